@@ -1,0 +1,1 @@
+"""Errors, settings, registries and YAML reading: what every layer shares."""

@@ -1,0 +1,28 @@
+"""Errors that are the user's to fix, and how commands show them."""
+
+import difflib
+import sys
+from collections.abc import Callable, Iterable
+
+
+class UserError(ValueError):
+    """A mistake in a flag, file or environment. Commands show it without a traceback."""
+
+
+def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
+    """A sentence that names the nearest known word, or nothing when none is near."""
+    by_lower_case = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    return f" Did you mean {prefix}{by_lower_case[nearest[0]]}?" if nearest else ""
+
+
+def exit_status(command: Callable[[], int]) -> int:
+    """Run a command, turning a user's mistake into a message and status 2."""
+    try:
+        return command()
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130

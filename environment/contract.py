@@ -1,0 +1,140 @@
+"""The batched view that every learner sees, whatever game or simulator is behind it."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from torch import Tensor
+
+from environment.spaces import ActionSpec, flat_size
+
+
+@dataclass(frozen=True)
+class EnvSpec:
+    """Everything that a policy's shape depends on. It is saved with the policy."""
+
+    observation: dict[str, Any]
+    """The ego's observation space, from `spaces.describe`."""
+    action: ActionSpec
+    pool_size: int = 1
+    """The number of peer sets in the training pool."""
+    label_names: tuple[tuple[str, ...], ...] = ()
+    """For each peer seat, the classes that its training peers fall into."""
+    peer_obs_sizes: tuple[int, ...] = ()
+    peer_actions: tuple[ActionSpec, ...] = ()
+    signals: tuple[str, ...] = ()
+    """The keys of `Step.signals` that every step has."""
+    horizon: int | None = None
+    one_hot_blocks: tuple[int, ...] = ()
+    """Block sizes, when an observation is made of one-hot or empty blocks; tables need them."""
+    state_size: int = 0
+    """The size of `Observation.state`."""
+
+    @cached_property
+    def obs_size(self) -> int:
+        return flat_size(self.observation)
+
+    @property
+    def image_shape(self) -> tuple[int, ...] | None:
+        shape = tuple(self.observation.get("shape", ()))
+        return shape if len(shape) == 3 else None
+
+    @property
+    def label_sizes(self) -> tuple[int, ...]:
+        return tuple(len(names) for names in self.label_names)
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "EnvSpec":
+        actions: dict[str, Any] = {
+            "action": ActionSpec(**saved["action"]),
+            "peer_actions": tuple(ActionSpec(**action) for action in saved["peer_actions"]),
+        }
+        return cls(**(saved | actions))
+
+
+@dataclass(slots=True)
+class Observation:
+    """What each row acts on. A row is one learning seat of one environment."""
+
+    obs: Tensor
+    """[rows, obs_size] float32."""
+    peer_id: Tensor
+    """[rows]: the index in the pool of the peer set that the row faces."""
+    policy_id: Tensor
+    """[rows]: which per-opponent actor and critic serve the row."""
+    labels: Tensor
+    """[rows, peer seats]: an index into `label_names`, or -1 for a class not seen in training."""
+    mask: Tensor | None = None
+    """[rows, action width] bool: the legal actions."""
+    state: Tensor | None = None
+    """[rows, state_size]: what only critics may see."""
+
+
+@dataclass(slots=True)
+class PeerView:
+    """What the peers saw and did during a step, seat after seat; zeros where one did not act."""
+
+    obs: Tensor
+    action: Tensor
+    """Encoded by `ActionSpec.encode`."""
+    acted: Tensor
+    """[rows, peer seats] bool."""
+    final_obs: Tensor
+    """The peers' last observation, in rows whose episode ended."""
+
+
+@dataclass(slots=True)
+class Step:
+    """The result of one action in every row. The receiver may keep its tensors."""
+
+    next: Observation
+    """What to act on next: where an episode ended, the start of the following one."""
+    final: Observation
+    """What the action led to, before any reset."""
+    reward: Tensor
+    terminated: Tensor
+    truncated: Tensor
+    period_end: Tensor
+    """The episode that ended was the last against this peer set."""
+    valid: Tensor
+    """False where the action was ignored. A reward or ending there belongs to the row's
+    last real transition."""
+    signals: dict[str, Tensor] = field(default_factory=dict)
+    """Numbers for each row, such as `success`, `key_point` and `desire_reward`."""
+    peers: PeerView | None = None
+    costs: Tensor | None = None
+    """[rows, channels], for constrained tasks."""
+
+    @property
+    def done(self) -> Tensor:
+        return self.terminated | self.truncated
+
+
+class BatchedEnv(ABC):
+    """Many environments that step together and reset themselves."""
+
+    spec: EnvSpec
+    num_rows: int
+
+    @abstractmethod
+    def observe(self) -> Observation:
+        """What every row sees now. A new environment is at the start of a period."""
+
+    @abstractmethod
+    def step(self, action: Tensor) -> Step:
+        """Apply [rows, action parts] actions, in the learner's form of `ActionSpec`."""
+
+    @abstractmethod
+    def state_dict(self) -> dict[str, Any] | None:
+        """Arrays and plain data that restore the games in progress; None if they cannot be."""
+
+    @abstractmethod
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+    def close(self) -> None:  # noqa: B027 (optional)
+        """Release processes and windows."""

@@ -1,0 +1,133 @@
+"""A game: many copies of all its seats, stepped at once, with no learner in mind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import pydantic
+
+from environment.common.arrays import Array, Rows
+from environment.common.errors import UserError
+from environment.common.registry import Registry
+from environment.common.settings import Count, Settings, Whole
+from environment.spaces import Space
+
+if TYPE_CHECKING:
+    from environment.pool import Pools
+
+
+class GameSettings(Settings):
+    """Seat and pools"""
+
+    player_id: Whole = 0
+    """The ego's seat."""
+    peer_labels: Literal["identity", "kind"] = "identity"
+    """What the classifier names: each training peer, or its kind (Overcooked: the liked foods)."""
+    opponent_id: Whole | None = None
+    """Train against this one peer set of the training pool."""
+
+
+class DrawnPoolSettings(GameSettings):
+    """Seat and pools, for a game that draws scripted peers for every seat but the first"""
+
+    train_pool_size: Count = pydantic.Field(8, le=10_000)
+    """Peer sets to train against."""
+    validation_pool_size: Count = pydantic.Field(8, le=10_000)
+    """Peer sets for periodic evaluation and `best.pt`."""
+    eval_pool_size: Count = pydantic.Field(8, le=10_000)
+    """Held-out peer sets, played only once training has ended."""
+    pool_seed: Whole = 1
+    """Seed of the pools. With 1, a pool of the paper's size is the paper's pool."""
+    rule_based_opponents: Count | None = None
+    """How many training peers are scripted. All are, so it must equal --train-pool-size."""
+
+    @pydantic.model_validator(mode="after")
+    def _check_pool(self) -> Self:
+        if self.player_id != 0:
+            raise ValueError("--player-id must be 0: the scripted peers play the other seats.")
+        if self.rule_based_opponents not in (None, self.train_pool_size):
+            raise ValueError(
+                f"--rule-based-opponents must equal --train-pool-size ({self.train_pool_size}): "
+                "every peer that this game draws is scripted."
+            )
+        return self
+
+
+@dataclass(frozen=True)
+class Seat:
+    name: str
+    observation_space: Space
+    action_space: Space
+
+
+@dataclass(slots=True)
+class Outcome:
+    """The result of one move, with one entry for each row that moved."""
+
+    reward: Array
+    """[rows, seats]."""
+    terminated: Array
+    """[rows] bool, or [rows, seats] where seats can leave one by one."""
+    truncated: Array
+    signals: dict[str, Array] = field(default_factory=dict)
+    """[rows] for each name, about the ego's seat. `success` marks a won episode, `key_point`
+    a visit, and `desire_reward` is the reward that the peer would like."""
+
+
+class Game(ABC):
+    """Subclass this and register it in `GAMES`. Methods take the `rows` to work on."""
+
+    Settings: ClassVar[type[GameSettings]] = GameSettings
+    seats: tuple[Seat, ...]
+    horizon: int | None = None
+    signals: tuple[str, ...] = ()
+    one_hot_blocks: tuple[int, ...] = ()
+    peer_order: Array | None = None
+    """[envs, peer seats], if the ego sees its peers in an order that `begin_period` shuffles."""
+
+    def __init__(self, settings: Any, num_envs: int, seed: int) -> None:
+        self.settings = settings
+        self.num_envs = num_envs
+
+    @abstractmethod
+    def pools(self) -> "Pools":
+        """The peers to train, validate and evaluate against. They depend on settings alone."""
+
+    @abstractmethod
+    def reset(self, rows: Rows) -> None:
+        """Start new episodes."""
+
+    @abstractmethod
+    def observe(self, rows: Rows, seat: int) -> Array:
+        """A new float32 array [rows, size] of the seat's flattened observations."""
+
+    @abstractmethod
+    def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
+        """Apply each seat's actions, one for each row. Those of a waiting seat mean nothing."""
+
+    def to_move(self, rows: Rows) -> Array | None:
+        """[rows, seats] bool in a game of turns; None when all seats always move together."""
+        return None
+
+    def action_mask(self, rows: Rows, seat: int) -> Array | None:
+        """[rows, actions] bool of the legal actions; None when all always are."""
+        return None
+
+    def begin_period(self, rows: Rows) -> None:  # noqa: B027 (optional)
+        """Called before the reset that starts a period."""
+
+    def arrays(self) -> Mapping[str, Array] | None:
+        """The live arrays that hold all state, random streams included. Resuming copies into
+        them. With None, a resumed run starts new episodes."""
+        return None
+
+    def start_from(self, row: int, state: Any) -> None:
+        """Start an episode from a recorded state."""
+        raise UserError(f"{type(self).__name__} cannot start from a recorded state.")
+
+    def close(self) -> None:  # noqa: B027 (optional)
+        """Release processes and windows."""
+
+
+GAMES: Registry[type[Game]] = Registry("environment")

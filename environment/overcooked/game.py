@@ -1,0 +1,87 @@
+"""Overcooked as a batched game."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from environment.common.arrays import Array, Rows
+from environment.common.errors import UserError
+from environment.game import GAMES, Game, Outcome, Seat
+from environment.overcooked import observations, rules
+from environment.overcooked.kitchen import FLOOR
+from environment.overcooked.pools import draw_pools
+from environment.overcooked.settings import OvercookedSettings
+from environment.overcooked.state import INTERACT, KINDS, NOTHING, build_layout, new_state
+from environment.pool import Pools
+
+
+@GAMES.register("Overcooked")
+class Overcooked(Game):
+    Settings = OvercookedSettings
+    settings: OvercookedSettings
+
+    def __init__(self, settings: OvercookedSettings, num_envs: int, seed: int) -> None:
+        super().__init__(settings, num_envs, seed)
+        self.layout = layout = build_layout(settings.env_config, settings.fully_observed)
+        self.state = new_state(layout, num_envs, seed)
+        self.horizon = layout.horizon
+        self.signals = ("success", "desire_reward", *["key_point"] * bool(layout.key_point.any()))
+        self._size = observations.vector_size(layout, flags=not settings.fully_observed)
+        grid_shape = (observations.GRID_CHANNELS, layout.height, layout.width)
+        shape = grid_shape if settings.obs_type == "grid" else (self._size,)
+        self.seats = tuple(
+            Seat(
+                f"cook_{cook}", spaces.Box(-1, 1, shape, np.float32), spaces.Discrete(INTERACT + 1)
+            )
+            for cook in range(2)
+        )
+
+    def pools(self) -> Pools:
+        return draw_pools(self.settings)
+
+    def reset(self, rows: Rows) -> None:
+        rules.reset(self.layout, self.state, rows)
+
+    def observe(self, rows: Rows, seat: int) -> Array:
+        if self.settings.obs_type == "grid":
+            return observations.grid(self.layout, self.state, rows, seat)
+        flags = not self.settings.fully_observed
+        return observations.vector(self.layout, self.state, rows, seat, flags, self._size)
+
+    def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
+        reward, desired, delivered, timed_out, at_key_point = rules.step(
+            self.layout, self.state, rows, actions[0], actions[1]
+        )
+        signals = dict(zip(self.signals, (delivered, desired, at_key_point), strict=False))
+        return Outcome(reward, delivered, timed_out, signals)
+
+    def arrays(self) -> Mapping[str, Array]:
+        return self.state._asdict()
+
+    def start_from(self, row: int, state: Any) -> None:
+        """`state` has `cooks`, two [x, y], and `items`, each with a `kind` and an [x, y] `at`."""
+        kinds = [KINDS[kind] for kind in self.layout.kind]
+        try:
+            items = sorted(state["items"], key=lambda item: kinds.index(item["kind"]))
+            cooks = [self._cell(place, on_floor=True) for place in state["cooks"]]
+            cells = [self._cell(item["at"], on_floor=False) for item in items]
+        except (KeyError, TypeError, ValueError) as error:
+            raise UserError(f"The state does not fit this kitchen: {error}") from None
+        if [item["kind"] for item in items] != kinds or len(cooks) != 2:
+            raise UserError(f"The state needs two cooks and these items: {', '.join(kinds)}.")
+        if len({*cooks, *cells}) < len(cooks) + len(cells):
+            raise UserError("The state puts two things on one cell.")
+        self.reset(np.array([row]))
+        self.state.cook[row], self.state.item_cell[row] = cooks, cells
+        self.state.lying[row] = NOTHING
+        self.state.lying[row, cells] = range(len(cells))
+
+    def _cell(self, place: Sequence[int], on_floor: bool) -> int:
+        x, y = map(int, place)
+        cell = y * self.layout.width + x
+        is_inside = 0 <= x < self.layout.width and 0 <= y < self.layout.height
+        if not is_inside or (self.layout.tile[cell] == FLOOR) != on_floor:
+            raise ValueError(f"{list(place)} is not {'floor' if on_floor else 'a counter'}.")
+        return cell

@@ -1,0 +1,68 @@
+"""Overcooked's pools of scripted cooks."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from environment.common.errors import UserError
+from environment.overcooked.peer import ScriptedCook
+from environment.overcooked.settings import OvercookedSettings
+from environment.pool import POOL_NAMES, PeerSet, PeerSpec, Pools, pool_random
+
+MAX_NOISE = 0.1
+_PAPER_POOLS = Path(__file__).parent / "paper_pools.json"
+_BASES = {"lettuce", "tomato", "potato"}
+
+Dishes = Sequence[Sequence[str]]
+
+
+def draw_pools(settings: OvercookedSettings) -> Pools:
+    paper = json.loads(_PAPER_POOLS.read_text())
+    pools = {}
+    for name, dishes in _split(_dishes(settings), settings).items():
+        size = getattr(settings, f"{name}_pool_size")
+        random = pool_random(settings.pool_seed, name)
+        habits = random.random((size, 2)) * (1, MAX_NOISE)
+        if settings.pool_seed == 1 and size == len(paper.get(name, ())):
+            habits[:] = [(peer["sideways"], peer["noise"]) for peer in paper[name]]
+        pools[name] = [
+            cook(dishes[number % len(dishes)], sideways * settings.p, noise, f"{name} {number}")
+            for number, (sideways, noise) in enumerate(habits.tolist())
+        ]
+    return Pools(**pools)
+
+
+def cook(likes: Sequence[str], sideways: float, noise: float, tag: str) -> PeerSet:
+    dish = " + ".join(likes)
+    parameters = {"likes": list(likes), "sideways": sideways, "noise": noise}
+    return PeerSet((PeerSpec(ScriptedCook, parameters, f"{dish} ({tag})", kind=dish),))
+
+
+def _dishes(settings: OvercookedSettings) -> Dishes:
+    recipes = list({frozenset(dish): dish for dish in settings.env_config.recipes}.values())
+    crossed = [dish for dish in recipes if len(dish) == 2 and len(_BASES & set(dish)) == 1]
+    if settings.recipe_type == "cross" and not crossed:
+        raise UserError(
+            "No recipe of this kitchen pairs lettuce, tomato or potato with another food: "
+            "use --recipe-type full."
+        )
+    if settings.recipe_type == "full" and crossed == recipes:
+        raise UserError(
+            "--recipe-type full needs a kitchen with more recipes, such as [tomato] or "
+            "[tomato, lettuce]: pass one with --env-config."
+        )
+    return crossed if settings.recipe_type == "cross" else recipes
+
+
+def _split(dishes: Dishes, settings: OvercookedSettings) -> dict[str, Dishes]:
+    if settings.pool_split == "habits":
+        return dict.fromkeys(POOL_NAMES, dishes)
+    if len(dishes) < 3:
+        raise UserError("--pool-split dishes needs a kitchen with three recipes or more.")
+    order = pool_random(settings.pool_seed, "eval").permutation(len(dishes))
+    shuffled, held_out = [dishes[index] for index in order], max(1, len(dishes) // 4)
+    return {
+        "train": shuffled[2 * held_out :],
+        "validation": shuffled[held_out : 2 * held_out],
+        "eval": shuffled[:held_out],
+    }

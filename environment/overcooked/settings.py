@@ -1,0 +1,37 @@
+"""Overcooked's settings."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import pydantic
+
+from environment.common.settings import Count, Share
+from environment.game import DrawnPoolSettings
+from environment.overcooked.kitchen import Kitchen
+
+
+class OvercookedSettings(DrawnPoolSettings):
+    """Overcooked"""
+
+    env_config: Kitchen = pydantic.Field(default_factory=lambda: Kitchen.load("divided"))
+    """The kitchen: `divided` (the paper's, and the default), `open`, or a YAML file."""
+    obs_type: Literal["vector", "grid"] = "vector"
+    """A cook sees a vector, or a grid of channels for a CNN."""
+    fully_observed: bool = False
+    """Cooks see the whole kitchen, and the vector has no flags for what is in sight."""
+    recipe_type: Literal["cross", "full"] = "cross"
+    """`cross` peers pair lettuce, tomato or potato with another food. `full` adds peers for the
+    kitchen's other recipes, such as one or two of those three."""
+    pool_split: Literal["habits", "dishes"] = "habits"
+    """Held-out peers differ from training peers in their `habits` only, or like other `dishes`."""
+    p: Share = 1.0
+    """Scales each peer's liking for sideways steps."""
+    train_pool_size: Count = pydantic.Field(18, le=10_000)
+    validation_pool_size: Count = pydantic.Field(9, le=10_000)
+    eval_pool_size: Count = pydantic.Field(9, le=10_000)
+
+    @pydantic.field_validator("env_config", mode="before")
+    @classmethod
+    def _load_kitchen(cls, value: Any) -> Any:
+        # The kitchen itself is kept, not its path, so that a run does not depend on the file.
+        return Kitchen.load(value) if isinstance(value, str | Path) else value

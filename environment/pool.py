@@ -1,0 +1,114 @@
+"""Peers, the sets of them that fill a game's other seats, and pools of such sets."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from environment.common.arrays import Array, Rows, random_streams
+from environment.game import Game
+
+POOL_NAMES = ("train", "validation", "eval")
+
+
+class Peer(ABC):
+    """Plays one seat in many environments at once, as any of several variants of itself.
+
+    `variants` holds the parameters of each, and `self.variant[row]` says which one a row has.
+    """
+
+    learns_from_play = False
+    """Whether `observe` should be called."""
+
+    def __init__(self, game: Any, seat: int, variants: Sequence[Mapping[str, Any]], seed: int):
+        self.game, self.seat, self.variants = game, seat, variants
+        self.variant = np.zeros(game.num_envs, np.int64)
+        self.streams = random_streams(seed, game.num_envs)
+
+    @abstractmethod
+    def act(self, rows: Rows) -> Array:
+        """One member of the seat's action space for each row."""
+
+    def observe(self, rows: Rows, reward: Array, done: Array) -> None:  # noqa: B027 (optional)
+        """See the result of any seat's move, before the game resets."""
+
+    def reset(self, rows: Rows) -> None:  # noqa: B027 (optional)
+        """An episode starts."""
+
+    def meet(self, rows: Rows, variant: Array) -> None:
+        """A period starts, in which the rows are played as these variants."""
+        self.variant[rows] = variant
+
+    def arrays(self) -> dict[str, Array]:
+        """The live arrays that hold all state, for the two methods below."""
+        return {"variant": self.variant, "streams": self.streams}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: array.copy() for name, array in self.arrays().items()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        for name, array in self.arrays().items():
+            array[...] = state[name]
+
+
+@dataclass(frozen=True)
+class PeerSpec:
+    """One peer: the class that plays it, and its parameters as plain data."""
+
+    player: type[Peer]
+    parameters: Mapping[str, Any]
+    identity: str
+    """Its name. Peers of the same name are one class to the classifier."""
+    kind: str | None = None
+    """A coarser name, which held-out peers may share."""
+
+    def label(self, labels: str) -> str:
+        return self.kind if labels == "kind" and self.kind else self.identity
+
+
+@dataclass(frozen=True)
+class PeerSet:
+    """A peer for every seat but the ego's, in seat order."""
+
+    peers: tuple[PeerSpec, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return "; ".join(peer.identity for peer in self.peers) or "alone"
+
+
+Pool = Sequence[PeerSet]
+
+
+@dataclass(frozen=True)
+class Pools:
+    """By default each is a pool of one with no seats, as a single-agent task needs."""
+
+    train: Pool = field(default=(PeerSet(),))
+    validation: Pool = field(default=(PeerSet(),))
+    eval: Pool = field(default=(PeerSet(),))
+
+
+def pool_random(seed: int, pool: str) -> np.random.Generator:
+    """A generator for drawing one pool, so that the size of one never changes another."""
+    return np.random.default_rng([seed, POOL_NAMES.index(pool)])
+
+
+def label_names(game: Game, training: Pool) -> tuple[tuple[str, ...], ...]:
+    """The classes of each peer seat; one shared list when the game shuffles its seats."""
+    seats = zip(*(peer_set.peers for peer_set in training), strict=True)
+    names = [[peer.label(game.settings.peer_labels) for peer in seat] for seat in seats]
+    if game.peer_order is not None:
+        names = [[name for seat in names for name in seat]] * len(names)
+    return tuple(tuple(dict.fromkeys(seat)) for seat in names)
+
+
+def label_table(pool: Pool, names: Sequence[Sequence[str]], labels: str) -> Array:
+    """[peer sets, peer seats]: each peer's class, or -1 where training had none like it."""
+    table = np.full((len(pool), len(names)), -1, np.int64)
+    for seat, classes in enumerate(names):
+        index = {name: number for number, name in enumerate(classes)}
+        table[:, seat] = [index.get(peer_set.peers[seat].label(labels), -1) for peer_set in pool]
+    return table
