@@ -26,7 +26,7 @@ class Seating:
 
     def __init__(self, game: Game, pool: Pool, seats: list[int], seed: int) -> None:
         self.peer_id = np.arange(game.num_envs) % len(pool)
-        self._occupants = []
+        self._occupants: list[_Occupant] = []
         for place, seat in enumerate(seats):
             specs = [peer_set.peers[place] for peer_set in pool]
             for player in dict.fromkeys(spec.player for spec in specs):

@@ -79,11 +79,11 @@ class ActionSpec:
         else:
             raise UserError(f"Actions of the space {space} are not supported.")
         return cls(
-            shape=tuple(int(n) for n in space.shape),
+            shape=tuple(int(n) for n in space.shape or ()),
             dtype=str(space.dtype),
             low=tuple(np.ravel(low).tolist()),
             high=tuple(np.ravel(high).tolist()),
-            continuous=np.issubdtype(space.dtype, np.floating),  # type: ignore[arg-type]
+            continuous=np.issubdtype(space.dtype, np.floating),
         )
 
     @cached_property

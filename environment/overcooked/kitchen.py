@@ -125,7 +125,7 @@ class Kitchen(Settings):
             if len(set(recipe)) != len(recipe) or not set(recipe) <= set(kinds):
                 raise ValueError(f"recipes: {recipe} needs different foods that are among items.")
         tiles = self.tiles
-        if (sum(room.cells(tiles).astype(int) for room in self.rooms) != np.ones_like(tiles)).any():
+        if np.any(np.sum([room.cells(tiles) for room in self.rooms], axis=0) != 1):
             raise ValueError("rooms: every cell must lie in exactly one room.")
         if not (self.handover.cells(tiles) & (tiles == COUNTER)).any():
             raise ValueError("handover: has no counter.")
