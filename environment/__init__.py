@@ -1,11 +1,11 @@
 """Games, peers and pools, and the batched view of them that learners use."""
 
-import environment.overcooked  # noqa: F401 (registers the game)
+from environment import kuhn, overcooked, predator_prey  # noqa: F401 (they register their games)
 from environment.common.errors import UserError
 from environment.common.settings import Settings
 from environment.contract import BatchedEnv, EnvSpec, Observation, Step
 from environment.game import GAMES, Game, GameSettings, Outcome, Seat
-from environment.pettingzoo_view import parallel_env
+from environment.pettingzoo_view import aec_env, parallel_env
 from environment.pool import Peer, PeerSet, PeerSpec, Pools
 from environment.task import Task
 
@@ -26,5 +26,6 @@ __all__ = [
     "Step",
     "Task",
     "UserError",
+    "aec_env",
     "parallel_env",
 ]

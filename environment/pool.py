@@ -1,14 +1,16 @@
 """Peers, the sets of them that fill a game's other seats, and pools of such sets."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from environment.common.arrays import Array, Rows, random_streams
-from environment.game import Game
+from environment.game import DrawnPoolSettings, Game
 
 POOL_NAMES = ("train", "validation", "eval")
 
@@ -94,6 +96,16 @@ class Pools:
 def pool_random(seed: int, pool: str) -> np.random.Generator:
     """A generator for drawing one pool, so that the size of one never changes another."""
     return np.random.default_rng([seed, POOL_NAMES.index(pool)])
+
+
+def pool_size(settings: DrawnPoolSettings, pool: str) -> int:
+    return int(getattr(settings, f"{pool}_pool_size"))
+
+
+def paper_pool(folder: Path, settings: DrawnPoolSettings, pool: str) -> list[dict[str, Any]]:
+    """A game's entries in its `paper_pools.json`; none if the seed or the size is another."""
+    entries = json.loads((folder / "paper_pools.json").read_text()).get(pool, [])
+    return entries if settings.pool_seed == 1 and len(entries) == pool_size(settings, pool) else []
 
 
 def label_names(game: Game, training: Pool) -> tuple[tuple[str, ...], ...]:

@@ -42,7 +42,13 @@ def flatten(form: dict[str, Any], values: Any, count: int) -> Array:
     if form["kind"] == "parts":
         return np.hstack([flatten(part, values[key], count) for key, part in form["parts"]])
     if form["kind"] == "choices":
-        return one_hot(np.reshape(values, (count, -1)) - form["starts"], tuple(form["sizes"]))
+        given = np.reshape(values, (count, len(form["sizes"])))
+        choices = given - form["starts"]
+        # A choice out of range would otherwise land in its neighbour's block.
+        is_inside = (choices >= 0) & (choices < form["sizes"])
+        if not is_inside.all():
+            raise UserError(f"An observation holds {given[~is_inside][0]}, outside its space.")
+        return one_hot(choices.astype(np.int64, copy=False), tuple(form["sizes"]))
     flat = np.array(values, dtype=np.float32).reshape(count, flat_size(form))
     return flat if form["scale"] == 1 else flat / np.float32(form["scale"])
 

@@ -9,7 +9,7 @@ import pydantic
 
 from environment.common.arrays import Array
 from environment.common.errors import UserError, did_you_mean
-from environment.common.settings import Count, Settings
+from environment.common.settings import Count, Settings, Weight
 from environment.common.yaml_files import read_yaml
 
 BUILT_IN = Path(__file__).parent / "kitchens"
@@ -24,6 +24,8 @@ FOODS: tuple[str, ...] = get_args(Food)
 
 def _read_coordinates(value: Any) -> Any:
     if isinstance(value, str) and (span := re.fullmatch(r" *(\d{1,2}) *\.\. *(\d{1,2}) *", value)):
+        if int(span[1]) > int(span[2]):
+            raise ValueError(f"the span {value} runs backwards.")
         return list(range(int(span[1]), int(span[2]) + 1))
     return value if value is None or isinstance(value, list | tuple) else [value]
 
@@ -39,14 +41,18 @@ class Region(Settings):
 
     def cells(self, tiles: Array) -> Array:
         """A mask over the map."""
-        height, width = tiles.shape
-        for axis, values, size in (("x", self.x, width), ("y", self.y, height)):
-            if any(not 0 <= value < size for value in values or ()):
-                raise ValueError(f"{axis} = {values} leaves the map, where it is 0..{size - 1}.")
         y, x = np.indices(tiles.shape)
         return np.isin(x, x if self.x is None else self.x) & np.isin(
             y, y if self.y is None else self.y
         )
+
+    def check_inside(self, tiles: Array, key: str) -> None:
+        height, width = tiles.shape
+        for axis, values, size in (("x", self.x, width), ("y", self.y, height)):
+            if any(not 0 <= value < size for value in values or ()):
+                raise ValueError(
+                    f"{key}: {axis} = {values} leaves the map, where it is 0..{size - 1}."
+                )
 
 
 class Item(Region):
@@ -54,8 +60,8 @@ class Item(Region):
 
 
 class Rewards(Settings):
-    delivery: float = 10
-    progress: float = 1
+    delivery: Weight = 10
+    progress: Weight = 1
     novelty: float = 0.5
     step: float = -0.2
 
@@ -125,15 +131,23 @@ class Kitchen(Settings):
             if len(set(recipe)) != len(recipe) or not set(recipe) <= set(kinds):
                 raise ValueError(f"recipes: {recipe} needs different foods that are among items.")
         tiles = self.tiles
+        for key, region in self._named_regions().items():
+            region.check_inside(tiles, key)
         if np.any(np.sum([room.cells(tiles) for room in self.rooms], axis=0) != 1):
             raise ValueError("rooms: every cell must lie in exactly one room.")
         if not (self.handover.cells(tiles) & (tiles == COUNTER)).any():
             raise ValueError("handover: has no counter.")
-        for region in (self.pantry, self.key_point or self.pantry):
-            region.cells(tiles)
+        if self.key_point and not (self.key_point.cells(tiles) & (tiles == FLOOR)).any():
+            raise ValueError("key_point: has no floor.")
         _check_room("starts", [self.start_cells(cook) for cook in range(2)], "floor cell")
         _check_room("items", [self.item_cells(item) for item in self.items], "plain counter")
         return self
+
+    def _named_regions(self) -> dict[str, Region]:
+        regions = {key: getattr(self, key) for key in ("pantry", "handover", "key_point")}
+        for key in ("starts", "items", "rooms"):
+            regions |= {f"{key}: entry {n}": each for n, each in enumerate(getattr(self, key), 1)}
+        return {key: region for key, region in regions.items() if region}
 
 
 def _check_room(key: str, regions: list[Array], cell: str) -> None:

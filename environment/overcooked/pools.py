@@ -1,30 +1,34 @@
 """Overcooked's pools of scripted cooks."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from environment.common.errors import UserError
 from environment.overcooked.peer import ScriptedCook
 from environment.overcooked.settings import OvercookedSettings
-from environment.pool import POOL_NAMES, PeerSet, PeerSpec, Pools, pool_random
+from environment.pool import (
+    POOL_NAMES,
+    PeerSet,
+    PeerSpec,
+    Pools,
+    paper_pool,
+    pool_random,
+    pool_size,
+)
 
 MAX_NOISE = 0.1
-_PAPER_POOLS = Path(__file__).parent / "paper_pools.json"
 _BASES = {"lettuce", "tomato", "potato"}
 
 Dishes = Sequence[Sequence[str]]
 
 
 def draw_pools(settings: OvercookedSettings) -> Pools:
-    paper = json.loads(_PAPER_POOLS.read_text())
     pools = {}
     for name, dishes in _split(_dishes(settings), settings).items():
-        size = getattr(settings, f"{name}_pool_size")
         random = pool_random(settings.pool_seed, name)
-        habits = random.random((size, 2)) * (1, MAX_NOISE)
-        if settings.pool_seed == 1 and size == len(paper.get(name, ())):
-            habits[:] = [(peer["sideways"], peer["noise"]) for peer in paper[name]]
+        habits = random.random((pool_size(settings, name), 2)) * (1, MAX_NOISE)
+        if paper := paper_pool(Path(__file__).parent, settings, name):
+            habits[:] = [(peer["sideways"], peer["noise"]) for peer in paper]
         pools[name] = [
             cook(dishes[number % len(dishes)], sideways * settings.p, noise, f"{name} {number}")
             for number, (sideways, noise) in enumerate(habits.tolist())

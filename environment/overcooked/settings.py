@@ -27,8 +27,11 @@ class OvercookedSettings(DrawnPoolSettings):
     p: Share = 1.0
     """Scales each peer's liking for sideways steps."""
     train_pool_size: Count = pydantic.Field(18, le=10_000)
+    """Peer sets to train against."""
     validation_pool_size: Count = pydantic.Field(9, le=10_000)
+    """Peer sets for periodic evaluation and `best.pt`."""
     eval_pool_size: Count = pydantic.Field(9, le=10_000)
+    """Held-out peer sets, played only once training has ended."""
 
     @pydantic.field_validator("env_config", mode="before")
     @classmethod

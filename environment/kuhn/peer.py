@@ -1,0 +1,41 @@
+"""The scripted opponent, who bets and calls with fixed chances."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from environment.common.arrays import Array, Rows, compiled, uniform
+from environment.kuhn.rules import STAGE_SEEN
+from environment.pool import Peer
+
+SOUND_CHOICES = {"bet_queen": 0.0, "bet_king": 1.0, "call_jack": 0.0, "call_king": 1.0}
+"""The four choices that have one right answer, unless a peer's parameters say otherwise."""
+_BY_CARD_AND_STAGE = (("bluff", "call_jack"), ("bet_queen", "call"), ("bet_king", "call_king"))
+
+
+def peer_strategy(parameters: Mapping[str, float]) -> Array:
+    """[card, stage]: the peer's chance to bet after a check, and to call a bet."""
+    chances = {**SOUND_CHOICES, **parameters}
+    return np.array([[chances[name] for name in card] for card in _BY_CARD_AND_STAGE], float)
+
+
+class ScriptedPlayer(Peer):
+    """Parameters: `bluff`, `call`, and any of `SOUND_CHOICES`; all are probabilities."""
+
+    def __init__(self, game: Any, seat: int, variants: Sequence[Mapping[str, Any]], seed: int):
+        super().__init__(game, seat, variants, seed)
+        self.strategies = np.stack([peer_strategy(variant) for variant in variants])
+
+    def act(self, rows: Rows) -> Array:
+        stage = STAGE_SEEN[self.game.node[rows], self.seat]
+        chance = self.strategies[self.variant[rows], self.game.cards[rows, self.seat], stage]
+        return _toss(chance, self.streams, rows)
+
+
+@compiled
+def _toss(chance: Array, streams: Array, rows: Rows) -> Array:
+    actions = np.empty(len(rows), np.int64)
+    for i, row in enumerate(rows):
+        actions[i] = uniform(streams, row) < chance[i]
+    return actions
