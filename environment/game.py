@@ -11,6 +11,7 @@ from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
 from environment.common.registry import Registry
 from environment.common.settings import Count, Settings, Whole
+from environment.pool_files import PoolFileSetting
 from environment.spaces import Space
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ class GameSettings(Settings):
     """What the classifier names: each training peer, or its kind (Overcooked: the liked foods)."""
     opponent_id: Whole | None = None
     """Train against this one peer set of the training pool."""
+    pool_file: PoolFileSetting = None
+    """A YAML file that lists the peers to train, validate and evaluate against."""
 
 
 class DrawnPoolSettings(GameSettings):
@@ -46,7 +49,12 @@ class DrawnPoolSettings(GameSettings):
     def _check_pool(self) -> Self:
         if self.player_id != 0:
             raise ValueError("--player-id must be 0: the scripted peers play the other seats.")
-        if self.rule_based_opponents not in (None, self.train_pool_size):
+        if self.pool_file:
+            self.pool_file.check_scripted_count(self.rule_based_opponents)
+            for name in self.changed():
+                if name.endswith("_pool_size") or name == "pool_seed":
+                    raise ValueError(f"--{name.replace('_', '-')} has no effect with --pool-file.")
+        elif self.rule_based_opponents not in (None, self.train_pool_size):
             raise ValueError(
                 f"--rule-based-opponents must equal --train-pool-size ({self.train_pool_size}): "
                 "every peer that this game draws is scripted."

@@ -1,0 +1,77 @@
+"""The random peer, and the pools that a pool file lists."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from environment.adapters.scripted_peer import ScriptedPeer, find_player
+from environment.common.arrays import Array, Rows, uniform
+from environment.common.errors import UserError
+from environment.common.registry import Registry
+from environment.pool import Peer, PeerSet, PeerSpec, Pools
+from environment.pool_files import ListedPeer, PoolFile
+from environment.spaces import ActionSpec
+
+PEER_KINDS: Registry[type[Peer]] = Registry("kind of peer")
+"""The class that plays each kind. `learning` adds `checkpoint`, whose variants have a `path`."""
+PEER_KINDS.register("scripted")(ScriptedPeer)
+
+
+@PEER_KINDS.register("random")
+class RandomPeer(Peer):
+    """Uniform over the legal actions; over ±1 where a Box has no bounds."""
+
+    def __init__(self, game: Any, seat: int, variants: Sequence[Mapping[str, Any]], seed: int):
+        super().__init__(game, seat, variants, seed)
+        self._spec = ActionSpec.of(game.seats[seat].action_space)
+
+    def act(self, rows: Rows) -> Array:
+        mask = self.game.action_mask(rows, self.seat)
+        if mask is not None and not mask.any(1).all():
+            raise UserError(
+                f"The action mask of {self.game.seats[self.seat].name} in environment "
+                f"{rows[np.argmin(mask.any(1))]} has no legal action."
+            )
+        parts = range(self._spec.parts)
+        draws = [[uniform(self.streams, row) for _ in parts] for row in rows.tolist()]
+        return random_actions(self._spec, np.array(draws), mask)
+
+
+def random_actions(spec: ActionSpec, draws: Array, mask: Array | None) -> Array:
+    """Legal members of the space, from [rows, parts] draws in [0, 1)."""
+    if spec.continuous:
+        return spec.to_native(2 * draws - 1)
+    if mask is None:
+        return spec.to_native((draws * spec.choices).astype(np.int64))
+    chosen = []
+    for part, legal in enumerate(np.split(mask, np.cumsum(spec.choices)[:-1], axis=1)):
+        so_far = legal.cumsum(1)
+        chosen.append(np.argmax(so_far > draws[:, [part]] * so_far[:, -1:], axis=1))
+    return spec.to_native(np.stack(chosen, 1))
+
+
+def listed_pools(listed: PoolFile, peer_seats: int) -> Pools:
+    """This imports the scripted peers' modules."""
+    if not peer_seats:
+        raise UserError("--pool-file: this game has no seats for peers.")
+
+    def peer_set(peers: Sequence[ListedPeer]) -> PeerSet:
+        specs = tuple(map(_peer_spec, peers))
+        return PeerSet(specs * peer_seats if len(specs) == 1 else specs)
+
+    pools = (listed.train, listed.validation or listed.train, listed.eval)
+    return Pools(*([peer_set(peers) for peers in pool] for pool in pools))
+
+
+def _peer_spec(peer: ListedPeer) -> PeerSpec:
+    kind, parameters = "random", {}
+    if peer.scripted:
+        find_player(peer.scripted, peer.kwargs)
+        kind, parameters = "scripted", {"player": peer.scripted, "kwargs": peer.kwargs}
+    elif peer.checkpoint:
+        if not Path(peer.checkpoint).exists():
+            raise UserError(f"The pool's checkpoint {peer.checkpoint} does not exist.")
+        kind, parameters = "checkpoint", {"path": peer.checkpoint}
+    return PeerSpec(PEER_KINDS.find(kind), parameters, peer.identity, peer.kind)

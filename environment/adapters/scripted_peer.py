@@ -1,0 +1,128 @@
+"""Peers played by a function of the user's."""
+
+import ast
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from environment.adapters.importing import failure, import_callable
+from environment.common.arrays import Array, Rows, child_seed
+from environment.common.errors import UserError
+from environment.pool import Peer
+from environment.spaces import ActionSpec, Space, describe
+
+
+@dataclass(slots=True)
+class Turn:
+    """What a scripted player, `def play(turn, **kwargs) -> action`, is given."""
+
+    rng: np.random.Generator
+    """Seeded from the run, for this seat of this environment alone."""
+    action_space: Space
+    observation: Any = None
+    """As the environment gives it."""
+    mask: Array | None = None
+    """The legal actions; None when all are."""
+    episode: dict[Any, Any] = field(default_factory=dict)
+    """The player's own notes, emptied when an episode starts."""
+    period: dict[Any, Any] = field(default_factory=dict)
+    """The player's own notes, emptied when it meets a new ego."""
+
+
+def find_player(name: str, kwargs: Mapping[str, Any]) -> Callable[[Turn], Any]:
+    player = import_callable(*name.split(":"))
+    try:
+        inspect.signature(player).bind(None, **kwargs)
+    except (TypeError, ValueError) as error:
+        raise UserError(
+            f"{name} cannot be called with a turn and {dict(kwargs)}: {error}."
+        ) from None
+    return partial(player, **deepcopy(kwargs))
+
+
+class ScriptedPeer(Peer):
+    """Parameters: `player` (module:callable) and its `kwargs`."""
+
+    def __init__(self, game: Any, seat: int, variants: Sequence[Mapping[str, Any]], seed: int):
+        super().__init__(game, seat, variants, seed)
+        self._players = [find_player(each["player"], each["kwargs"]) for each in variants]
+        self._seat = game.seats[seat]
+        self._spec = ActionSpec.of(self._seat.action_space)
+        self._scale = describe(self._seat.observation_space).get("scale", 1)
+        self._turns = [
+            Turn(np.random.default_rng(child_seed(seed, row)), self._seat.action_space)
+            for row in range(game.num_envs)
+        ]
+
+    def act(self, rows: Rows) -> Array:
+        masks, actions = self.game.action_mask(rows, self.seat), []
+        for at, observation in enumerate(self._observations(rows)):
+            row, turn = rows[at], self._turns[rows[at]]
+            turn.observation, turn.mask = observation, None if masks is None else masks[at].copy()
+            try:
+                action = self._players[self.variant[row]](turn)
+                actions.append(self._checked(action, None if masks is None else masks[at]))
+            except Exception as error:
+                name = self.variants[self.variant[row]]["player"]
+                raise failure(f"The peer {name} in environment {row}", error) from error
+        return np.array(actions, self._spec.dtype).reshape(len(rows), *self._spec.shape)
+
+    def reset(self, rows: Rows) -> None:
+        for row in rows:
+            self._turns[row].episode = {}
+
+    def meet(self, rows: Rows, variant: Array) -> None:
+        super().meet(rows, variant)
+        for row in rows:
+            self._turns[row].period = {}
+
+    def state_dict(self) -> dict[str, Any]:
+        with np.printoptions(legacy="1.25"):  # NumPy's numbers are written as Python's.
+            turns = [
+                [repr(part) for part in (turn.rng.bit_generator.state, turn.episode, turn.period)]
+                for turn in self._turns
+            ]
+        return super().state_dict() | {"turns": turns}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        super().load_state_dict(state)
+        for turn, saved in zip(self._turns, state["turns"], strict=True):
+            turn.rng.bit_generator.state, turn.episode, turn.period = map(_read_notes, saved)
+
+    def _observations(self, rows: Rows) -> list[Any]:
+        if hasattr(self.game, "raw_observation"):
+            return [self.game.raw_observation(row, self.seat) for row in rows]
+        flat = self.game.observe(rows, self.seat)
+        if self._scale != 1:
+            flat = np.rint(flat * self._scale)
+        return [spaces.unflatten(self._seat.observation_space, each) for each in flat]
+
+    def _checked(self, action: Any, mask: Array | None) -> list[Any]:
+        """Compiled rules do not check bounds, so nothing illegal may reach them."""
+        spec = self._spec
+        values = np.ravel(action).tolist()
+        if len(values) != spec.parts or not all(
+            isinstance(value, int | float)
+            and low <= (np.dtype(spec.dtype).type(value) if spec.continuous else value) <= high
+            and (spec.continuous or value == int(value))
+            for value, low, high in zip(values, spec.low, spec.high, strict=True)
+        ):
+            raise UserError(f"its action {action!r} is not in {self._seat.action_space}.")
+        if mask is not None and spec.encode(np.array(values))[0][~mask].any():
+            reason = "is masked" if mask.any() else "had a mask with no legal action"
+            raise UserError(f"its action {action!r} {reason}.")
+        return list(values)
+
+
+def _read_notes(text: str) -> Any:
+    """Notes that are not plain data are forgotten, since nothing stored may run code."""
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return {}

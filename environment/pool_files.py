@@ -1,0 +1,110 @@
+"""What a pool file may say. Reading one imports nothing."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import pydantic
+
+from environment.common.errors import did_you_mean
+from environment.common.settings import Settings
+from environment.common.yaml_files import read_yaml
+
+__all__ = ["ListedPeer", "PoolFile"]
+
+_FORMS = "`random`, `module:callable` (no space after that colon) or `checkpoint: PATH`"
+
+
+class ListedPeer(Settings):
+    random: bool = False
+    scripted: str | None = None
+    checkpoint: str | None = None
+    kwargs: dict[str, pydantic.JsonValue] = pydantic.Field(default_factory=dict)
+    name: str | None = None
+    kind: str | None = None
+
+    @property
+    def identity(self) -> str:
+        if self.name or not self.scripted:
+            return self.name or self.checkpoint or "random"
+        options = ", ".join(f"{key}={value}" for key, value in sorted(self.kwargs.items()))
+        return self.scripted.partition(":")[2] + (f"({options})" if options else "")
+
+    @pydantic.model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.random + bool(self.scripted) + bool(self.checkpoint) != 1:
+            raise ValueError("a peer needs exactly one of random: true, scripted and checkpoint.")
+        if self.scripted and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.scripted):
+            raise ValueError(
+                f"{self.scripted!r} is not {_FORMS}.{did_you_mean(self.scripted, ['random'])}"
+            )
+        if self.kwargs and not self.scripted:
+            raise ValueError("only a scripted peer takes kwargs.")
+        return self
+
+
+def _read_peer(value: Any) -> Any:
+    if isinstance(value, str):
+        return {"random": True} if value.lower() == "random" else {"scripted": value}
+    if not isinstance(value, dict | ListedPeer):
+        raise ValueError(f"a peer is {_FORMS}, not {value!r}.")
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+ListedSet = Annotated[
+    tuple[Annotated[ListedPeer, pydantic.BeforeValidator(_read_peer)], ...],
+    pydantic.Field(min_length=1),
+    pydantic.BeforeValidator(_as_list),
+]
+ListedPool = Annotated[tuple[ListedSet, ...], pydantic.Field(min_length=1, max_length=10_000)]
+
+
+class PoolFile(Settings):
+    train: ListedPool
+    validation: ListedPool | None = None
+    eval: ListedPool
+
+    @classmethod
+    def load(cls, name: str | Path) -> "PoolFile":
+        """The file's content, with its checkpoints' paths made absolute."""
+        path = Path(name).expanduser()
+        content = cls.read(read_yaml(path), source=str(path)).model_dump()
+        for peer in (peer for pool in content.values() for peers in pool or () for peer in peers):
+            if written := peer["checkpoint"]:
+                found = (path.parent / Path(written.replace("\\", "/")).expanduser()).resolve()
+                peer.update(checkpoint=str(found), name=peer["name"] or written)
+        return cls.read(content, source=str(path))
+
+    @classmethod
+    def from_setting(cls, value: Any) -> Any:
+        """A run keeps the content, not the path, so that it does not depend on the file."""
+        return cls.load(value) if isinstance(value, str | Path) else value
+
+    @property
+    def peers(self) -> list[ListedPeer]:
+        sets = (*self.train, *(self.validation or ()), *self.eval)
+        return [peer for peers in sets for peer in peers]
+
+    def check_scripted_count(self, claimed: int | None) -> None:
+        count = sum(all(peer.scripted for peer in peers) for peers in self.train)
+        if claimed not in (None, count):
+            raise ValueError(
+                f"--rule-based-opponents must be {count}, the number of the pool file's "
+                "training sets whose peers are all scripted."
+            )
+
+    @pydantic.model_validator(mode="after")
+    def _check_names(self) -> Self:
+        players: dict[str, Any] = {}
+        for peer in self.peers:
+            player = (peer.scripted, peer.checkpoint, peer.kwargs)
+            if players.setdefault(peer.identity, player) != player:
+                raise ValueError(f"two different peers are called {peer.identity!r}: set `name`.")
+        return self
+
+
+PoolFileSetting = Annotated[PoolFile | None, pydantic.BeforeValidator(PoolFile.from_setting)]
