@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import pydantic
 
@@ -16,6 +16,8 @@ from environment.spaces import Space
 
 if TYPE_CHECKING:
     from environment.pool import Pools
+
+PoolSize = Annotated[int, pydantic.Field(ge=1, le=10_000)]
 
 
 class GameSettings(Settings):
@@ -34,11 +36,11 @@ class GameSettings(Settings):
 class DrawnPoolSettings(GameSettings):
     """Seat and pools, for a game that draws scripted peers for every seat but the first"""
 
-    train_pool_size: Count = pydantic.Field(8, le=10_000)
+    train_pool_size: PoolSize = 8
     """Peer sets to train against."""
-    validation_pool_size: Count = pydantic.Field(8, le=10_000)
+    validation_pool_size: PoolSize = 8
     """Peer sets for periodic evaluation and `best.pt`."""
-    eval_pool_size: Count = pydantic.Field(8, le=10_000)
+    eval_pool_size: PoolSize = 8
     """Held-out peer sets, played only once training has ended."""
     pool_seed: Whole = 1
     """Seed of the pools. With 1, a pool of the paper's size is the paper's pool."""

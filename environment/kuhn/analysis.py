@@ -63,7 +63,7 @@ def best_response(peer: Array) -> tuple[Array, Array]:
 
 
 def best_fixed_strategy(peers: Array) -> tuple[Array, Array]:
-    """The one strategy with the best mean value against [..., peers, card, stage], and that mean."""
+    """The strategy with the best mean value against [..., peers, card, stage], and that mean."""
     # A peer moves once in a hand, so values are linear in its strategy.
     return best_response(np.mean(peers, axis=-3))
 

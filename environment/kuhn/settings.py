@@ -1,9 +1,6 @@
 """Kuhn poker's settings."""
 
-import pydantic
-
-from environment.common.settings import Count
-from environment.game import DrawnPoolSettings
+from environment.game import DrawnPoolSettings, PoolSize
 
 
 class KuhnSettings(DrawnPoolSettings):
@@ -11,9 +8,9 @@ class KuhnSettings(DrawnPoolSettings):
 
     allow_all_opponents: bool = False
     """Peers also make dominated choices: they may bet a Q, call with a J, and check or fold a K."""
-    train_pool_size: Count = pydantic.Field(40, le=10_000)
+    train_pool_size: PoolSize = 40
     """Peer sets to train against."""
-    validation_pool_size: Count = pydantic.Field(10, le=10_000)
+    validation_pool_size: PoolSize = 10
     """Peer sets for periodic evaluation and `best.pt`."""
-    eval_pool_size: Count = pydantic.Field(10, le=10_000)
+    eval_pool_size: PoolSize = 10
     """Held-out peer sets, played only once training has ended."""

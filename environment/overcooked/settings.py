@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import pydantic
 
-from environment.common.settings import Count, Share
-from environment.game import DrawnPoolSettings
+from environment.common.settings import Share
+from environment.game import DrawnPoolSettings, PoolSize
 from environment.overcooked.kitchen import Kitchen
 
 
@@ -26,11 +26,11 @@ class OvercookedSettings(DrawnPoolSettings):
     """Held-out peers differ from training peers in their `habits` only, or like other `dishes`."""
     p: Share = 1.0
     """Scales each peer's liking for sideways steps."""
-    train_pool_size: Count = pydantic.Field(18, le=10_000)
+    train_pool_size: PoolSize = 18
     """Peer sets to train against."""
-    validation_pool_size: Count = pydantic.Field(9, le=10_000)
+    validation_pool_size: PoolSize = 9
     """Peer sets for periodic evaluation and `best.pt`."""
-    eval_pool_size: Count = pydantic.Field(9, le=10_000)
+    eval_pool_size: PoolSize = 9
     """Held-out peer sets, played only once training has ended."""
 
     @pydantic.field_validator("env_config", mode="before")

@@ -5,7 +5,7 @@ from typing import Literal, Self
 import pydantic
 
 from environment.common.settings import Count, Positive, WeightOrInf
-from environment.game import DrawnPoolSettings
+from environment.game import DrawnPoolSettings, PoolSize
 
 
 class PredatorPreySettings(DrawnPoolSettings):
@@ -35,9 +35,9 @@ class PredatorPreySettings(DrawnPoolSettings):
     """The ego sees the other agents, and their labels, in a new order each period."""
     separate_patterns: bool = True
     """Prey walk the odd paths in training and validation, and the even ones in evaluation."""
-    train_pool_size: Count = 16
+    train_pool_size: PoolSize = 16
     """Peer sets to train against."""
-    eval_pool_size: Count = 24
+    eval_pool_size: PoolSize = 24
     """Held-out peer sets, played only once training has ended."""
 
     @pydantic.model_validator(mode="after")
