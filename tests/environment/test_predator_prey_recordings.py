@@ -3,8 +3,7 @@ import numpy as np
 import environment
 from environment.predator_prey.pools import peer_set
 from tests.conformance import recorded_episodes, recorded_pools
-
-ROW = np.zeros(1, np.int64)
+from tests.environment.tasks import ROW
 
 
 def test_every_recorded_episode_replays_exactly():
