@@ -1,6 +1,7 @@
 """Games, peers and pools, and the batched view of them that learners use."""
 
 from environment import kuhn, overcooked, predator_prey  # noqa: F401 (they register their games)
+from environment.adapters import Turn
 from environment.common.errors import UserError
 from environment.common.settings import Settings
 from environment.contract import BatchedEnv, EnvSpec, Observation, Step
@@ -25,6 +26,7 @@ __all__ = [
     "Settings",
     "Step",
     "Task",
+    "Turn",
     "UserError",
     "aec_env",
     "parallel_env",

@@ -9,6 +9,14 @@ class UserError(ValueError):
     """A mistake in a flag, file or environment. Commands show it without a traceback."""
 
 
+class NoEffect(UserError):
+    """A setting was given that would do nothing beside the others."""
+
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(message)
+        self.name = name
+
+
 def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
     """A sentence that names the nearest known word, or nothing when none is near."""
     by_lower_case = {name.lower(): name for name in known}

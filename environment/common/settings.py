@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 import pydantic
 from pydantic import Field
 
-from environment.common.errors import UserError, did_you_mean
+from environment.common.errors import NoEffect, UserError, did_you_mean
 
 Count = Annotated[int, Field(ge=1, le=10**15)]
 Whole = Annotated[int, Field(ge=0, le=10**15)]
@@ -100,10 +100,10 @@ class Settings(pydantic.BaseModel):
         ]
 
     def needs(self, switch: str, *names: str) -> None:
-        """Refuse any of `names` that was changed, because it does nothing without `switch`."""
+        """Refuse any of `names` (by default all) that was changed, for lack of `switch`."""
         for name in self.changed():
-            if name in names:
-                raise UserError(f"{flag(name)} has no effect without {switch}.")
+            if name in names or not names:
+                raise NoEffect(name, f"{flag(name)} has no effect without {switch}.")
 
 
 def _read_value(value: Any, kinds: set[Any]) -> Any:

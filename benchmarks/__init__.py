@@ -1,0 +1,1 @@
+"""Speed and long training: run each file from the project folder."""

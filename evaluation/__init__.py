@@ -1,0 +1,1 @@
+"""The online test, its statistics, and reports."""

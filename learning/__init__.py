@@ -1,0 +1,43 @@
+"""Policies, storage, algorithms and the training loop."""
+
+import learning.algo  # noqa: F401 (registers the algorithms and objectives)
+from learning.agent import Agent, load_agent
+from learning.algo.base import ALGORITHMS, Algorithm, EpochAlgorithm
+from learning.algo.dqn import DQN
+from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.ppo import PPO_
+from learning.algo.vbpe import VBPE
+from learning.config import CheckedSettings, Config
+from learning.configuration import configure
+from learning.model.aggregation import AGGREGATIONS, Aggregation
+from learning.model.encoders import ENCODERS, HistoryEncoder
+from learning.model.policy import LatentPolicy
+from learning.run import Run
+from learning.storage.history import PeriodicHistoryStorage
+from learning.storage.rollout import RolloutStorage
+from learning.trainer import Trainer
+
+__all__ = [
+    "AGGREGATIONS",
+    "ALGORITHMS",
+    "DQN",
+    "ENCODERS",
+    "OBJECTIVES",
+    "PPO_",
+    "VBPE",
+    "Agent",
+    "Aggregation",
+    "Algorithm",
+    "CheckedSettings",
+    "Config",
+    "EpochAlgorithm",
+    "HistoryEncoder",
+    "LatentPolicy",
+    "Objective",
+    "PeriodicHistoryStorage",
+    "RolloutStorage",
+    "Run",
+    "Trainer",
+    "configure",
+    "load_agent",
+]

@@ -1,0 +1,171 @@
+"""A trained policy for the user's own loop."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from environment import Observation, Step, UserError
+from environment.contract import PeerView
+from environment.spaces import flatten
+from learning.model.policy import Pass
+from learning.player import Player
+from learning.trained import Trained
+
+
+class Agent:
+    """Call `reset` on meeting a peer, then `act` and `observe` in turn, episode after episode.
+
+    Observations and actions are the environment's own. The history grows until the next `reset`.
+    """
+
+    def __init__(self, trained: Trained, window: int | None = None) -> None:
+        self.trained, self._window = trained, window
+        self._policy, self._spec = trained.policy, trained.policy.spec
+        self.reset()
+
+    def reset(self, opponent: int | None = None) -> None:
+        """Meet a new peer. Per-opponent networks need its index in the training pool."""
+        if opponent is not None and not 0 <= opponent < self._spec.pool_size:
+            raise UserError(f"opponent must be from 0 to {self._spec.pool_size - 1}.")
+        self._opponent = opponent
+        self._player = Player(self._policy, 1, tracks_value=True, window=self._window)
+        self._pending: tuple[Pass, Tensor] | None = None
+
+    @torch.no_grad()
+    def act(self, obs: Any, mask: Any = None, deterministic: bool = False) -> Any:
+        """A legal action; `mask` marks the allowed ones."""
+        if self._pending and (self._policy.reads_history or self._policy.memory_size):
+            raise UserError("This agent learns from what happens: call observe() after each act().")
+        self._require_opponent(self._policy.knows_peer)
+        decision = self._player.decide(self._observation(obs, mask), noisy=not deterministic)
+        action = decision.distribution.mode() if deterministic else decision.distribution.sample()
+        self._pending = decision, action
+        native = self._spec.action.to_native(action.numpy())[0]
+        return native.item() if native.ndim == 0 else native
+
+    @torch.no_grad()
+    def observe(
+        self,
+        next_obs: Any,
+        reward: float,
+        done: bool,
+        *,
+        peer_obs: Any = None,
+        peer_action: Any = None,
+        final_peer_obs: Any = None,
+    ) -> None:
+        """Report the result of the last action; when `done`, `next_obs` is the final observation.
+
+        With privileged history, also give what the peers saw and did: a list with one entry for
+        each if there are several, in which None stands for a peer that did not act.
+        """
+        if self._pending is None:
+            raise UserError("observe() reports the result of an action: call act() first.")
+        if not np.isfinite(reward):
+            raise UserError(f"The reward is {reward}.")
+        seen, no = self._observation(next_obs, None), torch.tensor([False])
+        step = Step(
+            next=seen,
+            final=seen,
+            reward=torch.tensor([reward], dtype=torch.float32),
+            terminated=torch.tensor([bool(done)]),
+            truncated=no,
+            period_end=no,
+            valid=~no,
+            peers=self._peer_view(peer_obs, peer_action, final_peer_obs, done),
+        )
+        self._player.observe(*self._pending, step)
+        self._pending = None
+
+    @torch.no_grad()
+    def value(self, obs: Any, mask: Any = None) -> float:
+        """The discounted training return that it expects, in the environment's reward units."""
+        policy = self._policy
+        if not (policy.outputs.critic or policy.outputs.greedy):
+            raise UserError("This agent was trained without a critic, so it has no values.")
+        self._require_opponent(
+            policy.knows_peer or bool(policy.critic and policy.critic.copies > 1)
+        )
+        decision = self._player.decide(self._observation(obs, mask), noisy=False)
+        return float(decision.value * policy.reward_unit)
+
+    def _require_opponent(self, is_needed: bool) -> None:
+        if is_needed and self._opponent is None:
+            raise UserError("This agent has a network for each opponent: call reset(opponent=K).")
+
+    def _observation(self, obs: Any, mask: Any) -> Observation:
+        spec = self._spec
+        try:
+            flat = flatten(spec.observation, obs, 1)
+        except (ValueError, KeyError, IndexError, TypeError) as error:
+            raise UserError(
+                f"The observation does not fit this agent's, of size {spec.obs_size}: {error}"
+            ) from None
+        if not np.isfinite(flat).all():
+            raise UserError("The observation holds NaN or infinity.")
+        if mask is not None:
+            mask = torch.as_tensor(np.array(mask, bool)).reshape(1, -1)
+            if spec.action.continuous or mask.shape[1] != spec.action.width:
+                raise UserError(f"The mask must have {spec.action.width} discrete actions.")
+            if not all(part.any() for part in mask.split(spec.action.choices, 1)):
+                raise UserError("The action mask has no legal action.")
+        opponent = torch.tensor([self._opponent or 0])
+        labels = torch.full((1, len(spec.label_names)), -1)
+        return Observation(torch.from_numpy(flat), opponent, opponent, labels, mask)
+
+    def _peer_view(self, obs: Any, action: Any, final_obs: Any, done: bool) -> PeerView | None:
+        watch, spec = Player.watch(self._policy), self._spec
+        if watch == "nothing":
+            return None
+        needed = {"peer_action": action}
+        if watch == "all":
+            needed |= {"peer_obs": obs} | ({"final_peer_obs": final_obs} if done else {})
+        for name, value in needed.items():
+            if value is None:
+                raise UserError(
+                    f"This agent was trained with privileged history: observe() needs {name}= "
+                    "([None] for a peer that did not act)."
+                )
+        actions = [
+            np.zeros(seat.width) if each is None else seat.encode(np.asarray(each))[0]
+            for seat, each in zip(spec.peer_actions, self._for_each_peer(action), strict=True)
+        ]
+        acted = torch.tensor([[each is not None for each in self._for_each_peer(action)]])
+        return PeerView(self._peer_obs(obs), _row(actions), acted, self._peer_obs(final_obs))
+
+    def _peer_obs(self, values: Any) -> Tensor:
+        sizes = self._spec.peer_obs_sizes
+        each = self._for_each_peer(values)
+        row = _row(
+            [np.zeros(n) if obs is None else obs for n, obs in zip(sizes, each, strict=True)]
+        )
+        if row.shape[1] != sum(sizes):
+            raise UserError(f"The peers' observations must be flat, with sizes {list(sizes)}.")
+        return row
+
+    def _for_each_peer(self, values: Any) -> list[Any]:
+        seats = len(self._spec.peer_actions)
+        if values is None:
+            return [None] * seats
+        if seats == 1:
+            return values if isinstance(values, list) and len(values) == 1 else [values]
+        if len(values) != seats:
+            raise UserError(f"There are {seats} peers: give a list with an entry for each.")
+        return list(values)
+
+
+def load_agent(path: str | Path, window: int | None = None) -> Agent:
+    """The agent in a checkpoint, or in a run folder's latest one.
+
+    With `window`, its history keeps only that many episodes, the current one included.
+    """
+    return Agent(Trained.load(path), window)
+
+
+def _row(parts: list[Any]) -> Tensor:
+    return torch.from_numpy(np.concatenate([np.ravel(part) for part in parts], dtype=np.float32))[
+        None
+    ]

@@ -1,0 +1,136 @@
+"""The interface of an algorithm, and the gradient step that all of them share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
+
+from torch import Tensor
+
+from environment import EnvSpec
+from environment.common.registry import Registry
+from environment.common.settings import Count, Weight
+from learning.algo.optimiser import Optimiser, OptimiserSettings
+from learning.algo.setup import Setup
+from learning.config import CheckedSettings, Config
+from learning.mode import ModeSettings
+from learning.model.policy import Outputs, Pass
+from learning.schedules import ramp
+from learning.storage.batch import Batch
+from learning.storage.minibatches import Minibatches
+from learning.storage.rollout import RolloutStorage
+
+
+class Algorithm(ABC):
+    """Subclass this and register it in `ALGORITHMS`."""
+
+    Settings: ClassVar[type[CheckedSettings]]
+    looks_ahead = False
+    """Whether rollouts need the `next_` fields, for `Batch.following`."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.policy, self.tally = setup, setup.policy, setup.tally
+        self.settings: Any = setup.config[self.Settings]
+        self.objectives = list(setup.objectives.values())
+        optimiser = setup.config[OptimiserSettings]
+        self.independent_copies = self.policy.actor.copies
+        self.groups = setup.spec.pool_size if optimiser.pcgrad else self.independent_copies
+        """The number of opponents whose losses are averaged apart."""
+        parameters = [p for part in (self.policy, *self.objectives) for p in part.parameters()]
+        critic = list(self.policy.critic.parameters()) if self.policy.critic else []
+        self.optimiser = Optimiser(optimiser, parameters, critic, self.independent_copies)
+
+    @classmethod
+    def outputs(cls, config: Config) -> Outputs:
+        """What the policy must compute."""
+        return Outputs()
+
+    @classmethod
+    def sample_counts(cls, config: Config, num_rows: int, rollout_size: int) -> tuple[int, int]:
+        """For the memory estimate: the steps that it keeps, and the steps in a minibatch."""
+        return 0, rollout_size
+
+    def act(self, decision: Pass) -> Tensor:
+        """The action to take while collecting."""
+        return decision.distribution.sample()
+
+    def stored_rollout(self) -> RolloutStorage | None:
+        """Data to learn from in place of a new rollout."""
+        return None
+
+    @abstractmethod
+    def update(self, rollout: RolloutStorage) -> None: ...
+
+    def descend(self, batch: Batch, own_loss: Callable[[Pass], Tensor | None]) -> bool:
+        """One step on the algorithm's loss and the objectives'; none if `own_loss` gives None."""
+        batch.groups = self.groups
+        out = Pass(self.policy, batch, None)
+        alone = [objective for objective in self.objectives if objective.trains_alone()]
+        losses = [] if alone else [own_loss(out)]
+        if losses and losses[0] is None:
+            return False
+        losses += [objective.loss(out) for objective in alone or self.objectives]
+        terms = [loss for loss in losses if loss is not None]
+        if terms:
+            self.tally.add("optimiser/grad_norm", self.optimiser.descend(sum(terms[1:], terms[0])))
+        return True
+
+    def take_files(self) -> dict[str, dict[str, Any]]:
+        """What it wants written to the run folder now, by file name."""
+        return {}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"optimiser": self.optimiser.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.optimiser.load_state_dict(state["optimiser"])
+
+
+ALGORITHMS: Registry[type[Algorithm]] = Registry("algorithm")
+
+
+class EpochSettings(CheckedSettings):
+    """Epochs"""
+
+    num_epochs: Count = 4
+    """Passes over each rollout."""
+    num_mini_batch: Count = 4
+    """Minibatches in a pass; 1 for full-batch updates."""
+    entropy_coef: Weight = 0.01
+    """Weight of the entropy bonus."""
+    ent_coef_decay_steps: Count | None = None
+    """The weight moves to --ent-coef-final over this many steps."""
+    ent_coef_final: Weight = 0.0
+    """Where it ends."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if not self.ent_coef_decay_steps:
+            self.needs("--ent-coef-decay-steps", "ent_coef_final")
+
+
+class EpochAlgorithm(Algorithm):
+    """An algorithm that makes several passes over a rollout, with an entropy bonus."""
+
+    Settings: ClassVar[type[EpochSettings]] = EpochSettings
+
+    @classmethod
+    def sample_counts(cls, config: Config, num_rows: int, rollout_size: int) -> tuple[int, int]:
+        return 0, rollout_size // config[cls.Settings].num_mini_batch
+
+    def minibatches(self, rollout: RolloutStorage, balanced: bool = False) -> Iterator[Batch]:
+        units = Minibatches(rollout, self.policy.batching)
+        for _ in range(self.settings.num_epochs):
+            yield from units.epoch(self.settings.num_mini_batch, balanced or self.groups > 1)
+
+    def entropy_loss(self, out: Pass) -> Tensor | float:
+        settings = self.settings
+        length, end = settings.ent_coef_decay_steps, settings.ent_coef_final
+        weight = ramp(self.setup.step, length, settings.entropy_coef, end)
+        entropy = out.distribution.entropy()
+        self.tally.add_columns("policy/entropy", entropy)
+        return -weight * out.batch.mean(entropy.sum(1)) if weight else 0.0
+
+
+def refuse_vbpe_flags(config: Config) -> None:
+    mode = config[ModeSettings]
+    if mode.from_best_responses:
+        mode.needs("--algo vbpe", "recon_obj", "value_obj")

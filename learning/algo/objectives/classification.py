@@ -1,0 +1,115 @@
+"""Training the encoder to name the peer."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from environment import EnvSpec, UserError
+from environment.common.settings import Count, WeightOrInf, Whole
+from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.objectives.encoder_school import EncoderSchool
+from learning.algo.setup import Setup
+from learning.config import CheckedSettings, Config
+from learning.mode import ModeSettings
+from learning.model.classifier import Classifier
+from learning.model.encoders import reads_history
+from learning.model.policy import Pass
+from learning.pretrained import PretrainedSettings
+from learning.storage.context import HistorySettings
+from learning.storage.rollout import RolloutStorage
+
+
+class ClassificationSettings(CheckedSettings):
+    """Classification loss"""
+
+    auxiliary_policy_cls_coef: WeightOrInf = 0.0
+    """Weight of the cross-entropy of naming the peer from z. With `inf` the encoder is trained
+    by this alone, apart from the policy."""
+    policy_cls_warmup_steps: Whole = 0
+    """For this many steps, only this loss trains."""
+    encoder_update_interval: Count | None = None
+    """With `inf`: environment steps between trainings of the encoder; by default every rollout."""
+    encoder_epochs: Count = 1
+    """With `inf`: passes over the kept episodes in each training."""
+    encoder_updates: Count | None = None
+    """With `inf`: minibatches in each training, in place of --encoder-epochs."""
+    encoder_mini_batch_size: Count = 2048
+    """With `inf`: steps in a minibatch, rounded up to whole periods."""
+    encoder_max_samples_per_period: Count | None = None
+    """With `inf`: the most steps of one period that count in a pass."""
+    history_full_size: Count | None = None
+    """With `inf`: the episodes kept of each environment; by default ten periods."""
+
+    @property
+    def apart(self) -> bool:
+        return math.isinf(self.auxiliary_policy_cls_coef)
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        switch = "--auxiliary-policy-cls-coef"
+        if not config[ModeSettings].latent_training:
+            self.needs("--latent-training", "auxiliary_policy_cls_coef")
+        if not spec.label_names:
+            self.needs("peers to tell apart", "auxiliary_policy_cls_coef")
+        if not self.auxiliary_policy_cls_coef:
+            self.needs(switch, "policy_cls_warmup_steps")
+        if not self.apart:
+            self.needs(f"{switch} inf", *(n for n in type(self).model_fields if "encoder" in n))
+            if self.history_full_size != config[HistorySettings].history_size:
+                self.needs(f"{switch} inf, unless it equals --history-size", "history_full_size")
+        elif not reads_history(config) or config[PretrainedSettings].pretrained_encoder_dir:
+            raise UserError(f"{switch} inf needs an encoder that reads the history and can learn.")
+        if self.encoder_updates:
+            self.needs("--encoder-updates none", "encoder_epochs")
+
+
+@OBJECTIVES.register("classification")
+class Classification(Objective):
+    Settings = ClassificationSettings
+    settings: ClassificationSettings
+    reads = frozenset({"labels"})
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.classifier = Classifier(setup.policy.latent_size, setup.spec.label_sizes)
+        self.classifier.to(setup.policy.device)
+        self._school = None
+        if self.settings.apart:
+            setup.policy.encoder_learns = False
+            self._school = EncoderSchool(setup, self.settings, self.classifier, self.cross_entropy)
+
+    @classmethod
+    def is_wanted(cls, config: Config, spec: EnvSpec) -> bool:
+        return config[ClassificationSettings].auxiliary_policy_cls_coef > 0
+
+    def trains_alone(self) -> bool:
+        return self.setup.step < self.settings.policy_cls_warmup_steps
+
+    def loss(self, out: Pass) -> Tensor | None:
+        if self._school:
+            return None
+        return self.settings.auxiliary_policy_cls_coef * self.cross_entropy(out, "classifier")
+
+    def cross_entropy(self, out: Pass, prefix: str) -> Tensor:
+        """The mean over seats, logged under `prefix` with the accuracy."""
+        losses = []
+        for log_probs, labels in zip(self.classifier(out.z), out.batch["labels"].T, strict=True):
+            losses.append(functional.nll_loss(log_probs, labels, reduction="none"))
+            accuracy = (log_probs.detach().argmax(1) == labels).float().mean()
+            self.setup.tally.add(f"{prefix}/accuracy", accuracy)
+        loss = out.batch.mean(torch.stack(losses).mean(0))
+        self.setup.tally.add(f"{prefix}/loss", loss)
+        return loss
+
+    def after_update(self, rollout: RolloutStorage) -> None:
+        if self._school:
+            self._school.attend(rollout)
+
+    def get_extra_state(self) -> dict[str, Any] | None:
+        return self._school.state_dict() if self._school else None
+
+    def set_extra_state(self, state: Any) -> None:
+        if self._school:
+            self._school.load_state_dict(state)

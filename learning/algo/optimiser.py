@@ -1,0 +1,129 @@
+"""Adam with its schedule, gradient clipping and PCGrad: the one way that weights change."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from environment import EnvSpec
+from environment.common.settings import Count, Positive
+from learning.config import CheckedSettings, Config
+from learning.mode import ModeSettings
+from learning.model.network import NetworkSettings
+from learning.schedules import ramp
+
+
+class OptimiserSettings(CheckedSettings):
+    """Optimiser"""
+
+    lr: Positive = 3e-4
+    """Adam's learning rate."""
+    critic_lr: Positive | None = None
+    """The critic's own rate, if it differs."""
+    use_linear_lr_decay: bool = False
+    """The rates fall linearly to zero."""
+    lr_decay_steps: Count | None = None
+    """The steps that this takes; by default the whole run, whose length a resume can change."""
+    eps: Positive = 1e-5
+    """Adam's epsilon."""
+    max_grad_norm: Positive = 0.5
+    """Gradients are scaled down to this norm."""
+    pcgrad: bool = False
+    """Take a gradient for each opponent, and project away their conflicts."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if not self.use_linear_lr_decay:
+            self.needs("--use-linear-lr-decay", "lr_decay_steps")
+        if config[NetworkSettings].share_actor_critic:
+            self.needs("--no-share-actor-critic", "critic_lr")
+        if config[ModeSettings].individual or spec.pool_size == 1:
+            self.needs("one policy for several opponents", "pcgrad")
+
+
+class Optimiser:
+    def __init__(
+        self,
+        settings: OptimiserSettings,
+        parameters: Sequence[nn.Parameter],
+        critic_parameters: Sequence[nn.Parameter] = (),
+        independent_copies: int = 1,
+    ) -> None:
+        """With `independent_copies`, every parameter's first axis is clipped copy by copy."""
+        self.settings, self._copies = settings, independent_copies
+        self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        apart = {id(parameter) for parameter in critic_parameters if settings.critic_lr}
+        groups = [
+            {"params": [p for p in self._parameters if (id(p) in apart) == is_critic], "base": rate}
+            for is_critic, rate in ((False, settings.lr), (True, settings.critic_lr))
+            if rate
+        ]
+        self.adam = torch.optim.Adam(groups, settings.lr, eps=settings.eps, fused=True)
+
+    @property
+    def rate(self) -> float:
+        return float(self.adam.param_groups[0]["lr"])
+
+    def scale_rates(self, factor: float) -> None:
+        """Set every rate to this multiple of its starting value."""
+        for group in self.adam.param_groups:
+            group["lr"] = group["base"] * factor
+
+    def follow_schedule(self, step: int, total_steps: int) -> None:
+        if self.settings.use_linear_lr_decay:
+            self.scale_rates(ramp(step, self.settings.lr_decay_steps or total_steps, 1, 0))
+
+    def descend(self, losses: Tensor) -> Tensor:
+        """One step on `losses`, which has one entry or one for each opponent. Gives the norm."""
+        for parameter in self._parameters:
+            parameter.grad = None
+        if self.settings.pcgrad and len(losses) > 1:
+            self._backward_without_conflicts(losses)
+        else:
+            losses.sum().backward()
+        norm = self._clip([p.grad for p in self._parameters if p.grad is not None])
+        self.adam.step()
+        return norm
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.adam.state_dict()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.adam.load_state_dict(state)
+
+    def _clip(self, gradients: list[Tensor]) -> Tensor:
+        flat = torch.cat([gradient.reshape(self._copies, -1) for gradient in gradients], 1)
+        norm = torch.linalg.vector_norm(flat, dim=1)
+        scale = (self.settings.max_grad_norm / (norm + 1e-6)).clamp_max(1)
+        if self._copies == 1:
+            torch._foreach_mul_(gradients, scale[0])
+        else:
+            for gradient in gradients:
+                gradient.mul_(scale.view(-1, *[1] * (gradient.ndim - 1)))
+        return norm
+
+    def _backward_without_conflicts(self, losses: Tensor) -> None:
+        each = [
+            torch.autograd.grad(loss, self._parameters, retain_graph=True, allow_unused=True)
+            for loss in losses
+        ]
+        used = [
+            p for p, gradient in zip(self._parameters, each[0], strict=True) if gradient is not None
+        ]
+        flat = torch.stack([torch.cat([g.flatten() for g in row if g is not None]) for row in each])
+        combined = project_conflicts(flat).mean(0).split([p.numel() for p in used])
+        for parameter, gradient in zip(used, combined, strict=True):
+            parameter.grad = gradient.view_as(parameter)
+
+
+def project_conflicts(gradients: Tensor) -> Tensor:
+    """PCGrad: each row loses its component along every other row that it opposes."""
+    count = len(gradients)
+    overlaps = gradients @ gradients.T
+    lengths = overlaps.diagonal().clamp_min(1e-30)
+    # Each result is a mixture of the originals, so only the weights need to be followed.
+    weights, own = torch.eye(count, device=gradients.device), torch.arange(count)
+    for other in torch.rand(count, count).argsort(0):
+        conflict = (weights * overlaps[other]).sum(1).clamp_max(0) * (other != own).to(weights)
+        weights[own, other] -= conflict / lengths[other]
+    return weights @ gradients

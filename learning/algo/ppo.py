@@ -1,0 +1,140 @@
+"""Proximal policy optimisation."""
+
+import torch
+from torch import Tensor
+
+from environment import EnvSpec
+from environment.common.settings import Positive, Share, Weight
+from learning.algo.base import ALGORITHMS, EpochAlgorithm, EpochSettings, refuse_vbpe_flags
+from learning.algo.objective import TrustRegion
+from learning.algo.objectives.classification import ClassificationSettings
+from learning.algo.optimiser import OptimiserSettings
+from learning.collector import RolloutSettings
+from learning.config import Config
+from learning.mode import ModeSettings
+from learning.model.encoders import EncoderSettings
+from learning.model.policy import Outputs, Pass
+from learning.model.transformer import TransformerSettings
+from learning.storage.returns import advantages
+from learning.storage.rollout import RolloutStorage
+
+ADAPTIVE_FACTOR = 1.5
+ADAPTIVE_RANGE = (1e-6, 1e-2)
+
+
+class PPOSettings(EpochSettings):
+    """PPO_ (--algo ppo)"""
+
+    clip_param: Positive = 0.2
+    """Clip range of the ratio, and of the change in value."""
+    value_loss_coef: Weight = 0.5
+    """Weight of the value loss, which is half the squared error."""
+    disable_clipped_value_loss: bool = False
+    """Do not clip the change in value."""
+    use_gae: bool = False
+    """Generalised advantage estimation, in place of discounted returns."""
+    gae_lambda: Share = 0.95
+    """Its λ."""
+    disable_advantage_norm: bool = False
+    """Do not standardise advantages."""
+    minibatch_advantage_norm: bool = False
+    """Standardise advantages in each minibatch, not over the rollout."""
+    target_kl: Positive | None = None
+    """End an update at the first minibatch whose approximate KL is above this."""
+    adaptive_lr_kl: Positive | None = None
+    """Adapt the rates to keep each minibatch's KL between half and twice this (0.016 is usual)."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        super().check(config, spec)
+        refuse_vbpe_flags(config)
+        if not self.use_gae:
+            self.needs("--use-gae", "gae_lambda")
+        if self.disable_advantage_norm:
+            self.needs("--no-disable-advantage-norm", "minibatch_advantage_norm")
+        if self.adaptive_lr_kl:
+            config[OptimiserSettings].needs("--adaptive-lr-kl none", "use_linear_lr_decay")
+        if config[ModeSettings].individual and spec.pool_size > 1:
+            reason = "a single policy (one opponent's KL would steer another's best response)"
+            self.needs(reason, "target_kl", "adaptive_lr_kl")
+        if (
+            config[EncoderSettings].encoder_base == "tf"
+            and not config[ClassificationSettings].apart
+        ):
+            reason = "--auxiliary-policy-cls-coef inf (dropout would move PPO's first ratio off 1)"
+            config[TransformerSettings].needs(reason, "tf_dropout")
+
+
+@ALGORITHMS.register("ppo")
+class PPO_(EpochAlgorithm):
+    Settings = PPOSettings
+    settings: PPOSettings
+
+    @classmethod
+    def outputs(cls, config: Config) -> Outputs:
+        return Outputs(q_head=config[ModeSettings].value_obj)
+
+    def update(self, rollout: RolloutStorage) -> None:
+        self.estimate_advantages(rollout)
+        for batch in self.minibatches(rollout):
+            if not self.descend(batch, self.loss):
+                break
+
+    def estimate_advantages(self, rollout: RolloutStorage) -> None:
+        settings, valid = self.settings, rollout["valid"]
+        gamma = self.setup.config[RolloutSettings].gamma
+        advantage = advantages(rollout, gamma, settings.gae_lambda if settings.use_gae else 1.0)
+        rollout["return"] = advantage + rollout["value"]
+        spread = rollout["return"][valid].var(correction=0)
+        if spread > 0:
+            unexplained = advantage[valid].var(correction=0)
+            self.tally.add("value/explained_variance", 1 - unexplained / spread)
+        if not (settings.disable_advantage_norm or settings.minibatch_advantage_norm):
+            whole = rollout.whole()
+            whole.groups = self.independent_copies
+            advantage = whole.standardise(advantage.flatten(), valid.flatten()).view_as(valid)
+        rollout["advantage"] = advantage
+
+    def loss(self, out: Pass) -> Tensor | None:
+        """None when the policy has moved too far for the update to go on."""
+        log_prob = out.distribution.log_prob(out.batch["action"])
+        if not self._watch_divergence(log_prob.detach() - out.batch["log_prob"]):
+            return None
+        policy_loss, value_loss = self.policy_loss(out, log_prob), self.value_loss(out)
+        self.tally.add("loss/policy", policy_loss)
+        self.tally.add("loss/value", value_loss)
+        return policy_loss + self.settings.value_loss_coef * value_loss + self.entropy_loss(out)
+
+    def policy_loss(self, out: Pass, log_prob: Tensor) -> Tensor:
+        batch, advantage = out.batch, out.batch["advantage"]
+        if self.settings.minibatch_advantage_norm:
+            advantage = batch.standardise(advantage)
+        region = TrustRegion(batch["log_prob"], self.settings.clip_param)
+        for objective in self.objectives:
+            region = objective.trust_region(batch, region)
+        ratio = (log_prob - region.log_prob).exp()
+        low, high = region.centre * (1 - region.width), region.centre * (1 + region.width)
+        clipped = ratio.clamp(low, high)  # type: ignore[arg-type]
+        self.tally.add("policy/clip_fraction", (clipped != ratio).float().mean())
+        return -batch.mean(torch.minimum(ratio * advantage, clipped * advantage))
+
+    def value_loss(self, out: Pass) -> Tensor:
+        batch, value, reach = out.batch, out.value, self.settings.clip_param
+        error = (value - batch["return"]).square()
+        if not self.settings.disable_clipped_value_loss:
+            clipped = batch["value"] + (value - batch["value"]).clamp(-reach, reach)
+            error = torch.maximum(error, (clipped - batch["return"]).square())
+        return 0.5 * batch.mean(error)
+
+    def _watch_divergence(self, log_ratio: Tensor) -> bool:
+        """Log the approximate KL, adapt the rate to it, and say whether to go on."""
+        settings, kl = self.settings, (log_ratio.expm1() - log_ratio).mean()
+        self.tally.add("policy/kl", kl)
+        # The first minibatch has not moved yet, so it says nothing about the rate.
+        if settings.adaptive_lr_kl and kl > 1e-9:
+            rate = self.optimiser.rate
+            if kl > 2 * settings.adaptive_lr_kl:
+                rate = max(rate / ADAPTIVE_FACTOR, ADAPTIVE_RANGE[0])
+            elif kl < settings.adaptive_lr_kl / 2:
+                rate = min(rate * ADAPTIVE_FACTOR, ADAPTIVE_RANGE[1])
+            self.optimiser.scale_rates(rate / self.optimiser.settings.lr)
+        return not (settings.target_kl and kl > settings.target_kl)

@@ -1,0 +1,99 @@
+"""Files of tensors and plain data: written atomically, and read without running code."""
+
+import io
+import os
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from environment import UserError
+
+FORMAT_VERSION = 1
+_ARRAY = "__array__"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Whatever happens meanwhile, `path` holds either its old content or all of the new."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def serialise(state: dict[str, Any], kind: str = "checkpoint") -> bytes:
+    buffer = io.BytesIO()
+    torch.save({"format": f"rapport {kind}", "version": FORMAT_VERSION, **_to_plain(state)}, buffer)
+    return buffer.getvalue()
+
+
+def read(path: Path, kind: str = "checkpoint") -> dict[str, Any]:
+    """The saved state, with its tensors on the CPU wherever they were made."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip():
+                raise UserError(f"{path} is damaged: its checksums do not match.")
+        state = torch.load(path, map_location="cpu", weights_only=True)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror or 'it is damaged'}.") from None
+    except (zipfile.BadZipFile, EOFError):
+        raise UserError(f"{path} is cut short, or is not a Rapport {kind}.") from None
+    except (pickle.UnpicklingError, RuntimeError):
+        raise UserError(f"{path} is not a Rapport {kind}: it holds more than plain data.") from None
+    if not isinstance(state, dict) or state.get("format") != f"rapport {kind}":
+        raise UserError(f"{path} is not a Rapport {kind}.")
+    if state["version"] > FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format version {state['version']}, newer than the {FORMAT_VERSION} that "
+            "this Rapport reads: upgrade Rapport."
+        )
+    return dict(_from_plain(state))
+
+
+def locate(path: str | Path) -> Path:
+    """A checkpoint file itself, or the latest one of a run folder."""
+    path = Path(path).expanduser()
+    if path.is_file():
+        return path
+    latest = path / "checkpoints" / "latest.pt"
+    if latest.is_file():
+        return latest
+    if (path / "config.yaml").is_file():
+        raise UserError(f"The run in {path} has no checkpoint yet: {latest} is missing.")
+    if path.is_dir():
+        raise UserError(f"{path} is not a run folder: it has no checkpoints/latest.pt.")
+    raise UserError(f"There is no run folder or checkpoint at {path}.")
+
+
+def _to_plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return {_ARRAY: torch.from_numpy(value.copy())}
+    if isinstance(value, dict):
+        return {key: _to_plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(_to_plain, value))
+    if value is None or type(value) in (bool, int, float, str) or torch.is_tensor(value):
+        return value
+    if isinstance(value, np.generic):
+        return value.item()
+    raise TypeError(f"Saved state must be tensors, arrays and plain data, not {type(value)}.")
+
+
+def _from_plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        if _ARRAY in value:
+            return value[_ARRAY].numpy()
+        return {key: _from_plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_from_plain, value))
+    return value

@@ -1,0 +1,220 @@
+"""Playing a rollout: the one collector that every algorithm uses."""
+
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from environment import BatchedEnv, EnvSpec, Observation, Step
+from environment.common.settings import Count, Share
+from environment.pool_env import Watch
+from learning.config import CheckedSettings, Config
+from learning.episodes import EpisodeScores
+from learning.mode import ModeSettings
+from learning.model.inputs import InputSettings
+from learning.model.policy import Pass
+from learning.player import Player
+from learning.storage.batch import NEXT, Batch
+from learning.storage.returns import accumulate_backwards
+from learning.storage.rollout import RolloutStorage
+
+if TYPE_CHECKING:
+    from learning.algo.base import Algorithm
+    from learning.algo.setup import Setup
+
+_BULK_SAMPLES = 4096
+
+
+class RolloutSettings(CheckedSettings):
+    """Rollouts"""
+
+    num_processes: Count = 16
+    """Environments that run at once, rounded up to a multiple of the training pool's size."""
+    num_steps: Count = 128
+    """Steps of each environment in a rollout."""
+    gamma: Share = 0.99
+    """The discount."""
+    use_proper_time_limit: bool = True
+    """A truncated episode bootstraps from its final observation (not within meta-episodes)."""
+
+    def num_rows(self, spec: EnvSpec) -> int:
+        return -(-self.num_processes // spec.pool_size) * spec.pool_size
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if config[ModeSettings].use_meta_episode:
+            self.needs("--no-use-meta-episode", "use_proper_time_limit")
+
+
+def fields_read(setup: "Setup") -> set[str]:
+    return {name for objective in setup.objectives.values() for name in objective.reads}
+
+
+def needed_watch(setup: "Setup") -> Watch:
+    """What the environment must report of the peers, for the policy and the objectives."""
+    reads, for_policy = fields_read(setup), Player.watch(setup.policy)
+    if "peer_obs" in reads or for_policy == "all":
+        return "all"
+    return "actions" if reads & {"peer_action", "peer_acted"} else for_policy
+
+
+class Collector:
+    def __init__(self, env: BatchedEnv, algorithm: "Algorithm") -> None:
+        self.env, self.algorithm, self.setup = env, algorithm, algorithm.setup
+        self.policy, self.settings = algorithm.policy, algorithm.setup.config[RolloutSettings]
+        self._has_critic = self.policy.outputs.critic
+        self._meta_episodes = self.setup.config[ModeSettings].use_meta_episode
+        self._reads = fields_read(self.setup)
+        self.player = Player(
+            self.policy, env.num_rows, seed=self.setup.seed, keeps_tokens=True, tracks_value=True
+        )
+        self._scores = EpisodeScores(env.num_rows)
+        self._period = torch.zeros(env.num_rows, dtype=torch.long, device=self.policy.device)
+        self._discounted_return = torch.zeros(env.num_rows, device=self.policy.device)
+        self._seen: Observation = env.observe()
+
+    @torch.no_grad()
+    def collect(self) -> RolloutStorage:
+        steps = [self._step() for _ in range(self.settings.num_steps)]
+        history = self.player.history
+        rollout = RolloutStorage.from_steps(steps, history.storage if history else None)
+        del steps
+        self._mark_endings(rollout)
+        self._scores.count(rollout, self.setup.tally)
+        self._add_training_reward(rollout)
+        if self._has_critic:
+            self._add_estimates(rollout)
+        return rollout
+
+    @torch.no_grad()
+    def refresh(self) -> None:
+        """Bring the encoder's running state up to date with the weights."""
+        if self.player.history:
+            self.player.history.rebuild()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "env": self.env.state_dict(),
+            "player": self.player.state_dict(),
+            "scores": self._scores.state_dict(),
+            "period": self._period,
+            "discounted_return": self._discounted_return,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.player.load_state_dict(state["player"])
+        self._period = state["period"].to(self.policy.device)
+        if state["env"] is None:
+            self.player.abandon_episodes()
+            self._period += 1
+        else:
+            self.env.load_state_dict(state["env"])
+            self._scores.load_state_dict(state["scores"])
+            self._discounted_return = state["discounted_return"].to(self.policy.device)
+        self._seen = self.env.observe()
+        self.refresh()
+
+    def _step(self) -> dict[str, Tensor]:
+        player, seen = self.player, self._seen
+        record = player.inputs(seen)
+        decision = player.evaluate(record)
+        action = self.algorithm.act(decision)
+        for objective in self.algorithm.objectives:
+            action = objective.steer(decision, action, record)
+        step = self.env.step(action)
+        record |= self._outcome(decision, action, step) | {"labels": seen.labels}
+
+        player.observe_action(decision, action, step)
+        if not self._meta_episodes:
+            record |= self._look_ahead(step.final, step.truncated)
+        player.observe_endings(step)
+        if self._meta_episodes:
+            record |= self._look_ahead(step.next, None)
+        for objective in self.algorithm.objectives:
+            objective.observe(step)
+        if self.policy.obs_moments:
+            self.policy.obs_moments.update(seen.obs[step.valid])
+        self._seen = step.next
+        return record
+
+    def _outcome(self, decision: Pass, action: Tensor, step: Step) -> dict[str, Tensor]:
+        record = {
+            "action": action,
+            "reward": step.reward,
+            "terminated": step.terminated,
+            "truncated": step.truncated,
+            "period_end": step.period_end,
+            "valid": step.valid,
+            **{f"signal/{name}": values for name, values in step.signals.items()},
+        }
+        if self._has_critic:
+            record["parameters"] = decision.distribution.parameters
+            if self.policy.memory_size or not self.policy.critic:
+                record["value"] = decision.value
+        if self.policy.latent and (self._has_critic or "latent" in self._reads):
+            record["latent"] = decision.z
+        if "final_obs" in self._reads:
+            record["final_obs"] = self.player.normalise(step.final.obs)
+        if step.costs is not None:
+            record["costs"] = step.costs
+        if step.peers:
+            for name in ("obs", "action", "acted"):
+                if f"peer_{name}" in self._reads:
+                    record[f"peer_{name}"] = getattr(step.peers, name)
+        return record
+
+    def _look_ahead(self, arrival: Observation, truncated: Tensor | None) -> dict[str, Tensor]:
+        """What is needed of the moment from which the step's return goes on."""
+        if self.algorithm.looks_ahead:
+            return {NEXT + name: field for name, field in self.player.inputs(arrival).items()}
+        bootstraps = self._has_critic and self.settings.use_proper_time_limit
+        if bootstraps and truncated is not None and truncated.any():
+            return {"final_value": self.player.decide(arrival).value * truncated}
+        return {}
+
+    def _mark_endings(self, rollout: RolloutStorage) -> None:
+        period_end = rollout["period_end"]
+        rollout["done"] = rollout["terminated"] | rollout["truncated"]
+        rollout["ends"] = rollout["terminal"] = (
+            period_end if self._meta_episodes else rollout["done"]
+        )
+        if self.settings.use_proper_time_limit and not self._meta_episodes:
+            rollout["terminal"] = rollout["terminated"]
+        finished = self._period + period_end.cumsum(0)
+        rollout["period"], self._period = finished - period_end.long(), finished[-1].clone()
+
+    def _add_training_reward(self, rollout: RolloutStorage) -> None:
+        reward, moments = rollout["reward"], self.policy.return_moments
+        for name, field in rollout.fields.items():
+            if name.startswith("signal/"):
+                self.setup.tally.add(name, field.mean())
+        for objective in self.algorithm.objectives:
+            reward = objective.reward(rollout, reward)
+        if moments:
+            # The return so far, which is the same recurrence as GAE's, run the other way.
+            goes_on = ~rollout["ends"]
+            kept = torch.cat([torch.ones_like(goes_on[:1]), goes_on[:-1]])
+            factors = kept * torch.where(rollout["valid"], self.settings.gamma, 1.0)
+            so_far = accumulate_backwards(reward.flip(0), factors.flip(0), self._discounted_return)
+            self._discounted_return = so_far[0] * goes_on[-1]
+            moments.update(so_far.flip(0)[rollout["valid"]][:, None])
+            reward = reward / moments.deviation.float()
+        rollout["training_reward"] = reward * self.setup.config[InputSettings].reward_scale
+
+    def _add_estimates(self, rollout: RolloutStorage) -> None:
+        """Log-probabilities and values, in bulk where acting could leave them out."""
+        fields, shape = rollout.flat(), rollout.shape
+        distribution = self.policy.distribution(fields["parameters"])
+        rollout["log_prob"] = distribution.log_prob(fields["action"]).view(shape)
+        if "value" not in fields:
+            values = []
+            for start in range(0, len(fields["valid"]), _BULK_SAMPLES):
+                part = {
+                    name: field[start : start + _BULK_SAMPLES] for name, field in fields.items()
+                }
+                out = self.policy.forward(Batch(part))
+                if "latent" in part:
+                    out.z = part["latent"]
+                values.append(out.value)
+            rollout["value"] = torch.cat(values).view(shape)
+        rollout.last_value = self.player.decide(self._seen).value
+        self.setup.tally.add("value/mean", rollout["value"].mean() * self.policy.reward_unit)

@@ -1,0 +1,32 @@
+"""The settings of one run, by group."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from environment import EnvSpec, Settings
+
+Group = TypeVar("Group", bound=Settings)
+
+
+class Config:
+    """`config[PPOSettings].clip_param`: typed access to validated settings."""
+
+    def __init__(self, groups: Iterable[Settings]) -> None:
+        self.groups = tuple(groups)
+
+    def __getitem__(self, kind: type[Group]) -> Group:
+        for group in self.groups:
+            if isinstance(group, kind):
+                return group
+        raise KeyError(f"this run has no {kind.__name__}")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every setting as plain data, in the form of a recipe."""
+        return {name: value for group in self.groups for name, value in group.model_dump().items()}
+
+
+class CheckedSettings(Settings):
+    """A group whose values must also fit the other groups and the environment."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        """Raise `UserError` for what cannot work. Runs before any work starts."""

@@ -1,0 +1,107 @@
+"""From a recipe and flags to validated settings."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+from environment import GameSettings, Settings, Task, UserError, task
+from environment.common.errors import NoEffect, did_you_mean
+from environment.common.settings import flag, plain_types
+from learning import recipes
+from learning.algo.base import ALGORITHMS
+from learning.config import CheckedSettings, Config
+from learning.groups import IgnoredSettings, active_groups, all_groups, title
+from learning.mode import ModeSettings
+from learning.model.policy import check_networks
+from learning.run_settings import RunSettings
+
+ALIASES = {"use_proper_time_limits": "use_proper_time_limit"}
+
+
+def configure(env_name: str | None = None, recipe: str | None = None, **flags: Any) -> Config:
+    """Plain defaults, then the recipe, then `flags`, checked against the environment.
+
+    With neither a recipe nor an `algo`, the environment's `default` recipe is used.
+    """
+    if env_name is not None:
+        flags["env_name"] = env_name
+    if recipe is None and "algo" not in flags:
+        recipe = "default"
+    built_in, from_file = recipes.load(recipe, flags) if recipe else ({}, {})
+    given = _spell_out(from_file, recipe) | _spell_out(flags, None)
+    values = built_in | given
+    if "env_name" not in values:
+        raise UserError("--env-name is needed, such as --env-name Overcooked.")
+    ignored = IgnoredSettings.read(_own(IgnoredSettings, values))
+    if turned_off := [name for name, value in ignored if value is False]:
+        raise UserError(f"{flag(turned_off[0])} is always on, and cannot be turned off.")
+    spec = None
+    # A built-in recipe's settings give way when the user turns off what they depend on.
+    while True:
+        try:
+            config = _read_groups(values, task.find_game(str(values["env_name"])).Settings)
+            _refuse_other_groups(config, given)
+            spec = spec or Task(config[RunSettings].env_name, config[GameSettings]).spec
+            for group in config.groups:
+                if isinstance(group, CheckedSettings):
+                    group.check(config, spec)
+            check_networks(config, spec, ALGORITHMS[config[RunSettings].algo].outputs(config))
+            return config
+        except NoEffect as error:
+            if error.name in given or error.name not in values:
+                raise
+            del values[error.name]
+
+
+def restore_config(saved: Mapping[str, Any]) -> Config:
+    """A checkpoint's settings. Nothing that they name is imported, and no file is read."""
+    return _read_groups(saved, task.find_game(saved["env_name"]).Settings)
+
+
+def _read_groups(values: Mapping[str, Any], game: type[Settings]) -> Config:
+    is_vbpe = ModeSettings.read(_own(ModeSettings, values)).from_best_responses
+    if is_vbpe and values.get("algo", "ppo") == "ppo":
+        values = {**values, "algo": "vbpe"}
+    return Config(group.read(_own(group, values)) for group in active_groups(values, game))
+
+
+def _own(group: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: values[name] for name in group.model_fields if name in values}
+
+
+def _spell_out(values: Mapping[str, Any], source: str | None) -> dict[str, Any]:
+    """Resolve aliases and `no_` forms, and refuse what no group knows."""
+    fields = {name: field for group in all_groups() for name, field in group.model_fields.items()}
+    spelt: dict[str, Any] = {}
+    for key, value in values.items():
+        name = ALIASES.get(key, key)
+        switch = fields.get(name.removeprefix("no_"))
+        is_switch = switch and bool in plain_types(switch.annotation)
+        if name not in fields and is_switch and isinstance(value, bool):
+            name, value = name.removeprefix("no_"), not value
+        if name not in fields:
+            raise UserError(
+                f"{source or 'Settings'}: unknown key {key}.{did_you_mean(key, fields)}"
+            )
+        if name in spelt:
+            raise UserError(f"{source or 'Settings'}: {name} is given twice, once as {key}.")
+        spelt[name] = value
+    return spelt
+
+
+def _refuse_other_groups(config: Config, given: Mapping[str, Any]) -> None:
+    """Refuse the settings of games, algorithms and encoders that this run does not use."""
+    used = {*config.to_dict(), *IgnoredSettings.model_fields}
+    for name, value in given.items():
+        owners = [group for group in all_groups() if name in group.model_fields]
+        # A built-in game has no workers, so it already is what this flag asks for.
+        if name in used or (name == "use_dummy_vec_env" and value is True):
+            continue
+        with contextlib.suppress(UserError):
+            if (
+                not issubclass(owners[0], GameSettings)
+                and not owners[0].read({name: value}).changed()
+            ):
+                continue
+        titles = "; ".join(title(group) for group in owners)
+        raise UserError(f"{flag(name)} does not apply to this run. It is a setting of: {titles}.")

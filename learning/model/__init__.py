@@ -1,0 +1,1 @@
+"""`LatentPolicy` and its parts."""

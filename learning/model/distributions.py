@@ -1,0 +1,177 @@
+"""Distributions over actions. Actions are [samples, parts], whatever the space."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Literal
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from environment import EnvSpec, UserError
+from environment.spaces import ActionSpec
+from learning.config import CheckedSettings, Config
+
+# Finite, so that an illegal action's zero probability times its log is zero and not NaN.
+ILLEGAL = -1e30
+_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+
+
+class ActionSettings(CheckedSettings):
+    """Continuous actions"""
+
+    action_dist: Literal["gaussian", "state_gaussian", "beta"] = "gaussian"
+    """A Gaussian whose learned spread is the same in every state, one whose variance is a
+    softplus of the state, or a Beta distribution between the bounds."""
+    log_std_init: float = 0.0
+    """The log of the `gaussian` spread at the start, with the bounds at ±1."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if not spec.action.continuous:
+            self.needs("continuous actions")
+        if self.action_dist != "gaussian":
+            self.needs("--action-dist gaussian", "log_std_init")
+        bounds = (*spec.action.low, *spec.action.high)
+        if self.action_dist == "beta" and not all(map(math.isfinite, bounds)):
+            raise UserError("--action-dist beta needs actions with finite bounds.")
+
+
+class Distribution(ABC):
+    def __init__(self, parameters: Tensor, action: ActionSpec, mask: Tensor | None) -> None:
+        self.parameters = parameters if mask is None else parameters.masked_fill(~mask, ILLEGAL)
+        self.action = action
+
+    @abstractmethod
+    def sample(self) -> Tensor: ...
+
+    @abstractmethod
+    def mode(self) -> Tensor: ...
+
+    @abstractmethod
+    def log_prob(self, action: Tensor) -> Tensor:
+        """[samples]."""
+
+    @abstractmethod
+    def entropy(self) -> Tensor:
+        """[samples, parts]."""
+
+
+class Categorical(Distribution):
+    """One independent choice for each part of the action."""
+
+    @cached_property
+    def log_probs(self) -> Tensor:
+        """[samples, action width]."""
+        # A softmax over a few options is several times faster along the batch.
+        return self._join([part.T.log_softmax(0).T for part in self._parts(self.parameters)])
+
+    def sample(self) -> Tensor:
+        noise = torch.rand_like(self.parameters).clamp_min_(1e-20).log_().neg_().log_()
+        return self._best(self.parameters - noise)
+
+    def mode(self) -> Tensor:
+        return self._best(self.parameters)
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        return self.log_probs.gather(1, option_index(action, self.action)).sum(1)
+
+    def entropy(self) -> Tensor:
+        terms = self.log_probs.exp() * self.log_probs
+        return -self._join([part.sum(1, keepdim=True) for part in self._parts(terms)])
+
+    def _best(self, scores: Tensor) -> Tensor:
+        return self._join([part.argmax(1, keepdim=True) for part in self._parts(scores)])
+
+    def _parts(self, options: Tensor) -> tuple[Tensor, ...]:
+        return (options,) if self.action.parts == 1 else options.split(self.action.choices, 1)
+
+    @staticmethod
+    def _join(parts: list[Tensor]) -> Tensor:
+        return parts[0] if len(parts) == 1 else torch.cat(parts, 1)
+
+
+class Greedy(Categorical):
+    """Parameters are Q-values, and the best legal action is certain."""
+
+    @cached_property
+    def log_probs(self) -> Tensor:
+        return torch.full_like(self.parameters, ILLEGAL).scatter_(1, self.mode(), 0.0)
+
+    def sample(self) -> Tensor:
+        return self.mode()
+
+
+class Gaussian(Distribution):
+    """Parameters are the means and then the logs of the spreads. Samples are not clipped."""
+
+    def _mean_and_log_std(self) -> tuple[Tensor, Tensor]:
+        mean, log_std = self.parameters.chunk(2, 1)
+        return mean, log_std
+
+    def sample(self) -> Tensor:
+        mean, log_std = self._mean_and_log_std()
+        return torch.addcmul(mean, log_std.exp(), torch.randn_like(mean))
+
+    def mode(self) -> Tensor:
+        return self._mean_and_log_std()[0]
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        mean, log_std = self._mean_and_log_std()
+        distance = ((action - mean) / log_std.exp()).square()
+        return -(torch.add(log_std, distance, alpha=0.5).sum(1) + _LOG_ROOT_TWO_PI * mean.shape[1])
+
+    def entropy(self) -> Tensor:
+        return self._mean_and_log_std()[1] + (0.5 + _LOG_ROOT_TWO_PI)
+
+
+class StateGaussian(Gaussian):
+    def _mean_and_log_std(self) -> tuple[Tensor, Tensor]:
+        mean, spread = self.parameters.chunk(2, 1)
+        return mean, 0.5 * (functional.softplus(spread) + 1e-6).log()
+
+
+class Beta(Distribution):
+    """Parameters are the logs of α and β; a draw x from (0, 1) is the action 2x - 1."""
+
+    _MARGIN = 1e-6
+
+    @cached_property
+    def _unit(self) -> torch.distributions.Beta:
+        alpha, beta = self.parameters.clamp(-4, 8).exp().chunk(2, 1)
+        return torch.distributions.Beta(alpha, beta, validate_args=False)
+
+    def sample(self) -> Tensor:
+        return 2 * self._unit.sample() - 1
+
+    def mode(self) -> Tensor:
+        return 2 * self._unit.mean - 1
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        inside = ((action + 1) / 2).clamp(self._MARGIN, 1 - self._MARGIN)
+        return (self._unit.log_prob(inside) - math.log(2)).sum(1)
+
+    def entropy(self) -> Tensor:
+        return self._unit.entropy() + math.log(2)
+
+
+CONTINUOUS: dict[str, type[Distribution]] = {
+    "gaussian": Gaussian,
+    "state_gaussian": StateGaussian,
+    "beta": Beta,
+}
+
+
+def option_index(action: Tensor, spec: ActionSpec) -> Tensor:
+    """Where each discrete choice lies in a vector of the action's width."""
+    if spec.parts == 1:
+        return action
+    return action + action.new_tensor((0, *spec.choices[:-1])).cumsum(0)
+
+
+def encode_action(action: Tensor, spec: ActionSpec) -> Tensor:
+    """One-hot blocks, or the vector itself."""
+    if spec.continuous:
+        return action
+    encoded = torch.zeros(len(action), spec.width, device=action.device)
+    return encoded.scatter_(1, option_index(action, spec), 1.0)

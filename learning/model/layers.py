@@ -1,0 +1,80 @@
+"""Layers that hold several independent copies of their weights and run them as one product.
+
+The input is [copies, samples, size]; with one copy it can also be [samples, size].
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+HIDDEN_GAIN = math.sqrt(2)
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu_,
+    "tanh": torch.tanh_,
+    "elu": functional.elu_,
+    "leaky_relu": functional.leaky_relu_,
+}
+"""All work in place, on a result that nothing else holds."""
+
+
+def orthogonal(copies: int, rows: int, columns: int, gain: float) -> Tensor:
+    weights = [nn.init.orthogonal_(torch.empty(rows, columns), gain) for _ in range(copies)]
+    return torch.stack(weights)
+
+
+class Linear(nn.Module):
+    """Takes the latent apart from `x`, so that no gradient is computed for an observation."""
+
+    def __init__(
+        self, inputs: int, outputs: int, gain: float = 1.0, copies: int = 1, latent_size: int = 0
+    ) -> None:
+        super().__init__()
+        weight = orthogonal(copies, inputs + latent_size, outputs, gain)
+        self.weight = nn.Parameter(weight[:, :inputs].clone())
+        self.latent_weight = nn.Parameter(weight[:, inputs:].clone()) if latent_size else None
+        self.bias = nn.Parameter(torch.zeros(copies, 1, outputs))
+
+    def forward(self, x: Tensor, z: Tensor | None = None) -> Tensor:
+        flat = x.ndim == 2
+        if flat:
+            y = torch.addmm(self.bias.squeeze(0), x, self.weight.squeeze(0))
+        else:
+            y = torch.baddbmm(self.bias, x, self.weight)
+        if z is None or self.latent_weight is None:
+            return y
+        if flat:
+            return y.addmm_(z, self.latent_weight.squeeze(0))
+        return y.baddbmm_(z, self.latent_weight)
+
+
+class MLP(nn.Module):
+    """Hidden layers, and then a linear one if `outputs` is given."""
+
+    def __init__(
+        self,
+        inputs: int,
+        hidden: Sequence[int],
+        activation: str,
+        outputs: int | None = None,
+        copies: int = 1,
+        latent_size: int = 0,
+    ) -> None:
+        super().__init__()
+        sizes = [inputs, *hidden, *([outputs] if outputs else [])]
+        self.layers = nn.ModuleList(
+            Linear(a, b, HIDDEN_GAIN if i < len(hidden) else 1, copies, 0 if i else latent_size)
+            for i, (a, b) in enumerate(itertools.pairwise(sizes))
+        )
+        self.output_size = sizes[-1] + (0 if self.layers else latent_size)
+        self._activation, self._hidden = ACTIVATIONS[activation], len(hidden)
+
+    def forward(self, x: Tensor, z: Tensor | None = None) -> Tensor:
+        for number, layer in enumerate(self.layers):
+            x, z = layer.forward(x, z), None
+            if number < self._hidden:
+                x = self._activation(x)
+        return x if z is None else torch.cat([x, z], -1)

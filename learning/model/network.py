@@ -1,0 +1,163 @@
+"""Actors and critics: a body and named heads, in one copy or one for each opponent."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from environment import EnvSpec, UserError
+from environment.common.settings import Count, Whole
+from learning.config import CheckedSettings, Config
+from learning.model.arrangement import Arrangement
+from learning.model.convolution import Convolution, LayerShape, output_shape
+from learning.model.layers import MLP, Linear
+from learning.model.recurrent import CELLS
+from learning.storage.batch import Batch
+
+MAX_TABLE_ROWS = 1_000_000
+
+Heads = Mapping[str, tuple[int, float]]
+"""For each head, its size and the gain of its first weights."""
+
+
+class NetworkSettings(CheckedSettings):
+    """Actor and critic"""
+
+    hidden_dims: tuple[Count, ...] = (64, 64)
+    """Widths of the hidden layers."""
+    act_func: Literal["relu", "tanh", "elu", "leaky_relu"] = "tanh"
+    """The activation, in the encoder too."""
+    share_actor_critic: bool = False
+    """Actor and critic are heads of one body."""
+    hidden_channels: tuple[Count, ...] = ()
+    """Channels of a CNN's layers, for image observations."""
+    kernel_sizes: tuple[Count, ...] = (3,)
+    """One for each CNN layer, or one for all."""
+    strides: tuple[Count, ...] = (1,)
+    """One for each CNN layer, or one for all."""
+    paddings: tuple[Whole, ...] = (0,)
+    """One for each CNN layer, or one for all."""
+    tabular_actor: bool = False
+    """The actor is a table, for one-hot observations."""
+    tabular_critic: bool = False
+    """The critic is a table, for one-hot observations."""
+    recurrent_policy: bool = False
+    """A recurrent layer follows the hidden layers."""
+    rnn_type: Literal["gru", "lstm"] = "gru"
+    """The kind of recurrent layer."""
+    rnn_hidden_dim: Count = 128
+    """Its width."""
+    rnn_chunk_length: Count = 20
+    """The steps that its gradient flows back over."""
+
+    @property
+    def cnn_layers(self) -> list[LayerShape]:
+        count = len(self.hidden_channels)
+        lists = (self.kernel_sizes, self.strides, self.paddings)
+        if any(len(values) not in (1, count) for values in lists):
+            raise UserError(
+                "--kernel-sizes, --strides and --paddings each take one value, or one for each "
+                f"of the {count} --hidden-channels."
+            )
+        kernels, strides, paddings = (values * (count // len(values)) for values in lists)
+        return list(zip(self.hidden_channels, kernels, strides, paddings, strict=True))
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if not self.recurrent_policy:
+            self.needs("--recurrent-policy", "rnn_type", "rnn_hidden_dim", "rnn_chunk_length")
+        if not self.hidden_channels:
+            self.needs("--hidden-channels", "kernel_sizes", "strides", "paddings")
+        elif spec.image_shape is None:
+            self.needs("image observations (Overcooked: --obs-type grid)", "hidden_channels")
+        else:
+            output_shape(spec.image_shape, self.cnn_layers)
+        if self.tabular_actor or self.tabular_critic:
+            if not 1 < math.prod(size + 1 for size in spec.one_hot_blocks) <= MAX_TABLE_ROWS:
+                raise UserError(
+                    "--tabular-actor and --tabular-critic need one-hot observations, "
+                    f"with at most {MAX_TABLE_ROWS:,} combinations."
+                )
+            if self.share_actor_critic or self.recurrent_policy:
+                raise UserError("A table cannot be shared or recurrent.")
+        if self.tabular_actor and self.tabular_critic:
+            self.needs("an actor or critic that is not a table", "hidden_dims")
+
+
+@dataclass(slots=True)
+class NetworkOutput:
+    heads: dict[str, Tensor]
+    features: Tensor
+    memory: Tensor | None = None
+    """The recurrent state after the step; only while acting."""
+
+
+class Network(nn.Module):
+    """CNN, hidden layers and recurrent layer, where asked for, and then the heads."""
+
+    def __init__(
+        self,
+        settings: NetworkSettings,
+        spec: EnvSpec,
+        heads: Heads,
+        inputs: int,
+        latent_size: int,
+        copies: int,
+    ) -> None:
+        super().__init__()
+        self.copies, self.cnn, self.rnn = copies, None, None
+        if settings.hidden_channels and spec.image_shape:
+            layers = settings.cnn_layers
+            self.cnn = Convolution(inputs, spec.image_shape, layers, settings.act_func, copies)
+            inputs = self.cnn.output_size
+        self.body = MLP(inputs, settings.hidden_dims, settings.act_func, None, copies, latent_size)
+        self.feature_size, self.memory_size = self.body.output_size, 0
+        if settings.recurrent_policy:
+            self.rnn = CELLS[settings.rnn_type](self.feature_size, settings.rnn_hidden_dim, copies)
+            self.feature_size, self.memory_size = self.rnn.size, self.rnn.memory_size
+        self.heads = nn.ModuleDict(
+            {name: Linear(self.feature_size, *head, copies) for name, head in heads.items()}
+        )
+
+    def forward(
+        self, batch: Batch, x: Tensor, z: Tensor | None, memory: Tensor | None
+    ) -> NetworkOutput:
+        layout = Arrangement(batch, self.copies)
+        x = layout.pad(x)
+        if self.cnn:
+            x = self.cnn(x)
+        x = self.body.forward(x, None if z is None else layout.pad(z))
+        if self.rnn and memory is not None:
+            x, memory = self.rnn(x, layout.pad_memory(memory))
+            memory = layout.unpad(memory) if batch.chunks is None else None
+        heads = {name: layout.unpad(head.forward(x)) for name, head in self.heads.items()}
+        # Only shared networks have their features read, and sorting them back is not free.
+        return NetworkOutput(heads, layout.unpad(x) if self.copies == 1 else x, memory)
+
+
+class Table(nn.Module):
+    """One row of outputs for each combination of an observation's one-hot blocks."""
+
+    memory_size = 0
+    strides: Tensor
+
+    def __init__(self, spec: EnvSpec, heads: Heads, copies: int) -> None:
+        super().__init__()
+        strides, rows = [], 1
+        for size in spec.one_hot_blocks:
+            strides += [rows * (option + 1) for option in range(size)]
+            rows *= size + 1
+        self.copies, self.feature_size = copies, spec.obs_size
+        self.register_buffer("strides", torch.tensor(strides).float(), persistent=False)
+        self.heads = nn.ParameterDict(
+            {name: torch.zeros(copies, rows, size) for name, (size, _) in heads.items()}
+        )
+
+    def forward(
+        self, batch: Batch, x: Tensor, z: Tensor | None, memory: Tensor | None
+    ) -> NetworkOutput:
+        row = (x * self.strides).sum(-1).long()
+        copy = batch["policy_id"] * (self.copies > 1)
+        return NetworkOutput({name: table[copy, row] for name, table in self.heads.items()}, x)

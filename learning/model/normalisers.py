@@ -1,0 +1,35 @@
+"""Running statistics. They are buffers of the policy, so no checkpoint can lack them."""
+
+import torch
+from torch import Tensor, nn
+
+CLIP = 10.0
+
+
+class RunningMoments(nn.Module):
+    count: Tensor
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        # A tiny first count keeps the variance away from zero after one sample.
+        self.register_buffer("count", torch.tensor(1e-4, dtype=torch.float64))
+        self.register_buffer("mean", torch.zeros(size, dtype=torch.float64))
+        self.register_buffer("variance", torch.ones(size, dtype=torch.float64))
+
+    def update(self, samples: Tensor) -> None:
+        if not len(samples):
+            return
+        offsets = samples - self.mean
+        share = len(samples) / self.count.add_(len(samples))
+        shift = offsets.mean(0) * share
+        self.variance.lerp_(offsets.square_().mean(0), share).addcmul_(shift, shift, value=-1)
+        self.mean.add_(shift)
+
+    @property
+    def deviation(self) -> Tensor:
+        return (self.variance + 1e-8).sqrt_()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x - self.mean).div_(self.deviation).clamp_(-CLIP, CLIP).float()

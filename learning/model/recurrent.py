@@ -1,0 +1,53 @@
+"""GRU and LSTM with independent copies, which torch's own layers cannot batch."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from learning.model.layers import Linear
+
+
+class Recurrent(nn.Module, ABC):
+    gates: int
+    memory_parts: int
+
+    def __init__(self, inputs: int, size: int, copies: int) -> None:
+        super().__init__()
+        self.from_input = Linear(inputs, self.gates * size, copies=copies)
+        self.from_memory = Linear(size, self.gates * size, copies=copies)
+        self.size, self.memory_size = size, self.memory_parts * size
+
+    def forward(self, x: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """`x` is [copies, time × chunks, inputs] and `memory` is [copies, chunks, size]."""
+        outputs = []
+        for gates in self.from_input(x).split(memory.shape[-2], -2):
+            memory = self.advance(gates, memory)
+            outputs.append(memory[..., : self.size])
+        return torch.cat(outputs, -2), memory
+
+    @abstractmethod
+    def advance(self, gates: Tensor, memory: Tensor) -> Tensor: ...
+
+
+class GRU(Recurrent):
+    gates, memory_parts = 3, 1
+
+    def advance(self, gates: Tensor, memory: Tensor) -> Tensor:
+        switches, candidate = gates.split(2 * self.size, -1)
+        remembered_switches, remembered = self.from_memory(memory).split(2 * self.size, -1)
+        reset, keep = torch.sigmoid(switches + remembered_switches).chunk(2, -1)
+        return torch.lerp(torch.tanh(torch.addcmul(candidate, reset, remembered)), memory, keep)
+
+
+class LSTM(Recurrent):
+    gates, memory_parts = 4, 2
+
+    def advance(self, gates: Tensor, memory: Tensor) -> Tensor:
+        hidden, cell = memory.chunk(2, -1)
+        write, keep, candidate, show = (gates + self.from_memory(hidden)).chunk(4, -1)
+        cell = keep.sigmoid() * cell + write.sigmoid() * candidate.tanh()
+        return torch.cat([show.sigmoid() * cell.tanh(), cell], -1)
+
+
+CELLS: dict[str, type[Recurrent]] = {"gru": GRU, "lstm": LSTM}

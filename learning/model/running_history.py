@@ -1,0 +1,95 @@
+"""The encoder's acting form: running state, so that a step costs the same in any history."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from environment.common.arrays import Array, Rows
+from learning.model.encoders import HistoryEncoder
+from learning.model.summariser import RunningSummary
+from learning.storage.context import ContextRule, Places
+from learning.storage.history import PeriodicHistoryStorage
+from learning.storage.packing import Packed
+
+
+class RunningHistory:
+    """Each row's history so far. With a `storage`, the tokens are also kept for learning."""
+
+    def __init__(
+        self,
+        encoder: HistoryEncoder,
+        rule: ContextRule,
+        num_rows: int,
+        device: torch.device,
+        storage: PeriodicHistoryStorage | None = None,
+    ) -> None:
+        self._encoder, self.rule, self.storage = encoder, rule, storage
+        self.table = np.zeros((4, num_rows), np.int64)
+        self.table[0] = np.arange(num_rows)
+        self.at = Places(*self.table)
+        """Where each row is now: a live view of `table`."""
+        self._steps = RunningSummary(encoder.steps, num_rows, device)
+        self._context = RunningSummary(encoder.episodes, num_rows, device)
+        # A ring with one summary for each finished episode, so that a context can be redrawn.
+        self._summaries = torch.zeros(num_rows, 8, encoder.steps.width, device=device)
+
+    def read(self) -> Tensor:
+        """[rows, outputs]: what the learning form gives at these places."""
+        current = None if self.rule.last_only else self._steps.read()
+        return self._encoder.conclude(self._context.read(last=current))
+
+    def add(self, rows: Rows, tokens: Tensor) -> None:
+        if self.storage:
+            self.storage.append(rows, self.at.episode[rows], tokens)
+        self._steps.push(rows, self._encoder.pre(tokens))
+        self.at.seen[rows] += 1
+
+    def end_episodes(self, rows: Rows) -> None:
+        summaries = self._steps.read(rows)
+        self._remember(rows, self.at.episode[rows], summaries)
+        self._steps.clear(rows)
+        self.at.episode[rows] += 1
+        self.at.seen[rows] = 0
+        if self.rule.only_grows:
+            self._context.push(rows, summaries)
+        else:
+            self._redraw_context(rows)
+
+    def forget(self, rows: Rows, keep: int = 0) -> None:
+        """Between episodes, drop all but the last `keep` finished ones."""
+        self.at.first[rows] = np.maximum(self.at.first[rows], self.at.episode[rows] - keep)
+        if keep:
+            self._redraw_context(rows)
+        else:
+            self._context.clear(rows)
+
+    def rebuild(self) -> None:
+        """Recompute the running state from the stored tokens, after the weights have changed."""
+        assert self.storage
+        self.storage.discard_before(self.at)
+        rows, (low, _) = self.at.row, self.rule.span(self.at)
+        finished = Packed(self.at.episode - low)
+        owners, episodes = finished.sequence, finished.count_from(low)
+        tokens, packed = self.storage.episodes(owners, episodes)
+        every = np.arange(len(packed))
+        summaries = self._encoder.steps(self._encoder.pre(tokens), packed, every, packed.lengths)
+        self._remember(owners, episodes, summaries)
+        self._redraw_context(rows)
+        tokens, packed = self.storage.episodes(rows, self.at.episode)
+        self._steps.load(rows, self._encoder.pre(tokens), packed)
+
+    def _remember(self, rows: Array, episodes: Array, summaries: Tensor) -> None:
+        needed = np.max(self.at.episode - self.rule.span(self.at)[0]) + 1
+        while self._summaries.shape[1] < needed:
+            # Doubling a ring by repeating it keeps every episode at its number modulo the size.
+            self._summaries = self._summaries.repeat(1, 2, 1)
+        self._summaries.flatten(0, 1).index_copy_(0, self._slots(rows, episodes), summaries)
+
+    def _redraw_context(self, rows: Rows) -> None:
+        episodes, packed = self.rule.members(self.at[rows])
+        slots = self._slots(rows[packed.sequence], episodes)
+        self._context.load(rows, self._summaries.flatten(0, 1).index_select(0, slots), packed)
+
+    def _slots(self, rows: Array, episodes: Array) -> Tensor:
+        size = self._summaries.shape[1]
+        return torch.as_tensor(rows * size + episodes % size, device=self._summaries.device)

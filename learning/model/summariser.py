@@ -1,0 +1,133 @@
+"""One level of the encoder, in its learning form and its acting form.
+
+The encoder has two: over an episode's steps, and over episodes.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from environment.common.arrays import Array, Rows
+from learning.model.aggregation import Aggregation
+from learning.model.scan import prefix_totals
+from learning.model.transformer import Cache, Transformer
+from learning.storage.packing import Packed
+
+
+class Summariser(nn.Module):
+    """Aggregates sequences, after a causal transformer if it has one."""
+
+    def __init__(
+        self, inputs: int, aggregation: type[Aggregation], transformer: Transformer | None
+    ) -> None:
+        super().__init__()
+        self.transformer = transformer
+        self.width = transformer.width if transformer else inputs
+        self.aggregation = aggregation(self.width)
+
+    def forward(
+        self, x: Tensor, packed: Packed, sequence: Array, count: Array, last: Tensor | None = None
+    ) -> Tensor:
+        """For each query, the summary of the first `count` elements of its `sequence`, followed
+        by its own `last` element if those are given."""
+        if self.transformer and last is None:
+            x = self.mix(x, packed)
+        elif self.transformer and last is not None:
+            x, last = self.mix(torch.cat([x, last]), packed, sequence, count).split(
+                [len(x), len(last)]
+            )
+        return self.conclude(self.totals(x, packed, sequence, count), count, last)
+
+    def totals(self, x: Tensor, packed: Packed, sequence: Array, count: Array) -> Tensor:
+        rule = self.aggregation
+        return prefix_totals(rule.lift(x), packed, sequence, count, rule.combine, rule.neutral)
+
+    def conclude(self, totals: Tensor, count: Array, last: Tensor | None) -> Tensor:
+        rule = self.aggregation
+        if last is not None:
+            totals, count = rule.combine(totals, rule.lift(last)), count + 1
+        length = torch.as_tensor(count[:, None], dtype=totals.dtype, device=totals.device)
+        return rule.finish(totals, length)
+
+    def mix(
+        self,
+        x: Tensor,
+        packed: Packed,
+        sequence: Array | None = None,
+        count: Array | None = None,
+        remember: tuple[Cache, Rows] | None = None,
+    ) -> Tensor:
+        """The transformer over the packed elements, and the queries' own elements after them."""
+        assert self.transformer
+        places = packed.sequence, packed.position
+
+        def recall(layer: int, keys: Tensor) -> Tensor:
+            keys = keys[: len(places[0])]
+            if remember:
+                remember[0].write(layer, remember[1][places[0]], places[1], keys)
+            padded = keys.new_zeros(len(packed), packed.longest, keys.shape[1])
+            padded[places] = keys
+            return padded
+
+        if sequence is None or count is None:
+            return self.transformer.forward(x, *places, recall)
+        joined = np.concatenate([places[0], sequence]), np.concatenate([places[1], count])
+        return self.transformer.forward(x, *joined, recall)
+
+
+class RunningSummary:
+    """The acting form: one growing sequence for each row, which is never read again."""
+
+    def __init__(self, level: Summariser, num_rows: int, device: torch.device) -> None:
+        self._level, self._rule, self._device = level, level.aggregation, device
+        self._all = np.arange(num_rows)
+        self._count = np.zeros(num_rows, np.int64)
+        shape = (num_rows, self._rule.lifted_width)
+        self._totals = torch.full(shape, self._rule.neutral, device=device)
+        self._cache = level.transformer and Cache(level.transformer, num_rows, device)
+
+    def push(self, rows: Rows, x: Tensor) -> None:
+        lifted = self._rule.lift(self._mix(rows, x, keep=True))
+        self._set(rows, self._rule.combine(self._get(rows), lifted))
+        self._count[rows] += 1
+
+    def read(self, rows: Rows | None = None, last: Tensor | None = None) -> Tensor:
+        """The rows' summaries, as if `last` had been pushed."""
+        rows = self._all if rows is None else rows
+        last = None if last is None else self._mix(rows, last, keep=False)
+        return self._level.conclude(self._get(rows), self._count[rows], last)
+
+    def clear(self, rows: Rows) -> None:
+        self._totals = self._totals.index_fill(0, self._index(rows), self._rule.neutral)
+        self._count[rows] = 0
+
+    def load(self, rows: Rows, x: Tensor, packed: Packed) -> None:
+        """Replace the rows' sequences."""
+        if self._cache:
+            x = self._level.mix(x, packed, remember=(self._cache, rows))
+        self._set(rows, self._level.totals(x, packed, np.arange(len(rows)), packed.lengths))
+        self._count[rows] = packed.lengths
+
+    def _mix(self, rows: Rows, x: Tensor, keep: bool) -> Tensor:
+        cache, transformer = self._cache, self._level.transformer
+        if not cache or not transformer:
+            return x
+        count = self._count[rows]
+
+        def recall(layer: int, keys: Tensor) -> Tensor:
+            if keep:
+                cache.write(layer, rows, count, keys)
+            return cache.entries[layer, rows, : count.max()]
+
+        return transformer.forward(x, np.arange(len(rows)), count, recall)
+
+    def _get(self, rows: Rows) -> Tensor:
+        everyone = len(rows) == len(self._all)
+        return self._totals if everyone else self._totals.index_select(0, self._index(rows))
+
+    def _set(self, rows: Rows, totals: Tensor) -> None:
+        everyone = len(rows) == len(self._all)
+        self._totals = totals if everyone else self._totals.index_copy(0, self._index(rows), totals)
+
+    def _index(self, rows: Rows) -> Tensor:
+        return torch.as_tensor(rows, device=self._device)

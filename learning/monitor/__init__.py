@@ -1,0 +1,1 @@
+"""Watching a run: its log, progress bar, trackers and best checkpoints."""

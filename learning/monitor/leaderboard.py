@@ -1,0 +1,26 @@
+"""The best validation scores so far, and the patience of early stopping."""
+
+from dataclasses import dataclass, field
+
+from learning.monitor.settings import MonitorSettings
+
+
+@dataclass
+class Leaderboard:
+    entries: list[tuple[float, int]] = field(default_factory=list)
+    """Scores and their steps, best first; the earlier step wins a tie."""
+    level: float | None = None
+    """The last score that counted as improvement."""
+    misses: int = 0
+
+    def enter(self, score: float, step: int, settings: MonitorSettings) -> None:
+        ranked = sorted([*self.entries, (score, step)], key=lambda entry: -entry[0])
+        self.entries = ranked[: settings.keep_best]
+        if self.level is None or score > self.level + settings.early_stop_min_delta:
+            self.level, self.misses = score, 0
+        else:
+            self.misses += 1
+
+    @property
+    def steps(self) -> list[int]:
+        return [step for _, step in self.entries]

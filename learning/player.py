@@ -1,0 +1,201 @@
+"""A policy at play in many rows at once, with all that it remembers."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from environment import Observation, Step
+from environment.common.arrays import Rows
+from environment.pool_env import Watch
+from learning.mode import ModeSettings
+from learning.model.distributions import encode_action
+from learning.model.encoders import HistoryEncoder
+from learning.model.inputs import InputSettings, TokenSettings, is_privileged
+from learning.model.policy import LatentPolicy, Pass
+from learning.model.running_history import RunningHistory
+from learning.recent import RecentPast
+from learning.storage.batch import Batch
+from learning.storage.context import ContextRule, HistorySettings
+from learning.storage.history import PeriodicHistoryStorage
+
+
+class Player:
+    """Training, evaluation and `Agent` all act through this, without gradients.
+
+    Call `decide`, step the environment, then `observe` (or its two halves).
+    """
+
+    def __init__(
+        self,
+        policy: LatentPolicy,
+        num_rows: int,
+        *,
+        seed: int = 0,
+        keeps_tokens: bool = False,
+        tracks_value: bool = False,
+        window: int | None = None,
+    ) -> None:
+        """`tracks_value` runs a recurrent critic too; `window` limits the history's episodes."""
+        config, device = policy.config, policy.device
+        self.policy, self._tracks_value = policy, tracks_value
+        self._tokens, self._history_settings = config[TokenSettings], config[HistorySettings]
+        self._meta_episodes = config[ModeSettings].use_meta_episode
+        self._all = np.arange(num_rows)
+        self._recent = RecentPast(
+            config[InputSettings],
+            policy.spec,
+            self._history_settings.history_size,
+            num_rows,
+            device,
+        )
+        self._memory = torch.zeros(num_rows, policy.memory_size, device=device)
+        self.history: RunningHistory | None = None
+        if isinstance(policy.encoder, HistoryEncoder):
+            rule = ContextRule.of(self._history_settings, seed)
+            rule = dataclasses.replace(rule, window=window or rule.window)
+            storage = new_history_storage(policy, num_rows, seed) if keeps_tokens else None
+            self.history = RunningHistory(policy.encoder, rule, num_rows, device, storage)
+
+    @staticmethod
+    def watch(policy: LatentPolicy) -> Watch:
+        """What the environment must report of the peers."""
+        if not is_privileged(policy.config):
+            return "nothing"
+        return "actions" if policy.config[TokenSettings].self_obs_mode else "all"
+
+    def inputs(self, seen: Observation, noisy: bool = True) -> dict[str, Tensor]:
+        """The fields from which the policy can compute this moment, now or while learning."""
+        policy = self.policy
+        fields = {
+            "obs": self._recent.extend(self.normalise(seen.obs)),
+            "peer_id": seen.peer_id,
+            "policy_id": seen.policy_id,
+            "mask": seen.mask,
+            "state": seen.state,
+            "memory": self._memory if policy.memory_size else None,
+        }
+        if policy.latent and noisy:
+            fields["noise"] = policy.latent.draw_noise(len(self._all), seen.obs.device)
+        if self.history and self.history.storage:
+            fields["place"] = torch.as_tensor(self.history.table.T.copy(), device=seen.obs.device)
+        return {name: field for name, field in fields.items() if field is not None}
+
+    def evaluate(self, inputs: dict[str, Tensor]) -> Pass:
+        return Pass(self.policy, Batch(inputs), self.history.read() if self.history else None)
+
+    def decide(self, seen: Observation, noisy: bool = True) -> Pass:
+        """The policy's view of this moment. It changes nothing that is remembered."""
+        return self.evaluate(self.inputs(seen, noisy))
+
+    def observe(self, decision: Pass, action: Tensor, step: Step) -> None:
+        self.observe_action(decision, action, step)
+        self.observe_endings(step)
+
+    def observe_action(self, decision: Pass, action: Tensor, step: Step) -> None:
+        """Remember the step itself; episodes that it ended are still open afterwards."""
+        policy = self.policy
+        if policy.memory_size:
+            memory = decision.next_memory(self._tracks_value)
+            self._memory = torch.where(step.valid[:, None], memory, self._memory)
+        if not (self.history or self._recent.is_used):
+            return
+        encoded = encode_action(action, policy.spec.action)
+        self._recent.observe_action(encoded, step)
+        if self.history:
+            obs = decision.batch["obs"][:, : policy.spec.obs_size]
+            if step.peers:
+                obs = obs if self._tokens.self_obs_mode else step.peers.obs
+                encoded = encoded if self._tokens.self_action_mode else step.peers.action
+            parts = [obs, encoded]
+            if self._tokens.has_rew_done:
+                parts += [step.reward[:, None], step.done[:, None]]
+            self._add_tokens(_rows(step.valid), parts)
+
+    def observe_endings(self, step: Step) -> None:
+        """Close the episodes and periods that the step ended."""
+        if not (self.history or self._recent.is_used or self.policy.memory_size):
+            return
+        ended = _rows(step.done)
+        if not len(ended):
+            return
+        final_obs = self.normalise(step.final.obs)
+        if self.history:
+            obs = (
+                step.peers.final_obs if step.peers and not self._tokens.self_obs_mode else final_obs
+            )
+            blank = self._tokens.size(self.policy.spec) - obs.shape[1]
+            rest = obs.new_zeros(len(obs), blank - self._tokens.has_meta_time_step)
+            if self._tokens.has_rew_done:
+                rest[:, -1] = 1
+            self._add_tokens(ended, [obs, rest])
+            self.history.end_episodes(ended)
+        self._recent.end_episodes(ended, final_obs, keep_action=self._meta_episodes)
+        if self.policy.memory_size and not self._meta_episodes:
+            self._clear_memory(ended)
+        if len(period_ended := _rows(step.period_end)):
+            self.start_periods(period_ended, clear=not self._history_settings.pop_oldest_episode)
+
+    def start_periods(self, rows: Rows, clear: bool = True) -> None:
+        self._recent.clear(rows)
+        if self.policy.memory_size:
+            self._clear_memory(rows)
+        if self.history and clear:
+            self.history.forget(rows)
+
+    def abandon_episodes(self) -> None:
+        """Every row starts a new period, because its game could not be restored."""
+        if self.history:
+            self.history.at.episode[:] += 1
+            self.history.at.seen[:] = 0
+        self.start_periods(self._all)
+
+    def state_dict(self) -> dict[str, Any]:
+        state: dict[str, Any] = {"memory": self._memory, "recent": self._recent.state_dict()}
+        if self.history and self.history.storage:
+            state |= {"places": self.history.table, "tokens": self.history.storage.state_dict()}
+        return state
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """The encoder's running state is not part of it: `history.rebuild` makes that."""
+        self._memory = state["memory"].to(self._memory.device)
+        self._recent.load_state_dict(state["recent"])
+        if self.history and self.history.storage:
+            self.history.table[:] = state["places"]
+            self.history.storage.load_state_dict(state["tokens"])
+
+    def _add_tokens(self, rows: Rows, parts: list[Tensor]) -> None:
+        assert self.history
+        if self._tokens.has_meta_time_step:
+            parts.append(self._recent.period_fraction())
+        tokens = torch.cat(parts, 1)
+        if len(rows) < len(self._all):
+            tokens = tokens.index_select(0, torch.as_tensor(rows, device=tokens.device))
+        if len(rows):
+            self.history.add(rows, tokens)
+
+    def _clear_memory(self, rows: Rows) -> None:
+        index = torch.as_tensor(rows, device=self._memory.device)
+        self._memory = self._memory.index_fill(0, index, 0.0)
+
+    def normalise(self, obs: Tensor) -> Tensor:
+        moments = self.policy.obs_moments
+        return moments.forward(obs) if moments else obs
+
+
+def new_history_storage(
+    policy: LatentPolicy, num_rows: int, seed: int
+) -> PeriodicHistoryStorage | None:
+    """An empty store for the policy's tokens; None if it reads no history."""
+    if not policy.reads_history:
+        return None
+    empty = torch.zeros(0, policy.config[TokenSettings].size(policy.spec), device=policy.device)
+    return PeriodicHistoryStorage(
+        num_rows, ContextRule.of(policy.config[HistorySettings], seed), empty
+    )
+
+
+def _rows(flags: Tensor) -> Rows:
+    return np.flatnonzero(flags.cpu().numpy())

@@ -1,0 +1,81 @@
+"""Recipes: YAML files of settings. The built-in ones lie beside this file.
+
+A name is looked up in the environment's folder, then in `shared`. `extends` starts a recipe
+from another, or from a list of others, by name or by path.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from environment import GameSettings, Task, UserError, task
+from environment.common.errors import did_you_mean
+from environment.common.yaml_files import read_yaml
+
+FOLDER = Path(__file__).parent
+_PATH_KEYS = ("env_config", "pool_file")
+_MAX_DEPTH = 10
+
+Values = dict[str, Any]
+
+
+def load(recipe: str, flags: Mapping[str, Any], depth: int = 0) -> tuple[Values, Values]:
+    """What the recipe takes from built-in recipes, and what from the user's own files."""
+    if depth > _MAX_DEPTH:
+        raise UserError(f"The recipe {recipe} extends itself.")
+    path = Path(recipe).expanduser()
+    if not path.suffix and len(path.parts) == 1:
+        path = _find(recipe, flags)
+    is_own = not path.resolve().is_relative_to(FOLDER.resolve())
+    values = read_yaml(path)
+    parents = values.pop("extends", [])
+    values |= {key: _beside(path, values[key]) for key in _PATH_KEYS if key in values}
+    built_in: Values = {}
+    own: Values = {}
+    for parent in parents if isinstance(parents, list) else [parents]:
+        more_built_in, more_own = load(_beside(path, str(parent)), {**values, **flags}, depth + 1)
+        own = {key: value for key, value in own.items() if key not in more_built_in} | more_own
+        built_in |= more_built_in
+    return (built_in, own | values) if is_own else (built_in | values, own)
+
+
+def names(env_name: str) -> dict[str, Path]:
+    """The built-in recipes of an environment."""
+    folders = [FOLDER / "shared", *(each for each in FOLDER.iterdir() if each.name == env_name)]
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
+
+
+def _find(name: str, flags: Mapping[str, Any]) -> Path:
+    if "env_name" not in flags:
+        raise UserError("--env-name is needed, such as --env-name Overcooked.")
+    env_name = str(flags["env_name"])
+    game = task.find_game(env_name)
+    known = names(env_name)
+    if name in ("default", "base") and name not in known:
+        settings = game.Settings.read(
+            {k: v for k, v in flags.items() if k in game.Settings.model_fields}
+        )
+        return FOLDER / "by_space" / f"{_kind_of_task(env_name, settings, name)}.yaml"
+    if name not in known:
+        choices = sorted({*known, "default"} - {"base"})
+        raise UserError(
+            f"{env_name} has no recipe {name!r}.{did_you_mean(name, choices)} It has "
+            f"{', '.join(choices)}; a file of your own needs its suffix, such as .yaml."
+        )
+    return known[name]
+
+
+def _kind_of_task(env_name: str, settings: GameSettings, recipe: str) -> str:
+    """The recipe for an environment that has none of its own."""
+    spec = Task(env_name, settings).spec
+    if spec.pool_size > 1 and recipe == "default":
+        return "adaptive"
+    if spec.action.continuous:
+        return "continuous"
+    return "image" if spec.image_shape and min(sorted(spec.image_shape)[1:]) >= 36 else "discrete"
+
+
+def _beside(recipe: Path, value: Any) -> Any:
+    """A file that a recipe names is looked for beside it first."""
+    is_there = isinstance(value, str) and (recipe.parent / value).is_file()
+    return str(recipe.parent / value) if is_there else value

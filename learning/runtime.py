@@ -1,0 +1,37 @@
+"""Setting the process up for fast, repeatable arithmetic."""
+
+import ctypes
+import os
+import platform
+
+import psutil
+import torch
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def usable_cores() -> int:
+    cores = psutil.cpu_count(logical=False) or 1
+    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
+
+
+def prepare(threads: int | None, cuda: bool = True, deterministic: bool = False) -> torch.device:
+    """Set the threads and the allocator, and choose the device."""
+    # Adam's moments for unused weights decay into denormals, on which a CPU crawls.
+    torch.set_flush_denormal(True)
+    torch.set_num_threads(threads or usable_cores())
+    _keep_freed_memory()
+    if not (cuda and torch.cuda.is_available()):
+        return torch.device("cpu")
+    if deterministic:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True)
+    return torch.device("cuda")
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each activation's pages to the system, and then faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 512 * 2**20)

@@ -1,0 +1,1 @@
+"""Rollouts, histories and replay, and the minibatches that are drawn from them."""

@@ -1,0 +1,75 @@
+"""Some steps, as a policy and its losses read them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from learning.storage.context import Places
+from learning.storage.history import PackedHistory, PeriodicHistoryStorage
+from learning.storage.packing import Packed
+
+NEXT = "next_"
+
+
+class Batch:
+    """`batch["obs"]` is a field of the chosen steps; it is gathered when first read."""
+
+    def __init__(
+        self,
+        fields: Mapping[str, Tensor],
+        index: Tensor | None = None,
+        history: PeriodicHistoryStorage | None = None,
+        chunks: Packed | None = None,
+    ) -> None:
+        self._fields, self._index, self._history = fields, index, history
+        self._gathered: dict[str, Tensor] = {}
+        self.chunks = chunks
+        """How the steps divide into recurrent chunks; None when each stands alone."""
+        self.groups = 1
+        """Above 1, `mean` is taken for each of this many opponents apart."""
+
+    def __getitem__(self, name: str) -> Tensor:
+        if self._index is None:
+            return self._fields[name]
+        if name not in self._gathered:
+            self._gathered[name] = self._fields[name].index_select(0, self._index)
+        return self._gathered[name]
+
+    def get(self, name: str) -> Tensor | None:
+        return self[name] if name in self._fields else None
+
+    def __len__(self) -> int:
+        return len(self["policy_id"] if self._index is None else self._index)
+
+    @cached_property
+    def history(self) -> PackedHistory:
+        assert self._history is not None, "these steps were stored without a history"
+        return self._history.pack(Places(*self["place"].cpu().numpy().T))
+
+    def following(self) -> "Batch":
+        """The same steps, with what each one led to in place of what it saw."""
+        ahead = {
+            name.removeprefix(NEXT): field
+            for name, field in self._fields.items()
+            if name.startswith(NEXT)
+        }
+        return Batch({**self._fields, **ahead}, self._index, self._history)
+
+    def mean(self, values: Tensor, where: Tensor | None = None) -> Tensor:
+        """[groups]: the mean of one value for each step, over the steps `where` is true."""
+        if self.groups == 1 and where is None:
+            return values.mean().reshape(1)
+        weights = torch.ones_like(values) if where is None else where.to(values.dtype)
+        if self.groups == 1:
+            return ((values * weights).sum() / weights.sum().clamp_min(1)).reshape(1)
+        zeros, group = values.new_zeros(self.groups), self["policy_id"]
+        counts = zeros.index_add(0, group, weights).clamp_min(1)
+        return zeros.index_add(0, group, values * weights) / counts
+
+    def standardise(self, values: Tensor, where: Tensor | None = None) -> Tensor:
+        """`values` with a mean of 0 and a deviation of 1 in each group."""
+        group = self["policy_id"] if self.groups > 1 else 0
+        centred = values - self.mean(values, where)[group]
+        return centred / (self.mean(centred.square(), where).sqrt()[group] + 1e-8)

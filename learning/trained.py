@@ -1,0 +1,100 @@
+"""The part of a checkpoint that plays: a policy, its settings and its classifier."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from environment import EnvSpec, GameSettings, Task, UserError
+from environment.pool import Pool
+from learning import checkpoint
+from learning.algo.base import ALGORITHMS
+from learning.config import Config
+from learning.configuration import restore_config
+from learning.model.classifier import Classifier
+from learning.model.inputs import is_privileged
+from learning.model.policy import LatentPolicy
+from learning.plugins import require_named_code
+from learning.run_settings import RunSettings
+
+
+@dataclass
+class Trained:
+    policy: LatentPolicy
+    classifier: Classifier | None
+    pool: list[str]
+    """The training peer sets, from `describe_pool`."""
+    step: int
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Trained":
+        """From a checkpoint file, or from a run folder's latest one. It is on the CPU."""
+        path = checkpoint.locate(path)
+        return cls.from_state(checkpoint.read(path), path)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], source: Path | str) -> "Trained":
+        # Building draws first weights, which must not disturb the caller's random numbers.
+        with torch.random.fork_rng(devices=[]):
+            try:
+                policy = new_policy(
+                    restore_config(state["config"]), EnvSpec.from_dict(state["spec"])
+                )
+                policy.load_state_dict(state["policy"])
+                classifier = None
+                if state["classifier"]:
+                    classifier = Classifier(policy.latent_size, policy.spec.label_sizes)
+                    classifier.load_state_dict(state["classifier"])
+                    classifier.requires_grad_(False)
+                return cls(policy.requires_grad_(False), classifier, state["pool"], state["step"])
+            except (KeyError, TypeError, RuntimeError) as error:
+                raise UserError(f"{source} is damaged: {error!r:.200}") from None
+
+    @property
+    def config(self) -> Config:
+        return self.policy.config
+
+    @property
+    def is_privileged(self) -> bool:
+        """Whether its scores must be marked "privileged history"."""
+        return is_privileged(self.config)
+
+    def task(self) -> Task:
+        """The environment that it was trained in."""
+        name, settings = self.config[RunSettings].env_name, self.config[GameSettings]
+        require_named_code(name, settings.model_dump())
+        task = Task(name, settings)
+        require_same_spaces(self.policy.spec, task.spec, "The agent")
+        return task
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "config": self.config.to_dict(),
+            "spec": self.policy.spec.to_dict(),
+            "policy": self.policy.state_dict(),
+            "classifier": self.classifier and self.classifier.state_dict(),
+            "pool": self.pool,
+            "step": self.step,
+        }
+
+
+def new_policy(config: Config, spec: EnvSpec) -> LatentPolicy:
+    return LatentPolicy(config, spec, ALGORITHMS[config[RunSettings].algo].outputs(config))
+
+
+def describe_pool(pool: Pool) -> list[str]:
+    """A text for each peer set that is equal for equal peers."""
+    parameters = ([dict(peer.parameters) for peer in peer_set.peers] for peer_set in pool)
+    return [json.dumps(peers, sort_keys=True, default=str) for peers in parameters]
+
+
+def require_same_spaces(saved: EnvSpec, wanted: EnvSpec, what: str) -> None:
+    if saved.obs_size != wanted.obs_size:
+        raise UserError(
+            f"{what} was trained on an observation size of {saved.obs_size}, but this "
+            f"environment's is {wanted.obs_size}."
+        )
+    if saved.action != wanted.action:
+        raise UserError(f"{what} was trained for another action space than this environment's.")

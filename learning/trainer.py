@@ -1,0 +1,157 @@
+"""The state of training, and one turn of its loop: collect, learn, refresh."""
+
+from typing import Any
+
+import torch
+from torch import nn
+
+from environment import GameSettings, Task, UserError
+from environment.common.arrays import child_seed
+from learning import runtime, warm_start
+from learning.algo.base import ALGORITHMS
+from learning.algo.objective import OBJECTIVES
+from learning.algo.setup import Setup
+from learning.collector import Collector, RolloutSettings, needed_watch
+from learning.config import Config
+from learning.memory import require_memory
+from learning.mode import ModeSettings
+from learning.model.classifier import Classifier
+from learning.pretrained import BestResponses, PretrainedSettings
+from learning.run_settings import RunSettings
+from learning.storage.context import HistorySettings
+from learning.trained import Trained, describe_pool, new_policy, require_same_spaces
+
+
+class Trainer:
+    """A new run, or with `saved`, a checkpoint's continuation. It touches no files of its own.
+
+    Training draws from torch's global random numbers, which it seeds, saves and restores.
+    """
+
+    def __init__(self, config: Config, saved: dict[str, Any] | None = None) -> None:
+        run, rollouts = config[RunSettings], config[RolloutSettings]
+        self.config, self.task = config, Task(run.env_name, config[GameSettings])
+        device = runtime.prepare(run.threads, run.cuda, run.cuda_deterministic)
+        require_memory(config, self.task.spec, device)
+        torch.manual_seed(run.seed)
+        self.policy = new_policy(config, self.task.spec).to(device)
+        num_rows = rollouts.num_rows(self.task.spec)
+        self.rollout_size = num_rows * rollouts.num_steps
+        self.setup = Setup(self.policy, num_rows, run.num_env_steps, run.seed)
+        self.setup.step = saved["step"] if saved else 0
+        for name, objective in OBJECTIVES.items():
+            if objective.is_wanted(config, self.task.spec):
+                self.setup.objectives[name] = objective(self.setup).to(device)
+        self._objectives = nn.ModuleDict(self.setup.objectives)
+        self._take_pretrained(saved)
+        self.algorithm = ALGORITHMS[run.algo](self.setup)
+        env = self.task.make(
+            self.task.pools.train,
+            num_rows,
+            child_seed(run.seed, self.step),
+            period_episodes=config[HistorySettings].history_size,
+            device=device,
+            watch=needed_watch(self.setup),
+        )
+        self.collector = Collector(env, self.algorithm)
+        if saved:
+            self._restore(saved)
+
+    @property
+    def step(self) -> int:
+        return self.setup.step
+
+    def update(self) -> None:
+        """Learn from one rollout. Its figures go to `setup.tally`."""
+        algorithm, setup = self.algorithm, self.setup
+        algorithm.optimiser.follow_schedule(setup.step, setup.total_steps)
+        rollout = algorithm.stored_rollout() or self.collector.collect()
+        self.policy.train(self.policy.encoder_learns)
+        algorithm.update(rollout)
+        self.policy.eval()
+        for objective in algorithm.objectives:
+            objective.after_update(rollout)
+        self._require_finite_weights()
+        self.collector.refresh()
+        setup.tally.add("optimiser/lr", algorithm.optimiser.rate)
+        setup.step += self.rollout_size
+
+    def trained(self) -> Trained:
+        """The policy as it is now, for evaluation. It shares the weights."""
+        pool = describe_pool(self.task.pools.train)
+        return Trained(self.policy, self._classifier(), pool, self.step)
+
+    def state_dict(self) -> dict[str, Any]:
+        teachers = self.setup.best_responses
+        on_gpu = self.policy.device.type == "cuda"
+        return self.trained().state_dict() | {
+            "best_responses": teachers
+            and Trained(teachers.policy, None, teachers.pool, 0).state_dict(),
+            "objectives": self._objectives.state_dict(),
+            "algorithm": self.algorithm.state_dict(),
+            "collector": self.collector.state_dict(),
+            "tally": self.setup.tally.state_dict(),
+            "random": torch.get_rng_state(),
+            "cuda_random": torch.cuda.get_rng_state() if on_gpu else None,
+        }
+
+    def close(self) -> None:
+        self.collector.env.close()
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        before = Trained.from_state(saved, "The checkpoint").policy
+        require_same_spaces(before.spec, self.task.spec, "The checkpoint")
+        self.policy.load_state_dict(saved["policy"])
+        self._objectives.load_state_dict(saved["objectives"])
+        self.algorithm.load_state_dict(saved["algorithm"])
+        self.collector.load_state_dict(saved["collector"])
+        self.setup.tally.load_state_dict(saved["tally"], self.policy.device)
+        torch.set_rng_state(saved["random"])
+        if saved["cuda_random"] is not None and self.policy.device.type == "cuda":
+            torch.cuda.set_rng_state(saved["cuda_random"])
+
+    def _take_pretrained(self, saved: dict[str, Any] | None) -> None:
+        """Freeze what is pretrained; a resumed run has those weights in its own checkpoint."""
+        policy, pretrained = self.policy, self.config[PretrainedSettings]
+        if (source := self.config[RunSettings].init_from) and not saved:
+            warm_start.adopt_policy(policy, self._classifier(), source)
+        if pretrained.pretrained_encoder_dir:
+            assert policy.encoder and policy.latent
+            if not saved:
+                warm_start.adopt_encoder(
+                    policy, self._classifier(), pretrained.pretrained_encoder_dir
+                )
+            policy.encoder_learns = False
+            policy.encoder.requires_grad_(False)
+            policy.latent.requires_grad_(False)
+        if not pretrained.pretrained_policy_dir:
+            return
+        if saved:
+            run = Trained.from_state(saved["best_responses"], "The checkpoint")
+            teachers = BestResponses(run.policy, run.pool)
+        else:
+            teachers = warm_start.load_best_responses(pretrained.pretrained_policy_dir, self.task)
+        teachers.policy.to(policy.device)
+        self.setup.best_responses = teachers
+        mode = self.config[ModeSettings]
+        if mode.latent_training and policy.critic and not mode.use_latent_critic:
+            warm_start.adopt_critics(policy, teachers)
+            policy.critic.requires_grad_(False)
+        elif not mode.from_best_responses and not any(
+            objective.uses_best_responses for objective in self.setup.objectives.values()
+        ):
+            raise UserError(
+                "--pretrained-policy-dir has no effect without VBPE, soft imitation, "
+                "--auxiliary-value-pred-coef or per-opponent critics."
+            )
+
+    def _classifier(self) -> Classifier | None:
+        return next((m for m in self._objectives.modules() if isinstance(m, Classifier)), None)
+
+    def _require_finite_weights(self) -> None:
+        with torch.no_grad():
+            if not torch.stack([p.sum() for p in self.policy.parameters()]).isfinite().all():
+                raise UserError(
+                    f"Training diverged after step {self.step:,}: the weights are no longer "
+                    "finite. Try a lower --lr or --reward-scale, or --normalize-obs."
+                )

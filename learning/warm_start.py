@@ -1,0 +1,105 @@
+"""Bringing weights from other runs into a new one."""
+
+import torch
+from torch import nn
+
+from environment import EnvSpec, Settings, Task, UserError
+from environment.common.settings import flag
+from learning.mode import ModeSettings
+from learning.model.classifier import Classifier
+from learning.model.encoders import EncoderSettings
+from learning.model.inputs import InputSettings, TokenSettings
+from learning.model.latents import LatentSettings
+from learning.model.network import NetworkSettings
+from learning.model.policy import LatentPolicy
+from learning.pretrained import OPPONENT_ID, BestResponses
+from learning.trained import Trained, describe_pool, new_policy, require_same_spaces
+
+
+def load_best_responses(path: str, task: Task) -> BestResponses:
+    """From one individual run, or from one for each opponent."""
+    numbers = range(task.spec.pool_size if OPPONENT_ID in path else 1)
+    paths = [path.replace(OPPONENT_ID, str(number)) for number in numbers]
+    runs = [_load(each, task.spec) for each in paths]
+    for each, run in zip(paths, runs, strict=True):
+        policy, inputs = run.policy, run.config[InputSettings]
+        if not run.config[ModeSettings].individual:
+            raise UserError(f"{each} holds no best responses: it is not an individual run.")
+        if policy.memory_size or set(inputs.changed()) - {"reward_scale"}:
+            raise UserError(
+                f"{each}: best responses must see the plain observation alone, with no recurrence, "
+                "normaliser or --all-has-… flag."
+            )
+        if policy.outputs != runs[0].policy.outputs:
+            raise UserError(f"{each} was trained by another method than {paths[0]}.")
+        _require_same_settings(run.policy, runs[0].policy, each, NetworkSettings, InputSettings)
+    pool = [peer_set for run in runs for peer_set in run.pool]
+    if pool != describe_pool(task.pools.train):
+        raise UserError(f"{path} was trained against another training pool than this run's.")
+    with torch.random.fork_rng(devices=[]):
+        policy = new_policy(runs[0].config, task.spec)
+    weights = [run.policy.state_dict() for run in runs]
+    policy.load_state_dict({name: torch.cat([w[name] for w in weights]) for name in weights[0]})
+    return BestResponses(policy.requires_grad_(False), pool)
+
+
+def adopt_critics(policy: LatentPolicy, teachers: BestResponses) -> None:
+    """Give a latent policy's per-opponent critics the best responses' weights."""
+    source = "--pretrained-policy-dir"
+    if not (policy.critic and teachers.policy.critic):
+        raise UserError(f"{source} has no separate critics to adopt: add --use-latent-critic.")
+    _require_same_settings(teachers.policy, policy, source, NetworkSettings, InputSettings)
+    weights = teachers.policy.critic.state_dict()
+    policy.critic.load_state_dict({name: weights[name] for name in policy.critic.state_dict()})
+
+
+def adopt_encoder(policy: LatentPolicy, classifier: Classifier | None, path: str) -> None:
+    run = _load(path, policy.spec)
+    if not run.policy.reads_history:
+        raise UserError(f"{path} has no history encoder.")
+    _require_same_settings(run.policy, policy, path, EncoderSettings, TokenSettings, LatentSettings)
+    _require_same_settings(run.policy, policy, path, NetworkSettings, only="act_func")
+    for own, other in ((policy.encoder, run.policy.encoder), (policy.latent, run.policy.latent)):
+        assert own and other
+        _copy_weights(own, other, path)
+    _adopt_classifier(classifier, policy, run)
+
+
+def adopt_policy(policy: LatentPolicy, classifier: Classifier | None, path: str) -> None:
+    run = _load(path, policy.spec)
+    _require_same_settings(run.policy, policy, path, NetworkSettings, only="act_func")
+    _copy_weights(policy, run.policy, path)
+    _adopt_classifier(classifier, policy, run)
+
+
+def _load(path: str, spec: EnvSpec) -> Trained:
+    run = Trained.load(path)
+    require_same_spaces(run.policy.spec, spec, path)
+    return run
+
+
+def _adopt_classifier(classifier: Classifier | None, policy: LatentPolicy, run: Trained) -> None:
+    if classifier and run.classifier and run.policy.spec.label_names == policy.spec.label_names:
+        classifier.load_state_dict(run.classifier.state_dict())
+
+
+def _copy_weights(target: nn.Module, source: nn.Module, path: str) -> None:
+    wanted, saved = target.state_dict(), source.state_dict()
+    for name in sorted({*wanted, *saved}):
+        there, here = (tuple(w[name].shape) if name in w else "absent" for w in (saved, wanted))
+        if there != here:
+            raise UserError(
+                f"{path} has other networks than this run: {name} is {there} there and {here} "
+                "here. Its config.yaml, as --recipe, gives the same ones."
+            )
+    target.load_state_dict(saved)
+
+
+def _require_same_settings(
+    saved: LatentPolicy, own: LatentPolicy, path: str, *groups: type[Settings], only: str = ""
+) -> None:
+    for group in groups:
+        for name in [only] if only else group.model_fields:
+            there, here = getattr(saved.config[group], name), getattr(own.config[group], name)
+            if there != here:
+                raise UserError(f"{path} was trained with {flag(name)} {there}, not {here}.")
