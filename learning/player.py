@@ -1,5 +1,6 @@
 """A policy at play in many rows at once, with all that it remembers."""
 
+import copy
 import dataclasses
 from typing import Any
 
@@ -144,6 +145,13 @@ class Player:
             self._clear_memory(rows)
         if self.history and clear:
             self.history.forget(rows)
+
+    def branch(self) -> "Player":
+        """A copy in which to try out steps that end no episode. This one is not changed."""
+        twin = copy.copy(self)
+        twin._recent = copy.deepcopy(self._recent)
+        twin.history = self.history and self.history.branch()
+        return twin
 
     def abandon_episodes(self) -> None:
         """Every row starts a new period, because its game could not be restored."""

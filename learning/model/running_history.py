@@ -1,5 +1,7 @@
 """The encoder's acting form: running state, so that a step costs the same in any history."""
 
+import copy
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -62,6 +64,15 @@ class RunningHistory:
             self._redraw_context(rows)
         else:
             self._context.clear(rows)
+
+    def branch(self) -> "RunningHistory":
+        """A copy that can `add` and `read`. It shares the finished episodes, so it may end none."""
+        twin = copy.copy(self)
+        twin.storage, twin.table = None, self.table.copy()
+        twin.at = Places(*twin.table)
+        shared = {id(module): module for module in self._encoder.steps.modules()}
+        twin._steps = copy.deepcopy(self._steps, shared)
+        return twin
 
     def rebuild(self) -> None:
         """Recompute the running state from the stored tokens, after the weights have changed."""
