@@ -1,1 +1,20 @@
 """The online test, its statistics, and reports."""
+
+from evaluation import kuhn  # noqa: F401 (it registers its analysis)
+from evaluation.analyses import ANALYSES, Analysis
+from evaluation.online import online_test
+from evaluation.periods import Contestant
+from evaluation.results import Estimate, Latents, Result, Score
+from evaluation.settings import OnlineSettings
+
+__all__ = [
+    "ANALYSES",
+    "Analysis",
+    "Contestant",
+    "Estimate",
+    "Latents",
+    "OnlineSettings",
+    "Result",
+    "Score",
+    "online_test",
+]

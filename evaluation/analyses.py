@@ -1,0 +1,32 @@
+"""What the online test knows about particular games."""
+
+from environment import Observation
+from environment.common.registry import Registry
+from evaluation.periods import MakeContestant, Sheet
+from evaluation.plan import Plan
+from learning.player import Player
+
+
+class Analysis:
+    """Subclass this and register it in `ANALYSES` under a game's name."""
+
+    drop_measure = "return"
+    """What --reward-drop-ratio watches."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    def references(self) -> dict[str, MakeContestant]:
+        """Players to score beside the agent and the random one, by name."""
+        return {}
+
+    def before_episodes(self, player: Player, seen: Observation, sheet: Sheet) -> None:
+        """Write measures of the agent as it is in the rows `sheet.starting`."""
+
+
+ANALYSES: Registry[type[Analysis]] = Registry("analysis")
+
+
+@ANALYSES.register("Overcooked")
+class OvercookedAnalysis(Analysis):
+    drop_measure = "success"

@@ -1,0 +1,87 @@
+"""Means and bootstrap intervals of periods that arrive in blocks and are not kept."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from environment.common.arrays import Array
+from evaluation.results import Estimate, Score
+
+RESAMPLES = 1000
+
+
+class Bootstrap:
+    """Resamples whole periods within each peer set, since the pool itself is fixed.
+
+    How often a resample draws a period is binomial, given the draws and periods still to come,
+    so this is the ordinary bootstrap in a single pass. Each resample draws n - 1 of a peer set's
+    n periods, which makes its variance unbiased when n is small.
+    """
+
+    def __init__(self, peers: int, repeats: int, seed: int, resamples: int = RESAMPLES) -> None:
+        self._random = np.random.default_rng(seed)
+        self._periods_left = np.full(peers, repeats)
+        self._draws_left = np.full((peers, resamples), max(repeats - 1, 1))
+        self._measures: dict[str, _Totals] = {}
+
+    def add(self, peer: Array, measures: Mapping[str, Array]) -> None:
+        """Periods against `peer`, with [periods, episodes] values; NaN stands for no value."""
+        # The first column is the sample itself.
+        weights = np.ones((len(peer), 1 + self._draws_left.shape[1]))
+        for period, at in enumerate(peer.tolist()):
+            draws = self._random.binomial(self._draws_left[at], 1 / self._periods_left[at])
+            weights[period, 1:] = draws
+            self._draws_left[at] -= draws
+            self._periods_left[at] -= 1
+        for name, values in measures.items():
+            if name not in self._measures:
+                shape = len(self._periods_left), values.shape[1], weights.shape[1]
+                self._measures[name] = _Totals(*shape, name.startswith("cumulative_"))
+            self._measures[name].add(peer, values, weights)
+
+    def scores(self) -> dict[str, Score]:
+        """Every measure that had any value."""
+        return {name: each.score() for name, each in self._measures.items() if each.has_values}
+
+
+class _Totals:
+    """The first axis of each array holds the sums of values, then their counts."""
+
+    def __init__(self, peers: int, episodes: int, samples: int, is_cumulative: bool) -> None:
+        self._table = np.zeros((2, peers, episodes))
+        self._per_episode = np.zeros((2, episodes, samples))
+        self._per_peer = np.zeros((2, peers, samples))
+        self._whole_period = slice(-1, None) if is_cumulative else slice(None)
+
+    @property
+    def has_values(self) -> bool:
+        return bool(self._table[1].any())
+
+    def add(self, peer: Array, values: Array, weights: Array) -> None:
+        is_known = ~np.isnan(values)
+        both = np.stack([np.where(is_known, values, 0), is_known]).astype(np.float64, copy=False)
+        self._per_episode += both.transpose(0, 2, 1) @ weights
+        periods = both[:, :, self._whole_period].sum(2)
+        for at in np.unique(peer):
+            mine = peer == at
+            self._table[:, at] += both[:, mine].sum(1)
+            self._per_peer[:, at] += periods[:, mine] @ weights[mine]
+
+    def score(self) -> Score:
+        with np.errstate(invalid="ignore"):
+            return Score(
+                overall=_estimates(self._per_peer.sum(1, keepdims=True))[0],
+                per_episode=_estimates(self._per_episode),
+                per_peer=_estimates(self._per_peer),
+                table=self._table[0] / self._table[1],
+            )
+
+
+def _estimates(totals: Array) -> list[Estimate]:
+    means = totals[0] / totals[1]
+    mean = means[:, 0]
+    means = np.where(np.isnan(means), mean[:, None], means)
+    low, high = np.quantile(means, (0.025, 0.975), axis=1)
+    # Rounding must not put the mean of equal values outside their interval.
+    ends = np.stack([mean, np.minimum(low, mean), np.maximum(high, mean)], 1)
+    return [Estimate(*each) for each in ends.tolist()]
