@@ -11,8 +11,8 @@ class OnlineSettings(Settings):
     """Online test"""
 
     pool: Literal["eval", "validation", "train"] | None = None
-    """`eval`, `validation` or `train`. By default `eval`, or `train` for an agent that is told
-    who its peer is."""
+    """`eval` (the default), `validation` or `train`. An agent that is told who its peer is always
+    plays `train`."""
     peers: tuple[Whole, ...] = ()
     """Play only these peer sets of the pool, counted from 0."""
     repeats: Count | None = None

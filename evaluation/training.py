@@ -1,44 +1,48 @@
 """What training asks of evaluation: scores along the way, and a verdict at the end."""
 
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-import torch
-
 from environment import Task
+from evaluation.command import progress_bar
+from evaluation.export import write_json
+from evaluation.invocation import command_line
+from evaluation.online import online_test
+from evaluation.settings import OnlineSettings
+from evaluation.summary import summarise
 from learning.monitor.settings import MonitorSettings
-from learning.player import Player
-from learning.storage.context import HistorySettings
+from learning.plugins import plugin_words
 from learning.trained import Trained
 
 
-@torch.no_grad()
-def _play(trained: Trained, task: Task, pool: str, repeats: int) -> np.ndarray:
-    config, policy = trained.config, trained.policy
-    peers = getattr(task.pools, "train" if policy.knows_peer else pool)
-    episodes = config[MonitorSettings].eval_episodes or config[HistorySettings].history_size
-    rows = len(peers) * repeats
-    torch.manual_seed(0)
-    env = task.make(peers, rows, 0, period_episodes=episodes, watch=Player.watch(policy))
-    player, seen = Player(policy, rows), env.observe()
-    totals, episode = np.zeros((2, rows, episodes + 1)), np.zeros(rows, int)
-    while episode.min() < episodes:
-        decision = player.decide(seen)
-        action = decision.distribution.sample()
-        step = env.step(action)
-        player.observe(decision, action, step)
-        totals[0, np.arange(rows), episode] += step.reward.numpy()
-        if "success" in step.signals:
-            totals[1, np.arange(rows), episode] += step.signals["success"].numpy()
-        episode, seen = np.minimum(episode + step.done.numpy(), episodes), step.next
-    env.close()
-    return totals[..., :-1].mean(1)
-
-
 def validate(trained: Trained, task: Task) -> dict[str, float]:
-    means = _play(trained, task, "validation", trained.config[MonitorSettings].validation_repeats)
-    return {"return": float(means[0].mean()), "success": float(means[1].mean())}
+    """`return`, and `success` where the game has it. Every call plays the same games."""
+    settings = OnlineSettings(
+        pool="train" if trained.policy.knows_peer else "validation",
+        repeats=trained.config[MonitorSettings].validation_repeats,
+        references=False,
+        latent_periods=0,
+    )
+    scores = online_test(trained, settings, task, intervals=False).scores
+    # Where the exact value is known, the luck of the cards need not choose best.pt.
+    chosen = {"return": scores.get("expected_return", scores["return"])}
+    chosen |= {"success": scores["success"]} if "success" in scores else {}
+    return {name: score.overall.mean for name, score in chosen.items()}
 
 
-def conclude(trained: Trained, task: Task, folder: Path) -> None:
-    print(_play(trained, task, "eval", trained.config[MonitorSettings].eval_repeats))
+def conclude(trained: Trained, task: Task, folder: Path, plugins: Sequence[str] = ()) -> None:
+    """Play the held-out peers, print and store the scores, and write the report."""
+    with progress_bar() as progress:
+        result = online_test(trained, task=task, progress=progress)
+    print(f"\n{summarise(result, by_peer=False)}\n", flush=True)
+    write_json(result, folder / "evaluation.json")
+    try:
+        from evaluation.report import write_report
+
+        write_report([folder], folder / "report.html")
+        print(f"The report is {folder / 'report.html'}")
+    except Exception as error:  # The run is whole without it.
+        print(f"warning: no report was written: {error}", file=sys.stderr)
+    flags = plugin_words(trained.config.to_dict(), plugins)
+    print(f"For scores by peer, and further tests:\n  {command_line('run', folder, *flags)}")

@@ -1,0 +1,47 @@
+"""`python -m evaluation run|report|render`."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from environment import UserError
+from environment.common.errors import did_you_mean, exit_status
+from environment.common.flags import Parser
+from evaluation.invocation import program
+from learning.plugins import import_plugins
+
+COMMANDS = {
+    "run": ("evaluation.command", "Score an agent against a pool of peers."),
+    "report": ("evaluation.report.command", "Write one HTML page about one or more runs."),
+    "render": ("evaluation.render.command", "Draw an agent's play as a GIF or a video."),
+}
+"""Each module has `add_arguments(parser)` and `execute(options)`, and is imported when used."""
+
+
+def evaluate(words: Sequence[str]) -> int:
+    if not words:
+        raise UserError(f"Give a command: {', '.join(COMMANDS)}. --help says what they do.")
+    name, *words = words
+    if name in ("-h", "--help"):
+        print(f"usage: {program()} {'|'.join(COMMANDS)} DIR [flags]\n")
+        print("\n".join(f"  {each:8}{text}" for each, (_, text) in COMMANDS.items()))
+        print("\nEach command has its own --help.")
+        return 0
+    if name not in COMMANDS:
+        hint = did_you_mean(name, COMMANDS)
+        raise UserError(f"Unknown command {name!r}.{hint} Give one of {', '.join(COMMANDS)}.")
+    import_plugins(Parser.plugins_in(words))
+    module, description = COMMANDS[name]
+    command = importlib.import_module(module)
+    parser = Parser(prog=f"{program()} {name}", description=description, conflict_handler="resolve")
+    command.add_arguments(parser)
+    parser.add_plugin_flag()
+    return int(command.execute(parser.parse(words)))
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    return exit_status(lambda: evaluate(sys.argv[1:] if words is None else words))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
