@@ -12,7 +12,7 @@ from environment.adapters.pettingzoo_game import PettingZooGame
 from environment.adapters.pettingzoo_simulator import PREFIX
 from environment.adapters.settings import GymnasiumSettings, PettingZooSettings
 from environment.common.arrays import child_seed
-from environment.common.errors import UserError, did_you_mean
+from environment.common.errors import NoEffect, UserError, did_you_mean
 from environment.contract import EnvSpec
 from environment.game import GAMES, Game, GameSettings
 from environment.pool import Pool, label_names
@@ -110,7 +110,8 @@ class Task:
         if self.settings.peer_labels == "kind" and not any(
             peer.kind for peer_set in self.pools.train for peer in peer_set.peers
         ):
-            raise UserError(f"--peer-labels kind: the peers of {self.name} have no kinds.")
+            message = f"--peer-labels kind: the peers of {self.name} have no kinds."
+            raise NoEffect("peer_labels", message)
         observation = describe(ego.observation_space)
         if len(observation.get("parts", ())) == 1:
             # A board that came with its action mask keeps its shape, for a CNN.

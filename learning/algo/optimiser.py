@@ -59,6 +59,7 @@ class Optimiser:
             if rate
         ]
         self.adam = torch.optim.Adam(groups, settings.lr, eps=settings.eps, fused=True)
+        self.scale_rates(1)
 
     @property
     def rate(self) -> float:

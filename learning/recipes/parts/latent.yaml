@@ -1,4 +1,5 @@
 # A latent policy trained end to end, on a history of the ego's own observations and actions.
+joint_training: false
 latent_training: true
 e2e_obj: true
 deterministic_latent: true

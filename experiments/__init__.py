@@ -1,0 +1,5 @@
+"""Work of more than one run."""
+
+from experiments.vbpe import train_vbpe
+
+__all__ = ["train_vbpe"]

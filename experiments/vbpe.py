@@ -1,0 +1,48 @@
+"""From nothing to best responses to an adapting agent."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from environment import GameSettings, UserError
+from experiments.stages import run_stage
+from learning import configure
+from learning.mode import ModeSettings
+from learning.run_settings import RunSettings
+
+_FOR_BOTH_STAGES = ("seed", "threads", "cuda", "cuda_deterministic", "eval_repeats")
+
+
+def train_vbpe(
+    env_name: str,
+    run_dir: str | Path,
+    recipe: str = "vbpe",
+    best_response_recipe: str = "best_response",
+    plugins: Sequence[str] = (),
+    **flags: Any,
+) -> int | None:
+    """Train `best_responses` and then `agent`, both in `run_dir`, or go on with what is there.
+
+    `flags` are the agent's; the game's, the seed and the hardware's serve both stages. Gives the
+    signal that stopped it, if one did.
+    """
+    folder = Path(run_dir).expanduser().resolve()
+    if "pretrained_policy_dir" in flags:
+        raise UserError("With best responses at hand (--pretrained-policy-dir), use train.py.")
+    teachers = folder / "best_responses"
+    agent = configure(env_name, recipe, pretrained_policy_dir=str(teachers), **flags)
+    game = agent[GameSettings]
+    shared = game.model_dump(include=set(game.changed()))
+    shared |= {name: flags[name] for name in _FOR_BOTH_STAGES if name in flags}
+    first = configure(env_name, best_response_recipe, **shared)
+    if not first[ModeSettings].individual:
+        raise UserError(f"--best-response-recipe {best_response_recipe} is not an individual run.")
+    has_q = first[ModeSettings].value_obj or first[RunSettings].algo == "dqn"
+    if agent[ModeSettings].value_obj and not has_q:
+        raise UserError(f"--value-obj needs value_obj in {best_response_recipe} too.")
+    for number, (config, path) in enumerate([(first, teachers), (agent, folder / "agent")], 1):
+        print(f"Stage {number} of 2, in {path}", flush=True)
+        if stopped_by := run_stage(config, path, list(plugins)):
+            print("Saved. The same command continues.")
+            return stopped_by
+    return None

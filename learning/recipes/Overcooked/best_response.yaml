@@ -1,0 +1,19 @@
+# One policy for each training opponent, paid only for what that opponent wants.
+num_env_steps: 12M
+num_processes: 576
+num_steps: 40
+num_epochs: 3
+num_mini_batch: 4
+hidden_dims: [64, 64]
+act_func: relu
+value_obj: true
+lr: 3e-3
+use_linear_lr_decay: true
+lr_decay_steps: 16M
+use_gae: true
+gamma: 0.97
+gae_lambda: 0.9
+entropy_coef: 0.02
+reward_scale: 0.3
+max_grad_norm: 2
+disable_clipped_value_loss: true

@@ -1,0 +1,3 @@
+# `lilix`, with only the last episode as its history.
+extends: lilix
+last_episode_only: true

@@ -1,0 +1,155 @@
+"""Every way of training solves a tiny game whose answer is known."""
+
+import pytest
+import torch
+
+from learning import load_agent
+from tests.tiny_games import LATENT, mean_reward, trained_for, trainer_for
+
+BEST = (1 / 3 + 3) / 4
+GUESS = {"history_size": 4, "num_processes": 24, "num_steps": 8, "lr": 0.01}
+ADAPTIVE = GUESS | LATENT | {"use_meta_episode": True, "gamma": 0.5}
+PACE = ADAPTIVE | {"deterministic_latent": True}
+RECURRENT = {"recurrent_policy": True, "rnn_hidden_dim": 16, "all_has_final_obs": True}
+DQN = {"algo": "dqn", "num_updates": 8, "mini_batch_size": 48, "target_update_period": 200}
+DQN |= {"expl_decay_steps": 2000, "gamma": 0.5}
+VBPE = GUESS | LATENT | {"e2e_obj": False, "use_latent_critic": False}
+
+
+def solves(trainer, best, updates=60):
+    """Whether the score is exactly the best one, within that many updates."""
+    for _ in range(updates // 3):
+        for _ in range(3):
+            trainer.update()
+        if mean_reward(trainer) == pytest.approx(best):
+            return True
+    return False
+
+
+def test_only_the_history_reveals_the_peer():
+    assert solves(trainer_for("Guess", **PACE), BEST)
+    blind = trained_for(30, "Guess", **without_history(PACE))
+    assert mean_reward(blind) == pytest.approx(1 / 3)
+
+
+def without_history(flags):
+    unused = ("self_obs_mode", "self_action_mode", "pre_hidden_dims", "post_hidden_dims")
+    return {key: value for key, value in flags.items() if key not in unused} | {
+        "use_history": False
+    }
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"agg_func": "sum"},
+        {"agg_func": "max"},
+        {"agg_func": "attn"},
+        {"encoder_base": "tf", "tf_hidden_dim": 8, "tf_ff_dim": 8, "tf_n_heads": 2},
+        {"last_episode_only": True},
+        {"sample_size": 1},
+        {"self_action_mode": False},
+        {"use_latent_critic": False},
+        {"share_actor_critic": True},
+        {"recurrent_policy": True, "rnn_hidden_dim": 16},
+        {"pcgrad": True},
+        {"deterministic_latent": False},
+        {"deterministic_latent": False, "discrete_latent": True, "auxiliary_policy_cls_coef": 1},
+        {"deterministic_latent": False, "quantize_latent": 16, "auxiliary_policy_cls_coef": 1},
+        {"auxiliary_policy_cls_coef": "inf", "encoder_updates": 8},
+        {"contrastive_coef": 0.1, "auxiliary_transition_pred_coef": 1},
+        DQN | {"use_latent_critic": False},
+    ],
+    ids=str,
+)
+def test_latent_policies_adapt(flags):
+    assert solves(trainer_for("Guess", **PACE | flags), BEST)
+
+
+def test_a_window_remembers_across_periods_and_a_refresh_waits():
+    windowed = trained_for(25, "Guess", **PACE, pop_oldest_episode=True)
+    assert mean_reward(windowed, steps=8) == pytest.approx((1 / 3 + 7) / 8)
+    late = trained_for(25, "Guess", **PACE, history_refresh_interval=2)
+    assert mean_reward(late) == pytest.approx((2 / 3 + 2) / 4)
+
+
+@pytest.mark.parametrize("cell", ["gru", "lstm"])
+def test_recurrent_state_lasts_a_period_only_with_meta_episodes(cell):
+    flags = GUESS | RECURRENT | {"joint_training": True, "rnn_type": cell, "gamma": 0.5}
+    flags |= {"all_has_final_obs": False, "all_has_rew_done": True, "all_has_last_action": True}
+    # Told only whether it was right, the best that it can do is to try the secrets in turn.
+    assert solves(
+        trainer_for("Guess", **flags, use_meta_episode=True), (1 / 3 + 2 / 3 + 2) / 4, 120
+    )
+    assert mean_reward(trained_for(20, "Guess", **flags)) < 0.6
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {},
+        {"tabular_actor": True, "tabular_critic": True, "hidden_dims": [64, 64], "lr": 0.1},
+        {"recurrent_policy": True, "rnn_hidden_dim": 8},
+        DQN,
+        DQN | {"dueling": True},
+        {"latent_training": True, "e2e_obj": True, "identity_encoder": True},
+        {"latent_training": True, "e2e_obj": True, "emb_encoder": True, "latent_dim": 4},
+    ],
+    ids=str,
+)
+def test_policies_that_know_the_peer_are_always_right(flags):
+    assert solves(trainer_for("Guess", **GUESS | flags), 1.0)
+
+
+def test_joint_dqn_uses_what_its_observation_adds():
+    flags = GUESS | DQN | {"joint_training": True, "all_has_final_obs": True}
+    assert solves(trainer_for("Guess", **flags), BEST)
+
+
+@pytest.mark.parametrize("recipe", ["pace", "generalist", "liamx", "lili", "lilix"])
+def test_the_named_baselines_adapt(recipe):
+    flags = GUESS | {"gamma": 0.5, "hidden_dims": [16], "num_mini_batch": 4, "lr": 0.002}
+    assert solves(trainer_for("Guess", recipe, **flags), BEST)
+
+
+def test_liam_forgets_between_episodes_but_predicts_the_peer():
+    trainer = trained_for(15, "Guess", "liam", **GUESS, hidden_dims=[16])
+    assert mean_reward(trainer) == pytest.approx(1 / 3)
+    trainer.setup.tally.take()
+    trainer.update()
+    assert trainer.setup.tally.take()["loss/peer_action"] == pytest.approx(1.0986, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"recon_obj": True},
+        {"value_obj": True, "kl_coef": 0.001},
+        {"recon_obj": True, "collect_all": True, "equal_sampling": True, "num_mini_batch": 8},
+        {"recon_obj": True, "pcgrad": True, "contrastive_coef": 0.1},
+    ],
+    ids=str,
+)
+def test_vbpe_turns_best_responses_into_an_adapting_agent(flags, guess_teachers):
+    if flags.get("collect_all"):
+        # The teachers' own action would give the secret away, as it never does in play.
+        flags = flags | {"self_action_mode": False}
+    assert solves(trainer_for("Guess", **VBPE | flags, pretrained_policy_dir=guess_teachers), BEST)
+
+
+def test_soft_imitation_teaches_and_stays_out_of_the_reported_return(guess_teachers):
+    flags = PACE | {"soft_imitation_init_prob": 0.8, "soft_imitation_decay_steps": 4000}
+    trainer = trained_for(1, "Guess", **flags, pretrained_policy_dir=guess_teachers)
+    first = trainer.setup.tally.take()
+    assert first["policy/imitated"] == pytest.approx(0.8, abs=0.1)
+    assert first["signal/success"] > 0.75 and first["train/return"] < 0.55
+    assert solves(trainer, BEST)
+
+
+def test_a_pretrained_encoder_is_frozen_and_enough(finished_run, tmp_path):
+    flags = PACE | {"auxiliary_policy_cls_coef": "inf", "encoder_updates": 8}
+    source = finished_run(tmp_path / "run", env_name="Guess", num_env_steps=1500, **flags)
+    trainer = trainer_for("Guess", **PACE, pretrained_encoder_dir=source)
+    assert solves(trainer, BEST)
+    pretrained = load_agent(source).trained.policy.encoder.state_dict()
+    torch.testing.assert_close(trainer.policy.encoder.state_dict(), pretrained, atol=0, rtol=0)
