@@ -6,8 +6,8 @@ from environment import UserError
 from environment.common.settings import flag
 from evaluation.training import conclude, validate
 from learning import Config, Run
+from learning.configuration import CHANGEABLE_ON_RESUME
 from learning.monitor.settings import MonitorSettings
-from learning.run import CHANGEABLE_ON_RESUME
 from learning.trained import Trained
 
 
