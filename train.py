@@ -11,6 +11,7 @@ from environment.common.errors import exit_status
 from evaluation.training import conclude, validate
 from learning import Run, configure
 from learning.monitor.settings import MonitorSettings
+from learning.plugins import plugin_words
 
 
 def open_run(request: arguments.Request) -> Run:
@@ -26,23 +27,26 @@ def train(words: Sequence[str]) -> int:
     request = arguments.parse(words, command)
     with open_run(request) as run:
         trainer, folder = run.trainer, run.folder.path
-        plugins = [word for plugin in request.plugins for word in ("--plugin", plugin)]
+        plugins = plugin_words(run.config.to_dict(), request.plugins)
         resume = f"{command} {shlex.join(['--resume', str(folder), *plugins])}"
         print(f"Training {trainer.task.name} on {trainer.policy.device}, in {folder}", flush=True)
         for note in trainer.task.notes:
             print(note, flush=True)
         try:
             run.train(validate)
-        except (UserError, KeyboardInterrupt):
+        except BaseException:
             print(f"The last checkpoint is whole. Continue from it with:\n  {resume}")
             raise
         if run.stopped_by:
             print(f"Saved at step {trainer.step:,}. Continue with:\n  {resume}")
             return 128 + run.stopped_by
         if run.is_out_of_patience:
-            print(f"Stopped early at step {trainer.step:,}: validation has ceased to improve.")
+            print(
+                f"Stopped early at step {trainer.step:,}: validation has ceased to improve. "
+                f"To go on:\n  {resume} --early-stop-patience none"
+            )
         if run.config[MonitorSettings].eval_repeats:
-            conclude(trainer.trained(), trainer.task, folder)
+            conclude(trainer.trained(), trainer.task, folder, request.plugins)
     return 0
 
 

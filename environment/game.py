@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 import pydantic
 
 from environment.common.arrays import Array, Rows
-from environment.common.errors import UserError
+from environment.common.errors import NoEffect, UserError
 from environment.common.registry import Registry
-from environment.common.settings import Count, Settings, Whole
+from environment.common.settings import Count, Settings, Whole, flag
 from environment.pool_files import PoolFileSetting
 from environment.spaces import Space
 
@@ -32,9 +32,23 @@ class GameSettings(Settings):
     pool_file: PoolFileSetting = None
     """A YAML file that lists the peers to train, validate and evaluate against."""
 
+    @pydantic.model_validator(mode="after")
+    def _check_kinds(self) -> Self:
+        listed = (
+            [peer for peers in self.pool_file.train for peer in peers] if self.pool_file else []
+        )
+        if listed and self.peer_labels == "kind" and not any(peer.kind for peer in listed):
+            raise NoEffect(
+                "peer_labels", "--peer-labels kind: the pool file's training peers have no kinds."
+            )
+        return self
+
 
 class DrawnPoolSettings(GameSettings):
     """Seat and pools, for a game that draws scripted peers for every seat but the first"""
+
+    drawing: ClassVar[tuple[str, ...]] = ()
+    """The game's own settings that only shape the peers that it draws."""
 
     train_pool_size: PoolSize = 8
     """Peer sets to train against."""
@@ -54,8 +68,8 @@ class DrawnPoolSettings(GameSettings):
         if self.pool_file:
             self.pool_file.check_scripted_count(self.rule_based_opponents)
             for name in self.changed():
-                if name.endswith("_pool_size") or name == "pool_seed":
-                    raise ValueError(f"--{name.replace('_', '-')} has no effect with --pool-file.")
+                if name.endswith("_pool_size") or name in ("pool_seed", *self.drawing):
+                    raise NoEffect(name, f"{flag(name)} has no effect with --pool-file.")
         elif self.rule_based_opponents not in (None, self.train_pool_size):
             raise ValueError(
                 f"--rule-based-opponents must equal --train-pool-size ({self.train_pool_size}): "

@@ -12,6 +12,8 @@ from learning.configuration import configure
 from learning.model.aggregation import AGGREGATIONS, Aggregation
 from learning.model.encoders import ENCODERS, HistoryEncoder
 from learning.model.policy import LatentPolicy
+from learning.network_peer import NetworkPeer
+from learning.plugins import import_plugins
 from learning.run import Run
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.rollout import RolloutStorage
@@ -33,11 +35,13 @@ __all__ = [
     "EpochAlgorithm",
     "HistoryEncoder",
     "LatentPolicy",
+    "NetworkPeer",
     "Objective",
     "PeriodicHistoryStorage",
     "RolloutStorage",
     "Run",
     "Trainer",
     "configure",
+    "import_plugins",
     "load_agent",
 ]

@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from environment import Observation, Step, UserError
+from environment.adapters.reading import find_mask, flat_mask
 from environment.contract import PeerView
-from environment.spaces import flatten
+from environment.spaces import ActionSpec, flatten
 from learning.model.policy import Pass
 from learning.player import Player
-from learning.trained import Trained
+from learning.trained import Trained, remembers
 
 
 class Agent:
@@ -22,6 +23,8 @@ class Agent:
     """
 
     def __init__(self, trained: Trained, window: int | None = None) -> None:
+        if window is not None and (window < 1 or not trained.policy.reads_history):
+            raise UserError("window must be 1 or more, for an agent with a history encoder.")
         self.trained, self._window = trained, window
         self._policy, self._spec = trained.policy, trained.policy.spec
         self.reset()
@@ -36,11 +39,11 @@ class Agent:
 
     @torch.no_grad()
     def act(self, obs: Any, mask: Any = None, deterministic: bool = False) -> Any:
-        """A legal action; `mask` marks the allowed ones."""
-        if self._pending and (self._policy.reads_history or self._policy.memory_size):
+        """A legal action; `mask`, or else the observation's `action_mask`, marks those allowed."""
+        if self._pending and remembers(self._policy):
             raise UserError("This agent learns from what happens: call observe() after each act().")
         self._require_opponent(self._policy.knows_peer)
-        decision = self._player.decide(self._observation(obs, mask), noisy=not deterministic)
+        decision = self._player.decide(self._acting_on(obs, mask), noisy=not deterministic)
         action = decision.distribution.mode() if deterministic else decision.distribution.sample()
         self._pending = decision, action
         native = self._spec.action.to_native(action.numpy())[0]
@@ -66,7 +69,7 @@ class Agent:
             raise UserError("observe() reports the result of an action: call act() first.")
         if not np.isfinite(reward):
             raise UserError(f"The reward is {reward}.")
-        seen, no = self._observation(next_obs, None), torch.tensor([False])
+        seen, no = self._observation(next_obs), torch.tensor([False])
         step = Step(
             next=seen,
             final=seen,
@@ -86,17 +89,32 @@ class Agent:
         policy = self._policy
         if not (policy.outputs.critic or policy.outputs.greedy):
             raise UserError("This agent was trained without a critic, so it has no values.")
+        if self._spec.state_size:
+            raise UserError("This agent's critic needs state that an observation does not hold.")
         self._require_opponent(
             policy.knows_peer or bool(policy.critic and policy.critic.copies > 1)
         )
-        decision = self._player.decide(self._observation(obs, mask), noisy=False)
+        decision = self._player.decide(self._acting_on(obs, mask), noisy=False)
         return float(decision.value * policy.reward_unit)
 
     def _require_opponent(self, is_needed: bool) -> None:
         if is_needed and self._opponent is None:
             raise UserError("This agent has a network for each opponent: call reset(opponent=K).")
 
-    def _observation(self, obs: Any, mask: Any) -> Observation:
+    def _acting_on(self, obs: Any, mask: Any) -> Observation:
+        seen, action = self._observation(obs), self._spec.action
+        if mask is None and not action.continuous:
+            mask = find_mask(obs, {})
+        if mask is None:
+            return seen
+        if action.continuous:
+            raise UserError("This agent's actions are continuous, so they take no mask.")
+        seen.mask = torch.from_numpy(flat_mask(mask, action.width, 0))[None]
+        if not all(part.any() for part in seen.mask.split(action.choices, 1)):
+            raise UserError("The action mask has no legal action.")
+        return seen
+
+    def _observation(self, obs: Any) -> Observation:
         spec = self._spec
         try:
             flat = flatten(spec.observation, obs, 1)
@@ -106,15 +124,9 @@ class Agent:
             ) from None
         if not np.isfinite(flat).all():
             raise UserError("The observation holds NaN or infinity.")
-        if mask is not None:
-            mask = torch.as_tensor(np.array(mask, bool)).reshape(1, -1)
-            if spec.action.continuous or mask.shape[1] != spec.action.width:
-                raise UserError(f"The mask must have {spec.action.width} discrete actions.")
-            if not all(part.any() for part in mask.split(spec.action.choices, 1)):
-                raise UserError("The action mask has no legal action.")
         opponent = torch.tensor([self._opponent or 0])
         labels = torch.full((1, len(spec.label_names)), -1)
-        return Observation(torch.from_numpy(flat), opponent, opponent, labels, mask)
+        return Observation(torch.from_numpy(flat), opponent, opponent, labels)
 
     def _peer_view(self, obs: Any, action: Any, final_obs: Any, done: bool) -> PeerView | None:
         watch, spec = Player.watch(self._policy), self._spec
@@ -130,7 +142,7 @@ class Agent:
                     "([None] for a peer that did not act)."
                 )
         actions = [
-            np.zeros(seat.width) if each is None else seat.encode(np.asarray(each))[0]
+            np.zeros(seat.width) if each is None else _encoded(each, seat)
             for seat, each in zip(spec.peer_actions, self._for_each_peer(action), strict=True)
         ]
         acted = torch.tensor([[each is not None for each in self._for_each_peer(action)]])
@@ -165,7 +177,15 @@ def load_agent(path: str | Path, window: int | None = None) -> Agent:
     return Agent(Trained.load(path), window)
 
 
+def _encoded(action: Any, space: ActionSpec) -> Any:
+    values = np.ravel(action)
+    if len(values) != space.parts or not (
+        space.continuous or ((space.low <= values) & (values <= space.high)).all()
+    ):
+        raise UserError(f"peer_action {action!r} is not in that peer's action space.")
+    return space.encode(values)[0]
+
+
 def _row(parts: list[Any]) -> Tensor:
-    return torch.from_numpy(np.concatenate([np.ravel(part) for part in parts], dtype=np.float32))[
-        None
-    ]
+    joined = np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
+    return torch.from_numpy(joined[None])

@@ -4,6 +4,7 @@ import io
 import os
 import pickle
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,8 @@ def write_atomically(path: Path, content: bytes) -> None:
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def serialise(state: dict[str, Any], kind: str = "checkpoint") -> bytes:
@@ -48,10 +50,14 @@ def read(path: Path, kind: str = "checkpoint") -> dict[str, Any]:
         raise UserError(f"Cannot read {path}: {error.strerror or 'it is damaged'}.") from None
     except (zipfile.BadZipFile, EOFError):
         raise UserError(f"{path} is cut short, or is not a Rapport {kind}.") from None
-    except (pickle.UnpicklingError, RuntimeError):
+    except pickle.UnpicklingError:
         raise UserError(f"{path} is not a Rapport {kind}: it holds more than plain data.") from None
+    except (RuntimeError, UnicodeError):
+        raise UserError(f"{path} is damaged, or is not a Rapport {kind}.") from None
     if not isinstance(state, dict) or state.get("format") != f"rapport {kind}":
         raise UserError(f"{path} is not a Rapport {kind}.")
+    if not isinstance(state.get("version"), int):
+        raise UserError(f"{path} is damaged: it has no format version.")
     if state["version"] > FORMAT_VERSION:
         raise UserError(
             f"{path} has format version {state['version']}, newer than the {FORMAT_VERSION} that "

@@ -13,9 +13,15 @@ from learning.config import CheckedSettings, Config
 from learning.groups import IgnoredSettings, active_groups, all_groups, title
 from learning.mode import ModeSettings
 from learning.model.policy import check_networks
+from learning.monitor.settings import TrackerSettings
+from learning.plugins import require_named_code, trust_named_code
 from learning.run_settings import RunSettings
 
 ALIASES = {"use_proper_time_limits": "use_proper_time_limit"}
+CHANGEABLE_ON_RESUME = (
+    *("num_env_steps", "threads", "cuda", "early_stop_patience"),
+    *("log_interval", "save_interval", "eval_repeats", *TrackerSettings.model_fields),
+)
 
 
 def configure(env_name: str | None = None, recipe: str | None = None, **flags: Any) -> Config:
@@ -41,6 +47,7 @@ def configure(env_name: str | None = None, recipe: str | None = None, **flags: A
         try:
             config = _read_groups(values, task.find_game(str(values["env_name"])).Settings)
             _refuse_other_groups(config, given)
+            trust_named_code(config[RunSettings].env_name, config[GameSettings].model_dump())
             spec = spec or Task(config[RunSettings].env_name, config[GameSettings]).spec
             for group in config.groups:
                 if isinstance(group, CheckedSettings):
@@ -56,6 +63,39 @@ def configure(env_name: str | None = None, recipe: str | None = None, **flags: A
 def restore_config(saved: Mapping[str, Any]) -> Config:
     """A checkpoint's settings. Nothing that they name is imported, and no file is read."""
     return _read_groups(saved, task.find_game(saved["env_name"]).Settings)
+
+
+def continued_config(state: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
+    """The settings with which a checkpoint's run goes on. A flag may repeat what is stored."""
+    stored = state["config"]
+    require_named_code(stored["env_name"], stored)
+    before = restore_config(stored).to_dict()
+    if unknown := [name for name in stored if name not in before]:
+        raise UserError(
+            f"This run has the setting {flag(unknown[0])}, which is unknown here. Pass the "
+            "--plugin that it was trained with, or use the version of Rapport that made it."
+        )
+    changes = _spell_out(changes, None)
+    config = restore_config(before | changes)
+    after = config.to_dict()
+    for name in changes:
+        is_same = name in before and name in after and before[name] == after[name]
+        if not (is_same or name in CHANGEABLE_ON_RESUME):
+            raise UserError(
+                f"A resumed run keeps its settings, so {flag(name)} cannot change. For new "
+                "settings with these weights, use --init-from."
+            )
+    total = after["num_env_steps"]
+    if total != before["num_env_steps"] and total <= state["step"]:
+        raise UserError(
+            f"--num-env-steps is the run's total, and it has taken {state['step']:,} already."
+        )
+    if after["early_stop_patience"] and after["eval_interval"] == 0:
+        raise UserError("--early-stop-patience has no effect: this run has no validation.")
+    config[TrackerSettings].require_extras()
+    if not after["early_stop_patience"]:
+        del after["early_stop_min_delta"]  # Or config.yaml would be refused as a recipe.
+    return restore_config(after)
 
 
 def _read_groups(values: Mapping[str, Any], game: type[Settings]) -> Config:

@@ -8,25 +8,48 @@ from typing import Any
 from environment import UserError, task
 from environment.adapters import import_module
 
+# Being imported is no sign of trust: `subprocess` always is, and settings carry arguments.
+_named_by_user: set[str] = set()
+
 
 def import_plugins(names: Iterable[str]) -> None:
-    """Import modules, by name or as .py files, so that they can register their parts."""
-    for name in names:
-        module = name
-        if name.endswith(".py"):
-            file = Path(name).resolve()
-            if not file.is_file():
-                raise UserError(f"--plugin: there is no file {name}.")
-            sys.path.append(str(file.parent))
-            module = file.stem
+    """Import modules, by name or as .py files. They can register their parts, and stored
+    settings may then run their code."""
+    for name in [names] if isinstance(names, str) else names:
+        module = _import_file(name) if name.endswith(".py") else name
         import_module(module)
+        _named_by_user.add(module)
+
+
+def trust_named_code(env_name: str, settings: Mapping[str, Any]) -> None:
+    """These settings come from the user's own flags and files."""
+    _named_by_user.update(task.code_named_by(env_name, settings))
 
 
 def require_named_code(env_name: str, settings: Mapping[str, Any]) -> None:
-    """Stored settings may name code, but only code that the user has imported is run."""
-    for module in task.code_named_by(env_name, settings):
-        if module not in sys.modules:
-            raise UserError(
-                f"This run uses the code in {module}. If you trust it, pass --plugin {module} "
-                "(in Python, import it first)."
-            )
+    """Stored settings may name code, but it runs only if the user has named it too."""
+    modules = task.code_named_by(env_name, settings)
+    if missing := [module for module in modules if module not in _named_by_user]:
+        flags = " ".join(f"--plugin {module}" for module in missing)
+        raise UserError(
+            f"This run uses the code in {', '.join(missing)}. If you trust it, pass {flags} "
+            f"(in Python, call learning.import_plugins({missing!r}) first)."
+        )
+
+
+def plugin_words(settings: Mapping[str, Any], given: Iterable[str] = ()) -> list[str]:
+    """The --plugin flags that a later command on a run of these settings needs."""
+    names = dict.fromkeys([*given, *task.code_named_by(settings["env_name"], settings)])
+    return [word for name in names for word in ("--plugin", name)]
+
+
+def _import_file(name: str) -> str:
+    file = Path(name).expanduser().resolve()
+    if not file.is_file():
+        raise UserError(f"--plugin: there is no file {name}.")
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    found = getattr(import_module(file.stem), "__file__", None)
+    if not found or Path(found).resolve() != file:
+        raise UserError(f"--plugin {name}: another module is called {file.stem}. Rename the file.")
+    return file.stem

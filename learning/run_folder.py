@@ -20,7 +20,7 @@ from learning.run_settings import RunSettings
 class RunFolder:
     """While it is open, no other process can write to it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_new: bool = False) -> None:
         self.path, self.checkpoints = path, path / "checkpoints"
         self._metrics = path / "metrics.jsonl"
         self._lock = filelock.FileLock(path / ".lock")
@@ -31,23 +31,54 @@ class RunFolder:
             raise UserError(f"Another process is training in {path}.") from None
         except OSError as error:
             raise UserError(f"Cannot write to {path}: {error.strerror}.") from None
+        try:
+            if is_new:
+                # Again under the lock: another process may have come and gone meanwhile.
+                self.require_unused(path)
+            for left_by_a_crash in self.checkpoints.glob(".*.pt.partial"):
+                left_by_a_crash.unlink()
+        except BaseException:
+            self.close()
+            raise
+
+    @staticmethod
+    def holding(file: Path) -> Path | None:
+        """The run folder that a checkpoint lies in, if any."""
+        parent = file.parent if file.parent.name == "checkpoints" else file.parent.resolve()
+        return parent.parent if parent.name == "checkpoints" else None
 
     @staticmethod
     def require_unused(path: Path) -> None:
-        if (path / "config.yaml").exists() or (path / "checkpoints" / "latest.pt").exists():
+        try:
+            has_run = (path / "checkpoints" / "latest.pt").exists()
+            ours = [path / "config.yaml", path / "metrics.jsonl", *path.glob("checkpoints/*.pt")]
+            in_the_way = path if path.is_file() else next(filter(Path.exists, ours), None)
+        except OSError as error:
+            raise UserError(f"Cannot write to {path}: {error.strerror}.") from None
+        if has_run:
             raise UserError(
                 f"{path} already holds a run. Use --resume, or choose another --run-dir."
             )
-        if path.exists() and (not path.is_dir() or (path / "metrics.jsonl").exists()):
-            raise UserError(f"{path} is in the way: choose another --run-dir.")
+        if in_the_way:
+            raise UserError(f"{in_the_way} is in the way: choose another --run-dir.")
 
     @staticmethod
-    def default_path(config: Config) -> Path:
+    def claim_default_path(config: Config) -> Path:
+        """A new, empty folder, also where several runs start in the same second."""
         run = config[RunSettings]
         names = (run.env_name, run.exp_name, f"seed{run.seed}", time.strftime("%Y%m%d-%H%M%S"))
-        stem = "-".join(re.sub(r"[^\w.-]+", "_", name)[:60] for name in names if name)
-        candidates = (Path("runs", stem + (f"-{n}" if n > 1 else "")) for n in range(1, 10_000))
-        return next(path for path in candidates if not path.exists())
+        safe = (re.sub(r"[^\w.-]+", "_", name).encode()[:60] for name in names if name)
+        stem = b"-".join(safe).decode(errors="ignore")
+        for number in range(1, 10_000):
+            path = Path("runs", stem + (f"-{number}" if number > 1 else ""))
+            try:
+                path.mkdir(parents=True)
+            except FileExistsError:
+                continue
+            except OSError as error:
+                raise UserError(f"Cannot write to {path}: {error.strerror}.") from None
+            return path
+        raise UserError("No folder can be made under runs/: choose a --run-dir.")
 
     def write_config(self, config: Config) -> None:
         checkpoint.write_atomically(self.path / "config.yaml", to_yaml(config.to_dict()).encode())
@@ -85,7 +116,7 @@ def read_metrics(folder: Path) -> list[dict[str, Any]]:
             line = json.loads(text)
             line["step"] = int(line["step"])
             lines.append(line)
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, OverflowError):
             if text.strip() and number < len(texts):
                 raise UserError(f"{path} is damaged at line {number}.") from None
     return lines

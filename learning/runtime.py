@@ -25,7 +25,7 @@ def prepare(threads: int | None, cuda: bool = True, deterministic: bool = False)
         return torch.device("cpu")
     if deterministic:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        torch.use_deterministic_algorithms(True)
+    torch.use_deterministic_algorithms(deterministic)
     return torch.device("cuda")
 
 

@@ -14,7 +14,7 @@ from learning.algo.base import ALGORITHMS
 from learning.config import Config
 from learning.configuration import restore_config
 from learning.model.classifier import Classifier
-from learning.model.inputs import is_privileged
+from learning.model.inputs import InputSettings, is_privileged
 from learning.model.policy import LatentPolicy
 from learning.plugins import require_named_code
 from learning.run_settings import RunSettings
@@ -82,6 +82,12 @@ class Trained:
 
 def new_policy(config: Config, spec: EnvSpec) -> LatentPolicy:
     return LatentPolicy(config, spec, ALGORITHMS[config[RunSettings].algo].outputs(config))
+
+
+def remembers(policy: LatentPolicy) -> bool:
+    """Whether its actions depend on earlier steps."""
+    sees_last_step = policy.config[InputSettings].size(policy.spec) > policy.spec.obs_size
+    return policy.reads_history or bool(policy.memory_size) or sees_last_step
 
 
 def describe_pool(pool: Pool) -> list[str]:

@@ -79,7 +79,7 @@ class Settings(pydantic.BaseModel):
             try:
                 read[name] = _read_value(value, plain_types(cls.model_fields[name].annotation))
             except ValueError as error:
-                raise ValueError(f"{name} {error}, not {value!r}") from None
+                raise ValueError(f"{name} {error}, not {value!r}.") from None
         return read
 
     @classmethod
@@ -88,7 +88,11 @@ class Settings(pydantic.BaseModel):
         try:
             return cls.model_validate(values)
         except pydantic.ValidationError as error:
-            raise UserError(_explain(error.errors()[0], source)) from None
+            problem = error.errors()[0]
+            message, cause = _explain(problem, source), problem.get("ctx", {}).get("error")
+            if isinstance(cause, NoEffect):
+                raise NoEffect(cause.name, message) from None
+            raise UserError(message) from None
 
     def changed(self) -> list[str]:
         """The names whose values are not their defaults."""
@@ -112,9 +116,10 @@ def _read_value(value: Any, kinds: set[Any]) -> Any:
     read = read_number if kinds & {int, float} else lambda item: item
     if tuple not in kinds or isinstance(value, Mapping):
         return read(value)
-    if isinstance(value, str) and kinds & {int, float}:
-        value = value.replace(",", " ").split()
-    return [read(item) for item in (value if isinstance(value, list | tuple) else [value])]
+    items = list(value) if isinstance(value, list | tuple) else [value]
+    if kinds & {int, float} and all(isinstance(item, str) for item in items):
+        items = " ".join(items).strip("[]").replace(",", " ").split()
+    return [read(item) for item in items]
 
 
 def _explain(problem: Mapping[str, Any], source: str | None) -> str:

@@ -39,6 +39,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
 def to_yaml(content: Mapping[str, Any]) -> str:
     writer, text = YAML(typ="safe", pure=True), io.StringIO()
     writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    # Escaped, because reading straightens curly quotes and the like.
+    writer.allow_unicode = False
     writer.dump(dict(content), text)
     return text.getvalue()
 

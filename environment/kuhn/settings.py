@@ -6,6 +6,8 @@ from environment.game import DrawnPoolSettings, PoolSize
 class KuhnSettings(DrawnPoolSettings):
     """Kuhn poker"""
 
+    drawing = ("allow_all_opponents",)
+
     allow_all_opponents: bool = False
     """Peers also make dominated choices: they may bet a Q, call with a J, and check or fold a K."""
     train_pool_size: PoolSize = 40

@@ -13,6 +13,8 @@ from environment.overcooked.kitchen import Kitchen
 class OvercookedSettings(DrawnPoolSettings):
     """Overcooked"""
 
+    drawing = ("recipe_type", "pool_split", "p")
+
     env_config: Kitchen = pydantic.Field(default_factory=lambda: Kitchen.load("divided"))
     """The kitchen: `divided` (the paper's, and the default), `open`, or a YAML file."""
     obs_type: Literal["vector", "grid"] = "vector"

@@ -11,6 +11,8 @@ from environment.game import DrawnPoolSettings, PoolSize
 class PredatorPreySettings(DrawnPoolSettings):
     """Predator-prey"""
 
+    drawing = ("separate_patterns",)
+
     scenario: Literal["simple_tag_multi_partial"] = "simple_tag_multi_partial"
     """The only scenario."""
     num_agents: Count = 4

@@ -21,6 +21,10 @@ class Leaderboard:
         else:
             self.misses += 1
 
+    def keep_only(self, step: int) -> None:
+        """For a new folder, which has none of the other steps' checkpoints."""
+        self.entries = [entry for entry in self.entries if entry[1] == step]
+
     @property
     def steps(self) -> list[int]:
         return [step for _, step in self.entries]

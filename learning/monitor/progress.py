@@ -1,6 +1,7 @@
 """The progress bar."""
 
 import sys
+from contextlib import suppress
 
 from tqdm import tqdm
 
@@ -36,10 +37,13 @@ class Progress:
             label: f"{metrics[name]:.3g}" for name, label in _SHOWN.items() if name in metrics
         }
         self._bar.set_postfix(self._scores, refresh=False)
-        self._bar.update(step - self._bar.n)
+        # Ctrl-C also ends a `| tee`, and the run must still be saved.
+        with suppress(OSError):
+            self._bar.update(step - self._bar.n)
 
     def close(self) -> None:
-        self._bar.close()
+        with suppress(OSError):
+            self._bar.close()
 
 
 def warn(message: str) -> None:

@@ -1,10 +1,13 @@
 """How often a run logs, validates and saves, and where else its metrics go."""
 
+import importlib.util
 from typing import Literal
 
-from environment import EnvSpec, UserError
+from environment import EnvSpec, GameSettings, Task, UserError
 from environment.common.settings import Count, Weight, Whole
 from learning.config import CheckedSettings, Config
+from learning.monitor.success_probe import may_report_success
+from learning.run_settings import RunSettings
 
 
 class MonitorSettings(CheckedSettings):
@@ -38,22 +41,44 @@ class MonitorSettings(CheckedSettings):
             self.needs("validation (--eval-interval above 0)", *names)
         if not self.early_stop_patience:
             self.needs("--early-stop-patience", "early_stop_min_delta")
-        if self.best_metric == "success" and "success" not in spec.signals:
-            raise UserError("--best-metric success: this environment reports no success.")
+        if self.best_metric == "success" and not may_report_success(
+            Task(config[RunSettings].env_name, config[GameSettings])
+        ):
+            raise UserError(
+                "--best-metric success: this environment reports no success. One of your own "
+                "needs `is_success` or `success` in its info, in every episode."
+            )
 
 
 class TrackerSettings(CheckedSettings):
     """Trackers"""
 
-    wandb: bool = False
-    """Log to Weights & Biases. A --wandb-user-name or --wandb-project-name also turns this on."""
+    wandb: bool | None = None
+    """Log to Weights & Biases. Unset, a --wandb-user-name or --wandb-project-name turns it on."""
     wandb_user_name: str | None = None
     """The entity to log to."""
     wandb_project_name: str | None = None
     """The project to log to; by default `rapport`."""
     wandb_comment: str | None = None
     """The run's notes."""
+    tensorboard: bool = False
+    """Write TensorBoard events to tensorboard/ in the run folder."""
+    live_plots: bool = False
+    """Keep live.html in the run folder: a plot of every metric, renewed every few seconds."""
 
     @property
     def uses_wandb(self) -> bool:
-        return bool(self.wandb or self.wandb_user_name or self.wandb_project_name)
+        is_named = bool(self.wandb_user_name or self.wandb_project_name)
+        return is_named if self.wandb is None else self.wandb
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if self.wandb is None and not self.uses_wandb:
+            self.needs("--wandb", "wandb_comment")
+        self.require_extras()
+
+    def require_extras(self) -> None:
+        if self.tensorboard and not importlib.util.find_spec("tensorboard"):
+            raise UserError(
+                "--tensorboard needs tensorboard, which is not installed. In the project's "
+                'folder, run: pip install ".[tensorboard]"'
+            )

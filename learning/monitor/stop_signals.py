@@ -3,8 +3,13 @@
 import os
 import signal
 import threading
+import time
+from contextlib import suppress
 from types import FrameType
 from typing import Any, Self
+
+# `timeout` and some launchers send one signal twice: to the process, and to its group.
+ECHO_SECONDS = 0.5
 
 
 class StopSignals:
@@ -12,6 +17,7 @@ class StopSignals:
 
     def __init__(self) -> None:
         self.received: int | None = None
+        self._received_at = 0.0
         self._previous: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
@@ -26,7 +32,10 @@ class StopSignals:
 
     def _receive(self, number: int, frame: FrameType | None) -> None:
         if self.received:
-            raise KeyboardInterrupt
-        self.received = number
+            if time.monotonic() - self._received_at >= ECHO_SECONDS:
+                raise KeyboardInterrupt
+            return
+        self.received, self._received_at = number, time.monotonic()
         # Not print: the signal may have arrived in the middle of one.
-        os.write(2, b"\nFinishing this update and saving. Interrupt again to stop at once.\n")
+        with suppress(OSError):
+            os.write(2, b"\nFinishing this update and saving. Interrupt again to stop at once.\n")

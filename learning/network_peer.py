@@ -1,0 +1,231 @@
+"""A trained policy in a peer's seat: the `checkpoint` kind of pool files."""
+
+import copy
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from environment import Observation, Peer, Step, Task, UserError
+from environment.adapters import PEER_KINDS
+from environment.common.arrays import Array, Rows, below
+from environment.spaces import ActionSpec, describe, flat_size
+from learning import checkpoint
+from learning.model.policy import LatentPolicy
+from learning.player import Player
+from learning.trained import Trained, remembers
+
+_FREE = -1
+
+
+@PEER_KINDS.register("checkpoint")
+class NetworkPeer(Peer):
+    """Parameters: `path`. It samples its actions, on the CPU, and forgets when a period ends."""
+
+    def __init__(self, game: Any, seat: int, variants: Sequence[Mapping[str, Any]], seed: int):
+        super().__init__(game, seat, variants, seed)
+        own = game.seats[seat]
+        obs_size = flat_size(describe(own.observation_space))
+        self._action = ActionSpec.of(own.action_space)
+        self._paths = [each["path"] for each in variants]
+        self._policies = {path: _policy_for(path, obs_size, self._action) for path in self._paths}
+        self.learns_from_play = any(map(remembers, self._policies.values()))
+        self._benches: list[_Bench] = []
+
+    def meet(self, rows: Rows, variant: Array) -> None:
+        super().meet(rows, variant)
+        for bench in self._benches:
+            bench.rows[np.isin(bench.rows, rows)] = _FREE
+        paths = np.array(self._paths)[variant]
+        for path in dict.fromkeys(paths.tolist()):
+            waiting = rows[paths == path]
+            benches = [bench for bench in self._benches if bench.path == path]
+            for bench in benches:
+                waiting = bench.seat(waiting)
+            if len(waiting):
+                # Doubling keeps the benches few where peers are matched anew.
+                size = max(len(waiting), sum(len(bench.rows) for bench in benches))
+                self._add_bench(path, size).seat(waiting)
+
+    def reset(self, rows: Rows) -> None:
+        for bench, slots, _ in self._seated(rows):
+            bench.reward[slots] = 0
+
+    @torch.no_grad()
+    def act(self, rows: Rows) -> Array:
+        obs, mask = self.game.observe(rows, self.seat), self.game.action_mask(rows, self.seat)
+        if mask is not None and not mask.any(1).all():
+            raise UserError(
+                f"The action mask of {self.game.seats[self.seat].name} in environment "
+                f"{rows[np.argmin(mask.any(1))]} has no legal action."
+            )
+        actions = np.zeros((len(rows), *self._action.shape), self._action.dtype)
+        # Distributions draw from torch's generator, which is lent to this peer's own stream.
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(below(self.streams, int(rows[0]), 2**53))
+            for bench, slots, at in self._seated(rows):
+                chosen = bench.act(slots, obs[at], None if mask is None else mask[at])
+                actions[at] = self._action.to_native(chosen)
+        return actions
+
+    @torch.no_grad()
+    def observe(self, rows: Rows, reward: Array, done: Array) -> None:
+        for bench, slots, at in self._seated(rows):
+            bench.reward[slots] += reward[at]
+            if done[at].any():
+                final_obs = self.game.observe(rows[at[done[at]]], self.seat)
+                bench.conclude(slots[done[at]], final_obs)
+
+    def state_dict(self) -> dict[str, Any]:
+        benches = [copy.deepcopy(bench.state_dict()) for bench in self._benches]
+        return super().state_dict() | {"benches": benches}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._benches = []
+        for saved in copy.deepcopy(state["benches"]):
+            self._add_bench(saved["path"], len(saved["rows"])).load_state_dict(saved)
+
+    def _add_bench(self, path: str, size: int) -> "_Bench":
+        self._benches.append(_Bench(path, self._policies[path], size))
+        return self._benches[-1]
+
+    def _seated(self, rows: Rows) -> Iterator[tuple["_Bench", Rows, Rows]]:
+        """Each bench that has any of `rows`, their slots on it, and their places in `rows`."""
+        place = np.full(self.game.num_envs + 1, -1)  # The last entry answers for free slots.
+        place[rows] = np.arange(len(rows))
+        for bench in self._benches:
+            if len(slots := np.flatnonzero(place[bench.rows] >= 0)):
+                yield bench, slots, place[bench.rows[slots]]
+
+
+class _Bench:
+    """One `Player` whose slots serve only the environments that its policy plays in.
+
+    As for the ego, a step lasts from one turn to the next, so a move stays open until then.
+    """
+
+    def __init__(self, path: str, policy: LatentPolicy, size: int) -> None:
+        self.path, self._policy, self._player = path, policy, Player(policy, size)
+        self._remembers = remembers(policy)
+        self.rows = np.full(size, _FREE)
+        self.reward, self._is_open = np.zeros(size, np.float32), np.zeros(size, bool)
+        self._obs = np.zeros((size, policy.spec.obs_size), np.float32)
+        self._move: dict[str, Tensor] = {}
+        """The action of each open move, and the latent's noise."""
+
+    def seat(self, rows: Rows) -> Rows:
+        """Give free slots to as many of the rows as fit. The rest are returned."""
+        slots = np.flatnonzero(self.rows == _FREE)[: len(rows)]
+        self.rows[slots] = rows[: len(slots)]
+        self._player.start_periods(slots)
+        return rows[len(slots) :]
+
+    def act(self, slots: Rows, obs: Array, mask: Array | None) -> Array:
+        self._close_moves(slots, None)
+        self._obs[slots] = obs
+        seen = self._observation(self._obs)
+        if mask is not None:
+            seen.mask = torch.ones(len(self.rows), mask.shape[1], dtype=torch.bool)
+            seen.mask[slots] = torch.from_numpy(mask != 0)
+        inputs = self._player.inputs(seen)
+        inputs["action"] = self._player.evaluate(inputs).distribution.sample()
+        if self._remembers:
+            self._is_open[slots] = True
+            for name in inputs.keys() & {"action", "noise"}:
+                self._move.setdefault(name, inputs[name])[slots] = inputs[name][slots]
+        return inputs["action"].numpy()[slots]
+
+    def conclude(self, slots: Rows, final_obs: Array) -> None:
+        self._close_moves(slots, final_obs)
+
+    def state_dict(self) -> dict[str, Any]:
+        state = {name: getattr(owner, field) for name, (owner, field) in self._fields().items()}
+        history = self._player.history
+        return state | {"player": self._player.state_dict(), "places": history and history.table}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, (owner, field) in self._fields().items():
+            setattr(owner, field, state[name])
+        self._player.load_state_dict(state["player"])
+        if self._player.history:
+            self._player.history.table[:] = state["places"]
+
+    def _fields(self) -> dict[str, tuple[Any, str]]:
+        own = ("path", "rows", "reward", "_is_open", "_obs", "_move")
+        fields: dict[str, tuple[Any, str]] = {name.lstrip("_"): (self, name) for name in own}
+        # The encoder's running state itself: rebuilding it from tokens would round differently.
+        if history := self._player.history:
+            fields["summaries"] = history, "_summaries"
+            for name, level in (("steps", history._steps), ("context", history._context)):
+                fields |= {f"{name}/totals": (level, "_totals"), f"{name}/count": (level, "_count")}
+                if level._cache:
+                    fields[f"{name}/cache"] = level._cache, "entries"
+        return fields
+
+    def _close_moves(self, slots: Rows, final_obs: Array | None) -> None:
+        closing = np.zeros(len(self.rows), bool)
+        closing[slots] = self._is_open[slots]
+        if not closing.any():
+            return
+        # Nothing that these slots remember has changed, so this repeats their decisions.
+        inputs = self._player.inputs(self._observation(self._obs), noisy=False) | self._move
+        valid, never = torch.from_numpy(closing), torch.zeros(len(closing), dtype=torch.bool)
+        if final_obs is not None:
+            self._obs[slots] = final_obs
+        seen = self._observation(self._obs)
+        step = Step(
+            next=seen,
+            final=seen,
+            reward=torch.from_numpy(self.reward.copy()),
+            terminated=never if final_obs is None else valid,
+            truncated=never,
+            period_end=never,
+            valid=valid,
+        )
+        self._player.observe(self._player.evaluate(inputs), self._move["action"], step)
+        self.reward[closing], self._is_open[closing] = 0, False
+
+    def _observation(self, obs: Array) -> Observation:
+        nobody = torch.zeros(len(obs), dtype=torch.long)
+        return Observation(torch.from_numpy(obs.copy()), nobody, nobody, nobody[:, None])
+
+
+def check_network_peers(task: Task) -> None:
+    """Refuse a checkpoint that cannot play its seat now, rather than when its pool's turn comes."""
+    spec, pools = task.spec, task.pools
+    for peer_set in (*pools.train, *pools.validation, *pools.eval):
+        for place, peer in enumerate(peer_set.peers):
+            if peer.player is NetworkPeer:
+                spaces = spec.peer_obs_sizes[place], spec.peer_actions[place]
+                _policy_for(peer.parameters["path"], *spaces)
+
+
+def _policy_for(path: str, obs_size: int, action: ActionSpec) -> LatentPolicy:
+    file = checkpoint.locate(path)
+    trained = _load(file, file.stat().st_mtime_ns)
+    policy = trained.policy
+    if policy.spec.obs_size != obs_size:
+        reason = f"its observation size is {policy.spec.obs_size}, and this seat's is {obs_size}"
+    elif policy.spec.action != action:
+        reason = "it was trained for another action space than this seat's"
+    elif trained.is_privileged:
+        reason = "it has privileged history. Train it with --self-obs-mode --self-action-mode"
+    elif policy.knows_peer:
+        reason = (
+            "it is a per-opponent policy, which must be told whom it faces. Train it with "
+            "--joint-training, a history encoder or --opponent-id"
+        )
+    else:
+        return policy
+    raise UserError(f"The checkpoint {path} cannot play a peer's seat: {reason}.")
+
+
+@functools.lru_cache(maxsize=256)
+def _load(file: Path, modified: int) -> Trained:
+    """Every validation makes its peers anew."""
+    return Trained.load(file)
