@@ -1,0 +1,64 @@
+"""`python -m evaluation render`: one period as a GIF or a video."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import Field
+
+from environment import Settings
+from environment.common.flags import add_flags
+from evaluation.render.recording import RecordingSettings, record
+from evaluation.render.video import check_destination, write_video
+from learning.trained import Trained
+
+
+class VideoSettings(Settings):
+    """Video"""
+
+    scale: float = Field(1, ge=0.25, le=4)
+    """Multiplies the width and the height."""
+    fps: float | None = Field(None, ge=0.1, le=50)
+    """Steps shown in a second; by default what suits the game."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="DIR|CHECKPOINT", help="A run folder or a checkpoint.")
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        help="A .gif or .mp4 file; by default replay.gif, in the run folder if one is given.",
+    )
+    add_flags(parser, [RecordingSettings, VideoSettings])
+
+
+def execute(options: dict[str, Any]) -> int:
+    def given(group: type[Settings]) -> dict[str, Any]:
+        return {name: options[name] for name in group.model_fields if name in options}
+
+    period = RecordingSettings.read(given(RecordingSettings))
+    video = VideoSettings.read(given(VideoSettings))
+    source = Path(options["source"]).expanduser()
+    default = (source if source.is_dir() else Path()) / "replay.gif"
+    out = Path(options["out"] or default).expanduser()
+    check_destination(out)
+    _draw_without_display()
+    torch.set_num_threads(1)  # One row is played, so more would only wait for each other.
+    trained = Trained.load(source)
+    recording = record(trained, trained.task(), period, own_frames=True)
+    write_video(recording, out, video.scale, video.fps)
+    for note in recording.notes:
+        print(note)
+    print(f"Wrote {out}: {len(recording.moments):,} frames, {out.stat().st_size / 1e6:.2f} MB.")
+    return 0
+
+
+def _draw_without_display() -> None:
+    """pygame and MuJoCo read these as they are imported."""
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        os.environ.setdefault("MUJOCO_GL", "egl")

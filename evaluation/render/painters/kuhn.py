@@ -1,0 +1,133 @@
+"""The card table. The opponent's card is dimmed unless a showdown reveals it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from environment import Game
+from environment.kuhn import rules
+from environment.kuhn.game import KuhnPoker
+from evaluation.render.belief import Belief
+from evaluation.render.painter import PAINTERS, Painter
+from evaluation.render.scene import (
+    AGENT,
+    FAINT,
+    INK,
+    MUTED,
+    PAPER,
+    PEER,
+    Box,
+    Outline,
+    Scene,
+    Sprite,
+    Text,
+    disc,
+    stroke,
+)
+
+_WIDTH, _HEIGHT = 380, 440
+_MIDDLE = _WIDTH / 2
+_SEAT_Y = (322, 118)
+_MAP_SIDE = 170
+_MOVES = {
+    rules.OPENING: ("", ""),
+    rules.FACING_BET: ("check", "bet"),
+    rules.CHECK_CHECK: ("check", "check"),
+    rules.CHECK_BET_FOLD: ("check, fold", "bet"),
+    rules.CHECK_BET_CALL: ("check, call", "bet"),
+    rules.BET_FOLD: ("bet", "fold"),
+    rules.BET_CALL: ("bet", "call"),
+}
+_TABLE: Sprite = (
+    Box(0, 0, _WIDTH, _HEIGHT, "#5b3a24", 64),
+    Box(11, 11, _WIDTH - 22, _HEIGHT - 22, "#17694a", 54),
+    Box(22, 22, _WIDTH - 44, _HEIGHT - 44, None, 44, "#2f8563", 1.5),
+    Text(_MIDDLE, 50, "Opponent", 13, "#ffc9a0", True, "middle"),
+    Text(_MIDDLE, 401, "Agent", 13, "#bcd6ff", True, "middle"),
+)
+
+
+@PAINTERS.register("KuhnPoker")
+class TablePainter(Painter):
+    frames_per_second = 2.5
+    episode_word = "hand"
+    legend = (
+        "The opponent's card is dimmed while the agent cannot see it. Only a showdown shows it."
+    )
+
+    def board(self, game: Game) -> Scene:
+        assert isinstance(game, KuhnPoker)
+        node, cards = int(game.node[0]), game.cards[0].tolist()
+        scene = Scene(_WIDTH, _HEIGHT)
+        scene.add(_TABLE)
+        for seat, (y, moves) in enumerate(zip(_SEAT_Y, _MOVES[node], strict=True)):
+            is_seen = seat == 0 or rules.IS_SHOWDOWN[node]
+            scene.add(_card(cards[seat]), _MIDDLE, y, opacity=1 if is_seen else 0.3)
+            for chip in range(1 + moves.endswith(("bet", "call"))):
+                scene.add(_chip(PEER if seat else AGENT), 108 - 38 * chip, y)
+            if moves:
+                said = Text(0, 5, moves, 13, INK, True, "middle")
+                scene.add((Box(-50, -15, 100, 30, PAPER, 15), said), 293, y)
+        if rules.TO_MOVE[node].any():
+            verdict, colour = "Agent to move", "#9fd3bb"
+        else:
+            won = int(rules.PAYOFF[node, cards[0], cards[1]])
+            verdict = f"{'Agent' if won > 0 else 'Opponent'} wins {abs(won)}"
+            colour = "#ffffff" if won > 0 else "#ffc9a0"
+        scene.add(Text(_MIDDLE, 227, verdict, 19, colour, True, "middle"))
+        return scene
+
+    def belief_picture(self, beliefs: Sequence[Belief], width: float) -> Scene | None:
+        """The training opponents by how they bluff and call, each as large as it is likely."""
+        (belief,), (peer,) = beliefs, self.peers.peers
+        known = {each.peers[0].identity: each.peers[0].parameters for each in self.task.pools.train}
+        habits = [*(known.get(name, {}) for name in belief.names), peer.parameters]
+        if not all({"bluff", "call"} <= set(each) for each in habits):
+            return None
+        places = _MAP_SIDE * np.array([(each["bluff"], 1 - each["call"]) for each in habits])
+        places += (16, 24)
+        scene = Scene(width, _MAP_SIDE + 46)
+        scene.add(_MAP)
+        for (x, y), chance in zip(places.tolist(), belief.chances.tolist(), strict=False):
+            radius = max(round(2 * 20 * chance**0.5) / 2, 1)
+            scene.add(disc(0, 0, radius, AGENT), x, y, opacity=0.45)
+        scene.add(_MEAN, *(belief.chances @ places[:-1]).tolist())
+        scene.add(_TRUTH, *places[-1].tolist())
+        keys = (
+            ((disc(0, 0, 5, "#a1bef0"),), "training peer"),
+            (_MEAN, "mean belief"),
+            (_TRUTH, "truth"),
+        )
+        for number, (mark, meaning) in enumerate(keys):
+            scene.add((*mark, Text(13, 4, meaning, 11, MUTED)), _MAP_SIDE + 36, 38 + 22 * number)
+        return scene
+
+
+_TRUTH: Sprite = (Outline(((0, -7), (7, 0), (0, 7), (-7, 0)), PEER, PAPER, 1.2),)
+_MEAN: Sprite = (stroke(INK, 2, (-6, 0), (6, 0)), stroke(INK, 2, (0, -6), (0, 6)))
+_MAP: Sprite = (
+    Text(16, 14, "↑ calls with a Q", 11, MUTED),
+    Box(16, 24, _MAP_SIDE, _MAP_SIDE, "#f7f8fa", 0, FAINT),
+    Text(16 + _MAP_SIDE, _MAP_SIDE + 40, "bluffs with a J →", 11, MUTED, anchor="end"),
+    Text(10, 33, "1", 11, MUTED, anchor="end"),
+    Text(10, _MAP_SIDE + 34, "0", 11, MUTED, anchor="end"),
+)
+
+
+def _card(card: int) -> Sprite:
+    letter, red = rules.CARDS[card], "#c62f3b"
+    return (
+        Box(-40, -56, 80, 112, "#fffdf7", 8),
+        Text(0, 15, letter, 44, red, True, "middle"),
+        Text(-27, -36, "♥", 17, red, anchor="middle"),
+        Text(27, 47, "♥", 17, red, anchor="middle"),
+    )
+
+
+def _chip(colour: str) -> Sprite:
+    turns = np.exp(2j * np.pi * np.arange(8) / 8).tolist()
+    return (
+        disc(0, 0, 16, colour, "#0f4a34"),
+        *(disc(13 * turn.real, 13 * turn.imag, 2, PAPER) for turn in turns),
+        disc(0, 0, 8.5, None, PAPER, 1.3),
+    )

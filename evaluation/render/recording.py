@@ -1,0 +1,162 @@
+"""One period of play, kept moment by moment."""
+
+import copy
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from environment import Game, Settings, Task, UserError
+from environment.adapters.settings import OutsideSettings
+from environment.common.arrays import Array, Rows
+from environment.common.settings import Count, Whole
+from environment.pool import Pool
+from environment.pool_env import PoolEnv
+from evaluation.plan import make_plan
+from evaluation.render import painters  # noqa: F401 (they register themselves)
+from evaluation.render.belief import Belief, BeliefReader
+from evaluation.render.painter import PAINTERS, OwnFrames, Painter
+from evaluation.render.scene import Scene
+from evaluation.settings import OnlineSettings
+from learning.player import Player
+from learning.trained import Trained
+
+
+class RecordingSettings(Settings):
+    """The period to play"""
+
+    pool: Literal["eval", "validation", "train"] | None = None
+    """The peer's pool; by default `eval`, or `train` for an agent that is told who its peer is."""
+    peer: Whole = 0
+    """The number of the peer set in its pool."""
+    episodes: Count | None = None
+    """Episodes to play; by default those of the run's evaluation period."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Seed of the game, the peers and the agent's choices."""
+    max_steps: Count = 1000
+    """Stop after this many steps, even within the period."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How an episode went."""
+
+    total: float
+    success: bool | None
+    """None in a game that has no such thing."""
+
+
+@dataclass(frozen=True)
+class Moment:
+    board: Scene
+    beliefs: list[Belief]
+    episode: int
+    step: int
+    total: float
+    """The episode's return so far."""
+    ends_episode: bool
+
+
+@dataclass
+class Recording:
+    painter: Painter
+    peer_titles: list[str]
+    """For each seat of the game."""
+    episodes: int
+    is_privileged: bool
+    moments: list[Moment] = field(default_factory=list)
+    endings: list[Ending] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What a viewer should be told."""
+
+
+@torch.no_grad()
+def record(
+    trained: Trained, task: Task, settings: RecordingSettings, own_frames: bool = False
+) -> Recording:
+    """With `own_frames`, a Gymnasium or PettingZoo environment draws itself."""
+    plan = make_plan(trained, OnlineSettings(pool=settings.pool, episodes=settings.episodes), task)
+    pool = plan.pool
+    if settings.peer >= len(pool):
+        raise UserError(f"--peer: the {plan.pool_name} pool's peer sets are 0 to {len(pool) - 1}.")
+    painter_class, peers = PAINTERS.get(task.name, Painter), pool[settings.peer]
+    if own_frames and painter_class is Painter and isinstance(task.settings, OutsideSettings):
+        filmed = copy.copy(task)
+        filmed.settings = task.settings.for_video()
+        try:
+            return _record(trained, OwnFrames(filmed, peers), pool, plan.episodes, settings)
+        except UserError as error:
+            recording = _record(trained, Painter(task, peers), pool, plan.episodes, settings)
+            recording.notes.append(f"The observation is drawn, for lack of frames: {error}")
+            return recording
+    return _record(trained, painter_class(task, peers), pool, plan.episodes, settings)
+
+
+def _record(
+    trained: Trained, painter: Painter, pool: Pool, episodes: int, settings: RecordingSettings
+) -> Recording:
+    camera = _Camera(painter, settings.peer)
+    env = painter.task.make(
+        pool,
+        1,
+        settings.seed,
+        # One more, or the agent would forget its last episode before its belief is read.
+        period_episodes=episodes + 1,
+        device=trained.policy.device,
+        watch=Player.watch(trained.policy),
+        matchmaker=camera.between_episodes,
+    )
+    try:
+        camera.game = env.game
+        titles = [painter.peer_title(env.game, seat) for seat in range(len(env.game.seats))]
+        recording = Recording(painter, titles, episodes, trained.is_privileged)
+        device = trained.policy.device
+        with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+            torch.manual_seed(settings.seed)
+            _play(trained, env, camera, recording, settings)
+        return recording
+    finally:
+        env.close()
+
+
+class _Camera:
+    """Catches an episode's last moment, which the environment's step goes on to reset."""
+
+    def __init__(self, painter: Painter, peer: int) -> None:
+        self._painter, self._peer = painter, peer
+        self.game: Game | None = None
+        self.last_board = Scene(0, 0)
+
+    def between_episodes(self, rows: Rows, peer_id: Array, episode: Array) -> Array:
+        if self.game:
+            self.last_board = self._painter.board(self.game)
+        return np.full(len(rows), self._peer)
+
+
+def _play(
+    trained: Trained, env: PoolEnv, camera: _Camera, into: Recording, settings: RecordingSettings
+) -> None:
+    painter, player = into.painter, Player(trained.policy, 1, seed=settings.seed)
+    reader = BeliefReader(trained, painter.task, painter.peers)
+    decision = player.decide(env.observe())
+    beliefs = reader.read(decision, env.game)
+    steps, total, success = 0, 0.0, False
+    for _ in range(settings.max_steps):
+        episode = len(into.endings)
+        into.moments.append(Moment(painter.board(env.game), beliefs, episode, steps, total, False))
+        action = decision.distribution.sample()
+        step = env.step(action)
+        player.observe(decision, action, step)
+        decision = player.decide(step.next)
+        beliefs = reader.read(decision, env.game)
+        steps, total = steps + 1, total + float(step.reward)
+        success = success or bool(step.signals.get("success", False))
+        if step.done:
+            into.moments.append(Moment(camera.last_board, beliefs, episode, steps, total, True))
+            into.endings.append(Ending(total, success if "success" in step.signals else None))
+            steps, total, success = 0, 0.0, False
+            if len(into.endings) == into.episodes:
+                return
+    into.notes.append(f"The replay stops after {settings.max_steps:,} steps, within the period.")

@@ -1,0 +1,90 @@
+"""A recording as a GIF or an MP4 file."""
+
+import importlib.util
+import io
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from environment import UserError
+from evaluation.render.palette import Palette
+from evaluation.render.panel import panel
+from evaluation.render.raster import rasterise
+from evaluation.render.recording import Moment, Recording
+from evaluation.render.scene import PAPER
+from learning.checkpoint import write_atomically
+
+_MARGIN, _GAP = 14, 22
+_PAUSE_SECONDS = 1.0
+"""How long the end of an episode stays in view, at the least."""
+_PALETTE_SAMPLES = 12
+
+
+def check_destination(path: Path) -> None:
+    """Refuse at once what `write_video` could not write."""
+    if path.suffix.lower() not in (".gif", ".mp4"):
+        raise UserError(f"--out must end in .gif or .mp4, not {path.name!r}.")
+    if not path.parent.is_dir():
+        raise UserError(f"Cannot write {path}: there is no folder {path.parent}.")
+    needed = ("imageio", "imageio_ffmpeg") if path.suffix.lower() == ".mp4" else ()
+    if not all(map(importlib.util.find_spec, needed)):
+        raise UserError('MP4 needs the video extra: pip install ".[video]". A .gif needs nothing.')
+
+
+def write_video(
+    recording: Recording, path: Path, scale: float = 1, fps: float | None = None
+) -> None:
+    check_destination(path)
+    encode = _gif if path.suffix.lower() == ".gif" else _mp4
+    write_atomically(path, encode(recording, scale, fps or recording.painter.frames_per_second))
+
+
+def draw_frame(recording: Recording, moment: Moment, scale: float = 1) -> Image.Image:
+    board, beside = rasterise(moment.board, scale), rasterise(panel(recording, moment), scale)
+    margin, left = round(_MARGIN * scale), board.width + round((_MARGIN + _GAP) * scale)
+    width, height = left + beside.width + margin, max(board.height, beside.height) + 2 * margin
+    # Video codecs need even sides.
+    frame = Image.new("RGB", (width + width % 2, height + height % 2), PAPER)
+    frame.paste(board, (margin, margin))
+    frame.paste(beside, (left, margin))
+    return frame
+
+
+def _beats(moment: Moment, fps: float) -> int:
+    return max(round(_PAUSE_SECONDS * fps), 1) if moment.ends_episode else 1
+
+
+def _gif(recording: Recording, scale: float, fps: float) -> bytes:
+    # With one palette and no dithering, a frame stores only the pixels that changed.
+    moments = recording.moments
+    chosen = np.unique(np.linspace(0, len(moments) - 1, _PALETTE_SAMPLES).astype(int))
+    samples = np.vstack([np.asarray(draw_frame(recording, moments[i], scale)) for i in chosen])
+    palette = Palette(samples)
+    frames = (palette.apply(draw_frame(recording, moment, scale)) for moment in moments)
+    durations = [round(100 * _beats(moment, fps) / fps) * 10 for moment in moments]
+    buffer = io.BytesIO()
+    next(frames).save(
+        buffer,
+        "GIF",
+        save_all=True,
+        append_images=frames,
+        duration=durations,
+        loop=0,
+        optimize=True,
+    )
+    return buffer.getvalue()
+
+
+def _mp4(recording: Recording, scale: float, fps: float) -> bytes:
+    import imageio.v2 as imageio
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "video.mp4")
+        with imageio.get_writer(path, fps=fps, macro_block_size=2, quality=7) as writer:
+            for moment in recording.moments:
+                frame = np.asarray(draw_frame(recording, moment, scale))
+                for _ in range(_beats(moment, fps)):
+                    writer.append_data(frame)
+        return path.read_bytes()

@@ -1,0 +1,48 @@
+"""`python -m evaluation report`: one page about one run or several."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from environment import Settings
+from environment.common.flags import add_flags
+from environment.common.settings import Count
+from evaluation.report.page import write_report
+from learning.runtime import prepare
+
+
+class ReportSettings(Settings):
+    """Scores"""
+
+    repeats: Count | None = None
+    """Periods against each peer set; by default each run's --eval-repeats."""
+    threads: int | None = Field(None, ge=1, le=1024)
+    """CPU threads; by default one for each core."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources", metavar="DIR", nargs="+", help="Run folders, or checkpoints, of one game."
+    )
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        help="By default report.html: in the run folder if there is just one, or else here.",
+    )
+    add_flags(parser, [ReportSettings])
+
+
+def execute(options: dict[str, Any]) -> int:
+    settings = ReportSettings.read(
+        {name: options.get(name) for name in ReportSettings.model_fields}
+    )
+    prepare(settings.threads, cuda=False)
+    sources = [Path(source).expanduser() for source in options["sources"]]
+    is_one_folder = len(sources) == 1 and sources[0].is_dir()
+    out = options["out"] or (sources[0] if is_one_folder else Path()) / "report.html"
+    for note in write_report(sources, out, settings.repeats):
+        print(note)
+    print(f"Wrote {out}")
+    return 0

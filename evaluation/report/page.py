@@ -1,0 +1,88 @@
+"""Putting the report together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from environment import UserError
+from evaluation.report.curves import adaptation_curves, learning_curves
+from evaluation.report.peers import peer_charts
+from evaluation.report.plotting import chart_style
+from evaluation.report.replays import record_replays
+from evaluation.report.runs import ReportedRun, load_runs
+from evaluation.report.summary import summarise
+from evaluation.results import PRIVILEGED
+from learning.checkpoint import write_atomically
+
+
+def write_report(
+    sources: Sequence[str | Path], out: str | Path, repeats: int | None = None
+) -> list[str]:
+    """Write the page for these run folders or checkpoints, and return its notes to the reader.
+
+    `repeats` is the number of periods against each peer set; by default a run's own.
+    """
+    out = Path(out).expanduser()
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"--out must end in .html, not {out.name!r}.")
+    if not out.parent.is_dir():
+        raise UserError(f"Cannot write {out}: there is no folder {out.parent}.")
+    runs = load_runs(sources, repeats)
+    with chart_style():
+        adaptation, learning = adaptation_curves(runs), learning_curves(runs)
+        heat_maps, latent_maps = peer_charts(runs)
+    notes, template = _notes(runs), _templates().get_template("page.html")
+    page = template.render(
+        game=runs[0].task.name,
+        runs=runs,
+        summary=summarise(runs),
+        notes=notes,
+        adaptation=adaptation,
+        replays=record_replays(runs),
+        heat_maps=heat_maps,
+        latent_maps=latent_maps,
+        learning=learning,
+        settings=_different_settings(runs),
+        privileged=PRIVILEGED,
+    )
+    write_atomically(out, page.encode(errors="replace"))
+    return notes
+
+
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates
+
+
+def _notes(runs: Sequence[ReportedRun]) -> list[str]:
+    notes = []
+    for run in runs:
+        own = list(run.scores.notes)
+        if run.is_unfinished:
+            own.insert(0, "The run is unfinished.")
+        elif run.stopped_early:
+            own.insert(0, "The run stopped early, as its validation had ceased to improve.")
+        if own:
+            notes.append(" ".join([f"{run.name}:", *own]))
+    if len({run.conditions for run in runs}) > 1:
+        notes.append(
+            "These runs differ in their rules, peers or periods, so their scores are not like for "
+            f"like. The charts show the reference players of {runs[0].name}."
+        )
+    return notes
+
+
+def _different_settings(runs: Sequence[ReportedRun]) -> dict[str, list[Any]]:
+    configs = [run.trained.config.to_dict() for run in runs]
+    names = dict.fromkeys(name for config in configs for name in config)
+    values = {name: [config.get(name) for config in configs] for name in names}
+    return {name: row for name, row in values.items() if row.count(row[0]) < len(row)}

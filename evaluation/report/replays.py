@@ -1,0 +1,49 @@
+"""The periods that a page can step through."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from markupsafe import Markup
+
+from evaluation.render.panel import panel
+from evaluation.render.recording import Moment, Recording, RecordingSettings, record
+from evaluation.render.vector import SpriteSheet
+from evaluation.report.runs import ReportedRun, clip
+
+_REPLAYS = 4
+"""They are shared out among the runs, and each run gets one at least."""
+
+
+@dataclass(frozen=True)
+class Replays:
+    sprites: Markup
+    data: dict[str, Any]
+    """What replay.js reads."""
+
+
+def record_replays(runs: Sequence[ReportedRun]) -> Replays:
+    """Against peers spread evenly through the pool, with a fixed seed: none is picked by result."""
+    sheet, periods = SpriteSheet(), []
+    for run in runs:
+        count = min(max(_REPLAYS // len(runs), 1), len(run.pool))
+        for peer in (number * len(run.pool) // count for number in range(count)):
+            recording = record(run.trained, run.task, RecordingSettings(peer=peer, seed=peer))
+            against = f" with {clip(run.pool[peer].name, 50)}" if run.pool[peer].peers else ""
+            periods.append({"title": run.label + against, **_period(recording, sheet)})
+    return Replays(sheet.definitions(), {"stamps": sheet.stamps, "periods": periods})
+
+
+def _period(recording: Recording, sheet: SpriteSheet) -> dict[str, Any]:
+    def frame(moment: Moment) -> dict[str, Any]:
+        scenes = [sheet.enter(moment.board), sheet.enter(panel(recording, moment))]
+        return {"scenes": scenes, "episode": moment.episode, "step": moment.step}
+
+    first, painter = recording.moments[0], recording.painter
+    return {
+        "sizes": [(scene.width, scene.height) for scene in (first.board, panel(recording, first))],
+        "fps": painter.frames_per_second,
+        "word": painter.episode_word,
+        "legend": " ".join([painter.legend, *recording.notes]),
+        "frames": [frame(moment) for moment in recording.moments],
+    }
