@@ -18,7 +18,7 @@ from evaluation.render.scene import FAINT, INK, MUTED
 
 WIDTH, HEIGHT = 4.7, 3.0
 """In inches: about a column of a paper, and legible on a phone."""
-_LEGEND_ROW, _LEGEND_CHARACTERS = 0.17, 74
+_LEGEND_ROW, _LEGEND_CHARACTERS = 0.17, 78
 _STYLE: dict[str, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],

@@ -23,7 +23,7 @@ from learning.trained import Trained, describe_pool
 COLOURS = ("#2f6fde", "#e8772e", "#1f9d62", "#c257c9", "#d64545",
            "#17a8bd", "#8c6239", "#b0a312", "#5b4bc4", "#ee7fae")  # fmt: skip
 _LATENT_PERIODS, _LATENT_PEERS = 12, 24
-_LONGEST_LABEL = 30
+_LONGEST_LABEL = 32
 
 
 @dataclass
