@@ -33,6 +33,5 @@ def print_machine() -> None:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
-    print(
-        f"{names[0] if names else platform.processor()}, {usable_cores()} cores, torch {torch.__version__}"
-    )
+    processor = names[0] if names else platform.processor()
+    print(f"{processor}, {usable_cores()} cores, torch {torch.__version__}")

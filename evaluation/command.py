@@ -87,7 +87,7 @@ def choose_task(trained: Trained, env_name: str | None, changes: Mapping[str, An
         raise UserError(f"{flag(foreign[0])} is not a setting of {name}.")
     stored = trained.config[GameSettings].model_dump() if name == own_name else {}
     if "pool_file" in changes:
-        stored = {key: value for key, value in stored.items() if not _is_about_pools(key)}
+        stored = {key: value for key, value in stored.items() if not _is_about_pools(key, group)}
     # What the user names on the command line is theirs to trust.
     require_named_code("" if env_name else name, stored)
     return Task(name, group.read(stored | dict(changes)))
@@ -105,9 +105,9 @@ def progress_bar() -> Iterator[Progress]:
         yield show
 
 
-def _is_about_pools(setting: str) -> bool:
+def _is_about_pools(setting: str, group: type[Settings]) -> bool:
     others = ("pool_file", "pool_seed", "rule_based_opponents", "opponent_id")
-    return setting.endswith("_pool_size") or setting in others
+    return setting.endswith("_pool_size") or setting in (*others, *getattr(group, "drawing", ()))
 
 
 def _take(group: type[Settings], flags: dict[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from learning.network_peer import NetworkPeer
 from learning.plugins import import_plugins
 from learning.run import Run
 from learning.storage.history import PeriodicHistoryStorage
+from learning.storage.returns import advantages
 from learning.storage.rollout import RolloutStorage
 from learning.trainer import Trainer
 
@@ -41,6 +42,7 @@ __all__ = [
     "RolloutStorage",
     "Run",
     "Trainer",
+    "advantages",
     "configure",
     "import_plugins",
     "load_agent",

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from learning.algo.setup import Setup
 
 _BULK_SAMPLES = 4096
+_STEPS_BETWEEN_NORMALISER_UPDATES = 16
 
 
 class RolloutSettings(CheckedSettings):
@@ -70,6 +71,7 @@ class Collector:
         self._scores = EpisodeScores(env.num_rows)
         self._period = torch.zeros(env.num_rows, dtype=torch.long, device=self.policy.device)
         self._discounted_return = torch.zeros(env.num_rows, device=self.policy.device)
+        self._unseen_by_normaliser: list[tuple[Tensor, Tensor]] = []
         self._seen: Observation = env.observe()
 
     @torch.no_grad()
@@ -78,6 +80,7 @@ class Collector:
         history = self.player.history
         rollout = RolloutStorage.from_steps(steps, history.storage if history else None)
         del steps
+        self._update_normaliser()
         self._mark_endings(rollout)
         self._scores.count(rollout, self.setup.tally)
         self._add_training_reward(rollout)
@@ -132,7 +135,9 @@ class Collector:
         for objective in self.algorithm.objectives:
             objective.observe(step)
         if self.policy.obs_moments:
-            self.policy.obs_moments.update(seen.obs[step.valid])
+            self._unseen_by_normaliser.append((seen.obs, step.valid))
+            if len(self._unseen_by_normaliser) == _STEPS_BETWEEN_NORMALISER_UPDATES:
+                self._update_normaliser()
         self._seen = step.next
         return record
 
@@ -170,6 +175,12 @@ class Collector:
         if bootstraps and truncated is not None and truncated.any():
             return {"final_value": self.player.decide(arrival).value * truncated}
         return {}
+
+    def _update_normaliser(self) -> None:
+        if self.policy.obs_moments and self._unseen_by_normaliser:
+            obs, valid = (torch.cat(each) for each in zip(*self._unseen_by_normaliser, strict=True))
+            self.policy.obs_moments.update(obs[valid])
+            self._unseen_by_normaliser.clear()
 
     def _mark_endings(self, rollout: RolloutStorage) -> None:
         period_end = rollout["period_end"]

@@ -6,11 +6,12 @@ from typing import Any
 
 from environment import GameSettings, Settings, Task, UserError, task
 from environment.common.errors import NoEffect, did_you_mean
+from environment.common.flags import title
 from environment.common.settings import flag, plain_types
 from learning import recipes
 from learning.algo.base import ALGORITHMS
 from learning.config import CheckedSettings, Config
-from learning.groups import IgnoredSettings, active_groups, all_groups, title
+from learning.groups import IgnoredSettings, active_groups, all_groups
 from learning.mode import ModeSettings
 from learning.model.policy import check_networks
 from learning.monitor.settings import TrackerSettings

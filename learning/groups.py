@@ -77,7 +77,3 @@ def all_groups() -> Groups:
         [encoder.Settings for encoder in ENCODERS.values() if encoder.Settings],
     )
     return [*groups, IgnoredSettings]
-
-
-def title(group: type[Settings]) -> str:
-    return (group.__doc__ or group.__name__).strip().splitlines()[0]

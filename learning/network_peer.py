@@ -109,6 +109,8 @@ class _Bench:
     As for the ego, a step lasts from one turn to the next, so a move stays open until then.
     """
 
+    _SAVED = ("path", "rows", "reward", "_is_open", "_obs", "_move")
+
     def __init__(self, path: str, policy: LatentPolicy, size: int) -> None:
         self.path, self._policy, self._player = path, policy, Player(policy, size)
         self._remembers = remembers(policy)
@@ -144,28 +146,13 @@ class _Bench:
         self._close_moves(slots, final_obs)
 
     def state_dict(self) -> dict[str, Any]:
-        state = {name: getattr(owner, field) for name, (owner, field) in self._fields().items()}
-        history = self._player.history
-        return state | {"player": self._player.state_dict(), "places": history and history.table}
+        own = {name: getattr(self, name) for name in self._SAVED}
+        return own | {"player": self._player.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, (owner, field) in self._fields().items():
-            setattr(owner, field, state[name])
+        for name in self._SAVED:
+            setattr(self, name, state[name])
         self._player.load_state_dict(state["player"])
-        if self._player.history:
-            self._player.history.table[:] = state["places"]
-
-    def _fields(self) -> dict[str, tuple[Any, str]]:
-        own = ("path", "rows", "reward", "_is_open", "_obs", "_move")
-        fields: dict[str, tuple[Any, str]] = {name.lstrip("_"): (self, name) for name in own}
-        # The encoder's running state itself: rebuilding it from tokens would round differently.
-        if history := self._player.history:
-            fields["summaries"] = history, "_summaries"
-            for name, level in (("steps", history._steps), ("context", history._context)):
-                fields |= {f"{name}/totals": (level, "_totals"), f"{name}/count": (level, "_count")}
-                if level._cache:
-                    fields[f"{name}/cache"] = level._cache, "entries"
-        return fields
 
     def _close_moves(self, slots: Rows, final_obs: Array | None) -> None:
         closing = np.zeros(len(self.rows), bool)

@@ -161,18 +161,14 @@ class Player:
         self.start_periods(self._all)
 
     def state_dict(self) -> dict[str, Any]:
-        state: dict[str, Any] = {"memory": self._memory, "recent": self._recent.state_dict()}
-        if self.history and self.history.storage:
-            state |= {"places": self.history.table, "tokens": self.history.storage.state_dict()}
-        return state
+        history = self.history.state_dict() if self.history else {}
+        return {"memory": self._memory, "recent": self._recent.state_dict(), **history}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """The encoder's running state is not part of it: `history.rebuild` makes that."""
         self._memory = state["memory"].to(self._memory.device)
         self._recent.load_state_dict(state["recent"])
-        if self.history and self.history.storage:
-            self.history.table[:] = state["places"]
-            self.history.storage.load_state_dict(state["tokens"])
+        if self.history:
+            self.history.load_state_dict(state)
 
     def _add_tokens(self, rows: Rows, parts: list[Tensor]) -> None:
         assert self.history

@@ -16,7 +16,7 @@ class Tally:
     def add(self, name: str, value: Tensor | float) -> None:
         """Every element of `value` counts once in the mean."""
         if isinstance(value, Tensor):
-            self._add(name, value.detach().sum(dtype=torch.float64), value.numel())
+            self._add(name, value.detach().sum(), value.numel())
         else:
             self._add(name, value, 1)
 

@@ -53,9 +53,13 @@ class Trainer:
             device=device,
             watch=needed_watch(self.setup),
         )
-        self.collector = Collector(env, self.algorithm)
-        if saved:
-            self._restore(saved)
+        try:
+            self.collector = Collector(env, self.algorithm)
+            if saved:
+                self._restore(saved)
+        except BaseException:
+            env.close()
+            raise
 
     @property
     def step(self) -> int:

@@ -1,13 +1,11 @@
 """What the Gymnasium and PettingZoo games share."""
 
-import random
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from gymnasium import spaces
 
 from environment.adapters.peers import random_actions
@@ -17,6 +15,7 @@ from environment.adapters.simulators import LocalSimulators, WorkerSimulators
 from environment.adapters.worker_count import worker_count
 from environment.common.arrays import Array, Rows, child_seed
 from environment.common.errors import UserError
+from environment.common.global_random import global_generators_kept
 from environment.game import Game, Seat
 from environment.spaces import ActionSpec, describe, flat_size
 
@@ -134,7 +133,7 @@ class OutsideGame(Game):
         """The time of one step, taken on a copy that is then thrown away."""
         settings = self.settings.model_copy(update={"use_dummy_vec_env": True})
         row, rng, seconds = np.zeros(1, np.int64), np.random.default_rng(0), []
-        with _global_generators_kept(), closing(type(self)(settings, 1, 0)) as game:
+        with global_generators_kept(), closing(type(self)(settings, 1, 0)) as game:
             assert isinstance(game.simulators, LocalSimulators)
             try:
                 game.reset(row)
@@ -150,14 +149,3 @@ class OutsideGame(Game):
             except UserError:
                 return 0.0  # A real copy that fails so will be named, with its row.
         return float(np.median(seconds))
-
-
-@contextmanager
-def _global_generators_kept() -> Iterator[None]:
-    python, numpy, tensors = random.getstate(), np.random.get_state(), torch.get_rng_state()
-    try:
-        yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
-        torch.set_rng_state(tensors)

@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 from environment.common.errors import UserError, did_you_mean
 from environment.common.settings import Settings, flag, plain_types
 
-__all__ = ["Parser", "add_flags", "describe", "title"]
+__all__ = ["Parser", "add_flags", "describe", "documented", "title"]
 
 
 class Parser(argparse.ArgumentParser):
@@ -60,7 +60,7 @@ def add_flags(
         for name in group.model_fields:
             if name not in added:
                 others = [alias for alias, target in (aliases or {}).items() if target == name]
-                _add_flag(section, [name, *others], _documented(group, name))
+                _add_flag(section, [name, *others], documented(group, name))
             added.add(name)
 
 
@@ -81,7 +81,7 @@ def describe(field: FieldInfo) -> str:
     return f"{text} [{'on' if default is True else default}]"
 
 
-def _documented(group: type, name: str) -> FieldInfo:
+def documented(group: type, name: str) -> FieldInfo:
     """The field as a base class documents it, where a game only changed its default."""
     fields = [getattr(base, "model_fields", {}).get(name) for base in group.__mro__[:-2]]
     return next((field for field in fields if field and field.description), fields[0])  # type: ignore[return-value]

@@ -1,6 +1,7 @@
 """The encoder's acting form: running state, so that a step costs the same in any history."""
 
 import copy
+from typing import Any
 
 import numpy as np
 import torch
@@ -88,6 +89,22 @@ class RunningHistory:
         self._redraw_context(rows)
         tokens, packed = self.storage.episodes(rows, self.at.episode)
         self._steps.load(rows, self._encoder.pre(tokens), packed)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The tokens if they are kept, for `rebuild`; otherwise the running state itself."""
+        if self.storage:
+            return {"places": self.table, "tokens": self.storage.state_dict()}
+        levels = {"steps": self._steps.state_dict(), "context": self._context.state_dict()}
+        return {"places": self.table, "summaries": self._summaries, **levels}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.table[:] = state["places"]
+        if self.storage:
+            self.storage.load_state_dict(state["tokens"])
+        else:
+            self._summaries = state["summaries"].to(self._summaries.device)
+            self._steps.load_state_dict(state["steps"])
+            self._context.load_state_dict(state["context"])
 
     def _remember(self, rows: Array, episodes: Array, summaries: Tensor) -> None:
         needed = np.max(self.at.episode - self.rule.span(self.at)[0]) + 1

@@ -3,6 +3,8 @@
 The encoder has two: over an episode's steps, and over episodes.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -107,6 +109,15 @@ class RunningSummary:
             x = self._level.mix(x, packed, remember=(self._cache, rows))
         self._set(rows, self._level.totals(x, packed, np.arange(len(rows)), packed.lengths))
         self._count[rows] = packed.lengths
+
+    def state_dict(self) -> dict[str, Any]:
+        cache = self._cache.entries if self._cache else None
+        return {"totals": self._totals, "count": self._count, "cache": cache}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._totals, self._count = state["totals"].to(self._device), state["count"]
+        if self._cache:
+            self._cache.entries = state["cache"].to(self._device)
 
     def _mix(self, rows: Rows, x: Tensor, keep: bool) -> Tensor:
         cache, transformer = self._cache, self._level.transformer

@@ -25,7 +25,8 @@ class MonitorSettings(CheckedSettings):
     validation_repeats: Count = 16
     """Periods against each validation peer set."""
     eval_repeats: Whole = 100
-    """Periods against each held-out peer set when training ends; 0 skips that and the report."""
+    """Periods against each held-out peer set when training ends; 0 skips that and the report.
+    At 100, Gymnasium and PettingZoo games get as many as fit in about 100,000 steps."""
     best_metric: Literal["return", "success"] = "return"
     """The validation score that chooses best.pt and stops a run early."""
     keep_best: Count = 1

@@ -1,19 +1,19 @@
 # What every method shares on Overcooked: the budget, the networks and the training aids.
-num_env_steps: 18M
+num_env_steps: 22M
 num_processes: 288
 num_steps: 250
 num_epochs: 2
 num_mini_batch: 36
 lr: 2e-3
 use_linear_lr_decay: true
-lr_decay_steps: 22M
+lr_decay_steps: 25M
 eps: 1e-8
 max_grad_norm: 15
 use_gae: true
 gae_lambda: 0.9
 entropy_coef: 0.03
-ent_coef_final: 0.01
-ent_coef_decay_steps: 18M
+ent_coef_final: 0.015
+ent_coef_decay_steps: 22M
 disable_clipped_value_loss: true
 reward_scale: 0.2
 desire_share: 0.6

@@ -13,3 +13,4 @@ log_std_init: -0.5
 disable_clipped_value_loss: true
 normalize_obs: true
 normalize_reward: true
+validation_repeats: 8

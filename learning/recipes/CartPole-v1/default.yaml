@@ -1,0 +1,12 @@
+extends: base
+num_env_steps: 98_304
+num_processes: 8
+num_steps: 64
+num_epochs: 10
+num_mini_batch: 2
+lr: 2e-3
+gamma: 0.98
+gae_lambda: 0.8
+entropy_coef: 0
+eval_interval: 20k
+threads: 1

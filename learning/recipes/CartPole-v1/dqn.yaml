@@ -1,0 +1,20 @@
+algo: dqn
+num_env_steps: 98_304
+num_processes: 8
+num_steps: 32
+buffer_size: 12_288
+num_updates: 48
+mini_batch_size: 128
+learning_starts: 1k
+target_update_period: 256
+expl_decay_steps: 10k
+expl_eps_final: 0.04
+hidden_dims: [128, 128]
+act_func: relu
+dueling: true
+reward_scale: 0.1
+lr: 2e-3
+use_linear_lr_decay: true
+max_grad_norm: 10
+eval_interval: 10k
+threads: 1

@@ -1,0 +1,9 @@
+extends: base
+num_env_steps: 1M
+num_steps: 256
+num_mini_batch: 16
+gamma: 0.999
+gae_lambda: 0.98
+eval_interval: 100k
+validation_repeats: 8
+threads: 1

@@ -1,0 +1,6 @@
+extends: base
+num_env_steps: 999_424
+log_std_init: -1
+eval_interval: 200k
+validation_repeats: 5
+threads: 1
