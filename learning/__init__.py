@@ -18,6 +18,7 @@ from learning.run import Run
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.returns import advantages
 from learning.storage.rollout import RolloutStorage
+from learning.trained import Trained
 from learning.trainer import Trainer
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "PeriodicHistoryStorage",
     "RolloutStorage",
     "Run",
+    "Trained",
     "Trainer",
     "advantages",
     "configure",

@@ -126,7 +126,10 @@ def test_a_resume_is_exact_against_it(train, tmp_path, flags):
     line = f"{game} --pool-file pool.yaml --history-size 4 --num-steps 45 --num-env-steps"
     whole, halves = train(line, "270", into="whole"), train(line, "180", into="halves")
     train("--resume", halves, "--num-env-steps 270", into="halves")
-    assert saved(whole)["collector"]["env"]["seating"]["peers"][0]["benches"][0]["places"][1] == 3
+    assert (
+        saved(whole)["collector"]["env"]["seating"]["peers"][0]["benches"][0]["player"]["places"][1]
+        == 3
+    )
     assert all(same(saved(whole)[part], saved(halves)[part]) for part in ("policy", "collector"))
 
 
