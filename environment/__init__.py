@@ -9,9 +9,11 @@ from environment.game import GAMES, Game, GameSettings, Outcome, Seat
 from environment.pettingzoo_view import aec_env, parallel_env
 from environment.pool import Peer, PeerSet, PeerSpec, Pools
 from environment.task import Task
+from environment.wrapper import WRAPPERS, Wrapper
 
 __all__ = [
     "GAMES",
+    "WRAPPERS",
     "BatchedEnv",
     "EnvSpec",
     "Game",
@@ -28,6 +30,7 @@ __all__ = [
     "Task",
     "Turn",
     "UserError",
+    "Wrapper",
     "aec_env",
     "parallel_env",
 ]

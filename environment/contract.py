@@ -12,6 +12,18 @@ from environment.spaces import ActionSpec, flat_size
 
 
 @dataclass(frozen=True)
+class SeatSpec:
+    """The spaces of one seat."""
+
+    observation: dict[str, Any]
+    action: ActionSpec
+
+    @property
+    def obs_size(self) -> int:
+        return flat_size(self.observation)
+
+
+@dataclass(frozen=True)
 class EnvSpec:
     """Everything that a policy's shape depends on. It is saved with the policy."""
 
@@ -19,7 +31,7 @@ class EnvSpec:
     """The ego's observation space, from `spaces.describe`."""
     action: ActionSpec
     pool_size: int = 1
-    """The number of peer sets in the training pool."""
+    """The number of peer sets in the training pool; in self-play, of separate models."""
     label_names: tuple[tuple[str, ...], ...] = ()
     """For each peer seat, the classes that its training peers fall into."""
     peer_obs_sizes: tuple[int, ...] = ()
@@ -31,6 +43,16 @@ class EnvSpec:
     """Block sizes, when an observation is made of one-hot or empty blocks; tables need them."""
     state_size: int = 0
     """The size of `Observation.state`."""
+    step_seconds: float | None = None
+    """The simulated time that a step takes."""
+    has_levels: bool = False
+    """Whether `set_level` makes the task easier."""
+    commands: tuple[tuple[str, float, float], ...] = ()
+    """The name and bounds of each number that `command` sets."""
+    waits: bool = False
+    """Whether rewards can arrive on steps that are not `valid`."""
+    learning_seats: tuple[SeatSpec, ...] = ()
+    """In self-play, every seat. `observation` and `action` are then the widest of them."""
 
     @cached_property
     def obs_size(self) -> int:
@@ -53,6 +75,10 @@ class EnvSpec:
         actions: dict[str, Any] = {
             "action": ActionSpec(**saved["action"]),
             "peer_actions": tuple(ActionSpec(**action) for action in saved["peer_actions"]),
+            "learning_seats": tuple(
+                SeatSpec(seat["observation"], ActionSpec(**seat["action"]))
+                for seat in saved["learning_seats"]
+            ),
         }
         return cls(**(saved | actions))
 
@@ -73,6 +99,9 @@ class Observation:
     """[rows, action width] bool: the legal actions."""
     state: Tensor | None = None
     """[rows, state_size]: what only critics may see."""
+    teacher_obs: Tensor | None = None
+    """What a teacher sees in place of `obs` while a student is distilled from it."""
+    teacher_state: Tensor | None = None
 
 
 @dataclass(slots=True)
@@ -105,10 +134,8 @@ class Step:
     """False where the action was ignored. A reward or ending there belongs to the row's
     last real transition."""
     signals: dict[str, Tensor] = field(default_factory=dict)
-    """Numbers for each row, such as `success`, `key_point` and `desire_reward`."""
+    """Numbers for each row, such as `success`, `cost`, `key_point` and `desire_reward`."""
     peers: PeerView | None = None
-    costs: Tensor | None = None
-    """[rows, channels], for constrained tasks."""
 
     @property
     def done(self) -> Tensor:
@@ -135,6 +162,18 @@ class BatchedEnv(ABC):
 
     @abstractmethod
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+    def set_level(self, level: float) -> None:
+        """From 0, the easiest, to 1, the task itself. Only called if `spec.has_levels`."""
+        raise NotImplementedError
+
+    def command(self, where: Tensor, values: Tensor) -> None:
+        """Give the rows `where` the [rows, commands] `values`, which `observe` shows at once."""
+        raise NotImplementedError
+
+    @property
+    def unwrapped(self) -> "BatchedEnv":
+        return self
 
     def close(self) -> None:  # noqa: B027 (optional)
         """Release processes and windows."""

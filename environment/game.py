@@ -31,6 +31,22 @@ class GameSettings(Settings):
     """Train against this one peer set of the training pool."""
     pool_file: PoolFileSetting = None
     """A YAML file that lists the peers to train, validate and evaluate against."""
+    multi_agent: Count = 1
+    """Self-play: the number of seats, all of which learn. The default recipe is `self_play`."""
+    separate_model: bool = False
+    """In self-play, each seat has its own weights."""
+
+    def for_pools(self) -> Self:
+        """These settings, for playing one seat against a pool."""
+        return self.model_copy(update={"multi_agent": 1, "separate_model": False})
+
+    @pydantic.model_validator(mode="after")
+    def _check_self_play(self) -> Self:
+        if self.multi_agent == 1:
+            self.needs("--multi-agent", "separate_model")
+        else:
+            self.needs("--multi-agent 1", "opponent_id", "peer_labels")
+        return self
 
     @pydantic.model_validator(mode="after")
     def _check_kinds(self) -> Self:
@@ -107,6 +123,9 @@ class Game(ABC):
     horizon: int | None = None
     signals: tuple[str, ...] = ()
     one_hot_blocks: tuple[int, ...] = ()
+    step_seconds: float | None = None
+    has_levels = False
+    """Whether it has a `set_level`."""
     peer_order: Array | None = None
     """[envs, peer seats], if the ego sees its peers in an order that `begin_period` shuffles."""
 
@@ -134,12 +153,21 @@ class Game(ABC):
         """[rows, seats] bool in a game of turns; None when all seats always move together."""
         return None
 
+    @property
+    def takes_turns(self) -> bool:
+        return type(self).to_move is not Game.to_move
+
     def action_mask(self, rows: Rows, seat: int) -> Array | None:
         """[rows, actions] bool of the legal actions; None when all always are."""
         return None
 
     def begin_period(self, rows: Rows) -> None:  # noqa: B027 (optional)
         """Called before the reset that starts a period."""
+
+    def set_level(self, level: float) -> None:
+        """The curriculum's level, from 0 to 1, for the episodes that start from now on. A game
+        that is never told one plays at 1."""
+        raise NotImplementedError
 
     def arrays(self) -> Mapping[str, Array] | None:
         """The live arrays that hold all state, random streams included. Resuming copies into

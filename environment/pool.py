@@ -75,6 +75,8 @@ class PeerSet:
     """A peer for every seat but the ego's, in seat order."""
 
     peers: tuple[PeerSpec, ...] = ()
+    weight: float = 1.0
+    """How often training meets it, beside the others."""
 
     @property
     def name(self) -> str:

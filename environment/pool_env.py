@@ -9,8 +9,9 @@ from torch import Tensor
 
 from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
-from environment.contract import BatchedEnv, EnvSpec, Observation, Step
+from environment.contract import EnvSpec, Observation, Step
 from environment.game import Game
+from environment.game_env import GameEnv
 from environment.peer_watch import PeerWatch
 from environment.pool import Pool, label_table
 from environment.seating import Seating
@@ -23,7 +24,7 @@ Matchmaker = Callable[[Rows, Array, Array], Array]
 finished in the period (0 as one starts), the peer sets that they meet next."""
 
 
-class PoolEnv(BatchedEnv):
+class PoolEnv(GameEnv):
     """Each step is one decision of the ego; the peers' turns are played in between.
 
     Row i meets peer set i modulo the pool's size, unless a `matchmaker` says otherwise.
@@ -40,16 +41,15 @@ class PoolEnv(BatchedEnv):
         device: torch.device | str = "cpu",
         watch: Watch = "nothing",
         matchmaker: Matchmaker | None = None,
+        level: float | None = None,
     ) -> None:
-        self.game, self.pool, self.spec, self.num_rows = game, pool, spec, game.num_envs
+        super().__init__(game, spec, device, level)
+        self.pool, self.num_rows = pool, game.num_envs
         self._period_episodes, self._watch, self._matchmaker = period_episodes, watch, matchmaker
-        self._device = torch.device(device)
         self._ego: int = game.settings.player_id
         self._peer_seats = [seat for seat in range(len(game.seats)) if seat != self._ego]
         self._labels = label_table(pool, spec.label_names, game.settings.peer_labels)
         self._seating = Seating(game, pool, self._peer_seats, seed)
-        self._all = np.arange(self.num_rows)
-        self._episode = np.zeros(self.num_rows, np.int64)
         self._opening_reward = np.zeros(self.num_rows, np.float32)
         self._start_episodes(self._all)
 
@@ -93,26 +93,17 @@ class PoolEnv(BatchedEnv):
         )
 
     def state_dict(self) -> dict[str, Any] | None:
-        arrays = self.game.arrays()
-        if arrays is None:
-            return None
-        return {
-            "game": {name: array.copy() for name, array in arrays.items()},
+        state = super().state_dict()
+        return state and state | {
             "seating": self._seating.state_dict(),
-            "episode": self._episode.copy(),
             "opening_reward": self._opening_reward.copy(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, array in (self.game.arrays() or {}).items():
-            array[...] = state["game"][name]
+        super().load_state_dict(state)
         self._seating.load_state_dict(state["seating"])
-        self._episode[:] = state["episode"]
         self._opening_reward[:] = state["opening_reward"]
         self._name_peers()
-
-    def close(self) -> None:
-        self.game.close()
 
     def _play(
         self, rows: Rows, ego_action: Array | None, watch: PeerWatch | None
@@ -198,9 +189,8 @@ class PoolEnv(BatchedEnv):
         if not checked:
             self._check_finite("observation", obs)
         mask = self.game.action_mask(self._all, self._ego)
-        if acting and mask is not None and not mask.any(1).all():
-            row = int(np.argmin(mask.any(1)))
-            raise UserError(f"The action mask of environment {row} has no legal action.")
+        if acting and mask is not None:
+            self._check_mask(mask)
         return Observation(
             obs=self._tensor(obs.astype(np.float32, copy=False)),
             peer_id=self._peer_id,
@@ -209,16 +199,5 @@ class PoolEnv(BatchedEnv):
             mask=None if mask is None else self._tensor(np.array(mask, bool)),
         )
 
-    def _check_finite(self, field: str, values: Array, rows: Rows | None = None) -> None:
-        finite = np.isfinite(values)
-        if not finite.all():
-            place = tuple(np.argwhere(~finite)[0])
-            row = place[0] if rows is None else rows[place[0]]
-            raise UserError(f"Environment {row} returned {values[place]} in its {field}.")
-
     def _for_ego(self, ended: Array) -> Array:
         return ended if ended.ndim == 1 else ended[:, self._ego]
-
-    def _tensor(self, array: Array) -> Tensor:
-        tensor = torch.from_numpy(array)
-        return tensor if self._device.type == "cpu" else tensor.to(self._device)

@@ -1,6 +1,8 @@
 """What a pool file may say. Reading one imports nothing."""
 
+import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -22,6 +24,7 @@ class ListedPeer(Settings):
     kwargs: dict[str, pydantic.JsonValue] = pydantic.Field(default_factory=dict)
     name: str | None = None
     kind: str | None = None
+    weight: Annotated[float, pydantic.Field(ge=1e-6, le=1e6)] = 1.0
 
     @property
     def identity(self) -> str:
@@ -63,6 +66,10 @@ ListedSet = Annotated[
 ListedPool = Annotated[tuple[ListedSet, ...], pydantic.Field(min_length=1, max_length=10_000)]
 
 
+def set_weight(peers: Iterable[ListedPeer]) -> float:
+    return math.prod(peer.weight for peer in peers)
+
+
 class PoolFile(Settings):
     train: ListedPool
     validation: ListedPool | None = None
@@ -89,6 +96,10 @@ class PoolFile(Settings):
         sets = (*self.train, *(self.validation or ()), *self.eval)
         return [peer for peers in sets for peer in peers]
 
+    @property
+    def weights(self) -> list[float]:
+        return [set_weight(peers) for peers in self.train]
+
     def check_scripted_count(self, claimed: int | None) -> None:
         count = sum(all(peer.scripted for peer in peers) for peers in self.train)
         if claimed not in (None, count):
@@ -104,6 +115,8 @@ class PoolFile(Settings):
             player = (peer.scripted, peer.checkpoint, peer.kwargs)
             if players.setdefault(peer.identity, player) != player:
                 raise ValueError(f"two different peers are called {peer.identity!r}: set `name`.")
+        if any(set_weight(peers) != 1 for peers in (*(self.validation or ()), *self.eval)):
+            raise ValueError("only training peers take a weight: scores count every peer alike.")
         return self
 
 

@@ -1,7 +1,8 @@
 """A named game with its settings: the source of its pools, its spec and its environments."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import gymnasium
@@ -13,11 +14,14 @@ from environment.adapters.pettingzoo_simulator import PREFIX
 from environment.adapters.settings import GymnasiumSettings, PettingZooSettings
 from environment.common.arrays import child_seed
 from environment.common.errors import NoEffect, UserError, did_you_mean
-from environment.contract import EnvSpec
-from environment.game import GAMES, Game, GameSettings
+from environment.common.settings import Settings
+from environment.contract import BatchedEnv, EnvSpec, SeatSpec
+from environment.game import GAMES, Game, GameSettings, Seat
 from environment.pool import Pool, label_names
 from environment.pool_env import PoolEnv
-from environment.spaces import ActionSpec, describe, flat_size
+from environment.self_play import SelfPlayEnv, self_play_spec
+from environment.spaces import ActionSpec, describe
+from environment.wrapper import WRAPPERS
 
 ADAPTER_SETTINGS: tuple[type[GameSettings], ...] = (GymnasiumSettings, PettingZooSettings)
 TRUSTED_PACKAGES = ("pettingzoo.", "mpe2.", "gymnasium.")
@@ -57,9 +61,21 @@ def code_named_by(env_name: str, settings: Mapping[str, Any]) -> list[str]:
 class Task:
     """`Task("Overcooked").make(task.pools.train, 72)` gives the learner's view."""
 
-    def __init__(self, name: str, settings: GameSettings | None = None) -> None:
+    allows_copies = True
+    """False for a simulator of which a process can hold only one instance."""
+
+    def __init__(
+        self, name: str, settings: GameSettings | None = None, others: Iterable[Settings] = ()
+    ) -> None:
+        """Among the `others` are the settings of any wrappers."""
         self.name, self.game_class = name, find_game(name)
         self.settings = settings or self.game_class.Settings.read({})
+        groups = {type(group): group for group in others}
+        self.wrappers = [
+            (wrapper, groups[wrapper.Settings])
+            for wrapper in WRAPPERS.values()
+            if wrapper.Settings in groups and wrapper.is_wanted(groups[wrapper.Settings])
+        ]
         game = self.game_class(self.settings, 1, 0)
         try:
             listed = self.settings.pool_file
@@ -67,15 +83,43 @@ class Task:
             self.notes = self._notes(game)
             """What the user should be told about the pools."""
             self._keep_chosen_opponent()
-            self.spec = self._describe(game)
+            self.seats = [_describe_seat(seat) for seat in game.seats]
+            self.bare_spec = self.spec = self._describe(game)
+            """`spec` is one seat's against a pool, and `bare_spec` that without the wrappers."""
+            for wrapper, group in self.wrappers:
+                self.spec = wrapper.describe(self.spec, group)
+            self.training_spec = self.spec
+            """In self-play, it covers every seat."""
+            if self.settings.multi_agent > 1:
+                if self.wrappers:
+                    self.wrappers[0][1].needs("--multi-agent 1")
+                self.training_spec = self_play_spec(self.spec, self.seats, game)
         finally:
             game.close()
 
-    def make(self, pool: Pool, num_envs: int, seed: int = 0, **options: Any) -> PoolEnv:
+    def make(self, pool: Pool, num_envs: int, seed: int = 0, **options: Any) -> BatchedEnv:
         """New environments against `pool`; `options` are those of `PoolEnv`."""
-        game = self.game_class(self.settings, num_envs, child_seed(seed, 0))
+        with self._new_game(self.settings.for_pools(), num_envs, seed) as game:
+            spec = dataclasses.replace(self.bare_spec, label_names=self.spec.label_names)
+            env: BatchedEnv = PoolEnv(game, pool, spec, seed=child_seed(seed, 1), **options)
+            for number, (wrapper, group) in enumerate(self.wrappers):
+                env = wrapper(env, group, child_seed(seed, 2 + number))
+            return env
+
+    def make_for_training(self, num_rows: int, seed: int, **options: Any) -> BatchedEnv:
+        """Against the training pool, or in self-play."""
+        if not (seats := len(self.training_spec.learning_seats)):
+            return self.make(self.pools.train, num_rows, seed, **options)
+        options = {name: options[name] for name in options.keys() - {"watch", "matchmaker"}}
+        with self._new_game(self.settings, num_rows // seats, seed) as game:
+            return SelfPlayEnv(game, self.training_spec, **options)
+
+    @contextmanager
+    def _new_game(self, settings: GameSettings, num_envs: int, seed: int) -> Iterator[Game]:
+        """It is closed if what is built round it fails."""
+        game = self.game_class(settings, num_envs, child_seed(seed, 0))
         try:
-            return PoolEnv(game, pool, self.spec, seed=child_seed(seed, 1), **options)
+            yield game
         except BaseException:
             game.close()
             raise
@@ -83,7 +127,8 @@ class Task:
     def _notes(self, game: Game) -> list[str]:
         listed, notes = self.settings.pool_file, []
         if not listed and isinstance(game, PettingZooGame) and len(game.seats) > 1:
-            notes.append("The peers play at random. List others with --pool-file.")
+            who = "peers" if self.settings.multi_agent == 1 else "held-out peers"
+            notes.append(f"The {who} play at random. List others with --pool-file.")
         if listed and not listed.validation:
             notes.append("The pool file lists no validation peers: the training peers are used.")
         trained = {peer_set.name for peer_set in self.pools.train}
@@ -100,7 +145,7 @@ class Task:
         self.pools = dataclasses.replace(self.pools, train=[train[chosen]])
 
     def _describe(self, game: Game) -> EnvSpec:
-        peers = list(game.seats)
+        peers = list(self.seats)
         if self.settings.player_id >= len(peers):
             raise UserError(f"--player-id must be below {len(peers)}, the number of seats.")
         ego = peers.pop(self.settings.player_id)
@@ -112,18 +157,24 @@ class Task:
         ):
             message = f"--peer-labels kind: the peers of {self.name} have no kinds."
             raise NoEffect("peer_labels", message)
-        observation = describe(ego.observation_space)
-        if len(observation.get("parts", ())) == 1:
-            # A board that came with its action mask keeps its shape, for a CNN.
-            observation = observation["parts"][0][1] | observation
         return EnvSpec(
-            observation=observation,
-            action=ActionSpec.of(ego.action_space),
+            observation=ego.observation,
+            action=ego.action,
             pool_size=len(self.pools.train),
             label_names=label_names(game, self.pools.train),
-            peer_obs_sizes=tuple(flat_size(describe(seat.observation_space)) for seat in peers),
-            peer_actions=tuple(ActionSpec.of(seat.action_space) for seat in peers),
+            peer_obs_sizes=tuple(seat.obs_size for seat in peers),
+            peer_actions=tuple(seat.action for seat in peers),
             signals=game.signals,
             horizon=game.horizon,
-            one_hot_blocks=game.one_hot_blocks or tuple(observation.get("sizes", ())),
+            one_hot_blocks=game.one_hot_blocks or tuple(ego.observation.get("sizes", ())),
+            step_seconds=game.step_seconds,
+            has_levels=game.has_levels,
         )
+
+
+def _describe_seat(seat: Seat) -> SeatSpec:
+    observation = describe(seat.observation_space)
+    if len(observation.get("parts", ())) == 1:
+        # A board that came with its action mask keeps its shape, for a CNN.
+        observation = observation["parts"][0][1] | observation
+    return SeatSpec(observation, ActionSpec.of(seat.action_space))

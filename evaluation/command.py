@@ -10,7 +10,7 @@ from typing import Any
 import pydantic
 from tqdm import tqdm
 
-from environment import GAMES, GameSettings, Settings, Task, UserError
+from environment import GAMES, WRAPPERS, GameSettings, Settings, Task, UserError
 from environment.common.flags import add_flags
 from environment.common.settings import flag
 from environment.task import ADAPTER_SETTINGS, find_game
@@ -48,7 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="DIR|CHECKPOINT", help="A folder stands for its latest.pt.")
     parser.add_argument("--json", action="store_true", help="Print one JSON object, and no more.")
     games = [*(game.Settings for game in GAMES.values()), *ADAPTER_SETTINGS]
-    add_flags(parser, [OnlineSettings, CommandSettings, GameChoice, *games])
+    wrappers = [wrapper.Settings for wrapper in WRAPPERS.values()]
+    add_flags(parser, [OnlineSettings, CommandSettings, GameChoice, *games, *wrappers])
 
 
 def execute(options: dict[str, Any]) -> int:
@@ -60,7 +61,12 @@ def execute(options: dict[str, Any]) -> int:
     table, latents = _destination("csv", command.csv), _destination("latents", command.latents)
     if not latents:
         settings.needs("--latents", "latent_periods")
-    trained = Trained.load(path)
+    seat = (
+        GameSettings.read({"player_id": flags["player_id"]}).player_id
+        if "player_id" in flags
+        else None
+    )
+    trained = Trained.load(path, seat)
     if latents and not (trained.policy.latent and settings.latent_periods):
         raise UserError("--latents needs an agent with a latent, and --latent-periods above 0.")
     device = runtime.prepare(command.threads, command.cuda)
@@ -83,6 +89,10 @@ def choose_task(trained: Trained, env_name: str | None, changes: Mapping[str, An
     own_name = trained.config[RunSettings].env_name
     name = env_name or own_name
     group = find_game(name).Settings
+    changes, wrappers = dict(changes), []
+    for wrapper in WRAPPERS.values():
+        own = trained.config[wrapper.Settings].model_dump()
+        wrappers.append(wrapper.Settings.read(own | _take(wrapper.Settings, changes)))
     if foreign := sorted(changes.keys() - group.model_fields.keys()):
         raise UserError(f"{flag(foreign[0])} is not a setting of {name}.")
     stored = trained.config[GameSettings].model_dump() if name == own_name else {}
@@ -90,7 +100,7 @@ def choose_task(trained: Trained, env_name: str | None, changes: Mapping[str, An
         stored = {key: value for key, value in stored.items() if not _is_about_pools(key, group)}
     # What the user names on the command line is theirs to trust.
     require_named_code("" if env_name else name, stored)
-    return Task(name, group.read(stored | dict(changes)))
+    return Task(name, group.read(stored | changes), wrappers)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from environment import Game, Observation, Outcome, Step
 from environment.common.arrays import Array, Rows
+from environment.game_env import GameEnv
 from environment.pool_env import Watch
 from evaluation.plan import Plan
 
@@ -75,8 +76,8 @@ def play(contestant: Contestant, seed: int) -> None:
     )
     with closing(env):
         limit = plan.settings.max_episode_steps or (None if env.spec.horizon else STEP_LIMIT)
-        if limit:
-            env.game = cast(Game, _StepLimit(env.game, limit, sheet))
+        if limit and isinstance(inner := env.unwrapped, GameEnv):
+            inner.game = cast(Game, _StepLimit(inner.game, limit, sheet))
         seen, totals = env.observe(), np.zeros((3, sheet.rows))
         while sheet.episode.min() < sheet.episodes:
             step = env.step(contestant.act(seen))

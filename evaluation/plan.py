@@ -12,6 +12,7 @@ from environment.common.arrays import Array
 from environment.pool import Pool
 from evaluation.settings import OnlineSettings
 from learning.monitor.settings import MonitorSettings
+from learning.network_peer import own_partners
 from learning.run_settings import RunSettings
 from learning.storage.context import HistorySettings
 from learning.trained import Trained, describe_pool, require_same_spaces
@@ -114,6 +115,8 @@ def _fitted(trained: Trained, task: Task) -> Task:
     names = own.label_names if len(own.label_names) == seats else ((),) * seats
     task = copy.copy(task)
     task.spec = dataclasses.replace(spec, label_names=names)
+    if trained.whole:
+        task.pools = dataclasses.replace(task.pools, train=[own_partners(trained, len(task.seats))])
     return task
 
 
@@ -125,6 +128,8 @@ def _notes_on_agent(trained: Trained, task: Task) -> list[str]:
         notes.append(f"The agent was trained on {run.env_name}.")
     if trained.policy.knows_peer:
         notes.append("The agent is told who its peer is, so it plays the training pool.")
+    if trained.whole:
+        notes.append("The agent was trained by self-play: with --pool train, its peers are itself.")
     return notes
 
 

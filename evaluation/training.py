@@ -19,7 +19,7 @@ from learning.trained import Trained
 def validate(trained: Trained, task: Task) -> dict[str, float]:
     """`return`, and `success` where the game has it. Every call plays the same games."""
     settings = OnlineSettings(
-        pool="train" if trained.policy.knows_peer else "validation",
+        pool="train" if trained.policy.knows_peer or trained.whole else "validation",
         repeats=trained.config[MonitorSettings].validation_repeats,
         references=False,
         latent_periods=0,

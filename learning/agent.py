@@ -169,12 +169,16 @@ class Agent:
         return list(values)
 
 
-def load_agent(path: str | Path, window: int | None = None) -> Agent:
+def load_agent(path: str | Path, window: int | None = None, seat: int | None = None) -> Agent:
     """The agent in a checkpoint, or in a run folder's latest one.
 
-    With `window`, its history keeps only that many episodes, the current one included.
+    With `window`, its history keeps only that many episodes, the current one included. `seat`
+    picks one seat of a self-play agent; by default its `--player-id`.
     """
-    return Agent(Trained.load(path), window)
+    trained = Trained.load(path, seat)
+    if seat is not None and not trained.whole:
+        raise UserError("seat is for an agent that was trained by self-play.")
+    return Agent(trained, window)
 
 
 def _encoded(action: Any, space: ActionSpec) -> Any:

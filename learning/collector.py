@@ -6,16 +6,18 @@ import torch
 from torch import Tensor
 
 from environment import BatchedEnv, EnvSpec, Observation, Step
+from environment.common.arrays import Array
 from environment.common.settings import Count, Share
 from environment.pool_env import Watch
 from learning.config import CheckedSettings, Config
 from learning.episodes import EpisodeScores
 from learning.mode import ModeSettings
+from learning.model.costs import CostSettings
 from learning.model.inputs import InputSettings
 from learning.model.policy import Pass
 from learning.player import Player
 from learning.storage.batch import NEXT, Batch
-from learning.storage.returns import accumulate_backwards
+from learning.storage.returns import discounted_so_far
 from learning.storage.rollout import RolloutStorage
 
 if TYPE_CHECKING:
@@ -39,6 +41,8 @@ class RolloutSettings(CheckedSettings):
     """A truncated episode bootstraps from its final observation (not within meta-episodes)."""
 
     def num_rows(self, spec: EnvSpec) -> int:
+        if spec.learning_seats:
+            return self.num_processes * len(spec.learning_seats)
         return -(-self.num_processes // spec.pool_size) * spec.pool_size
 
     def check(self, config: Config, spec: EnvSpec) -> None:
@@ -68,21 +72,25 @@ class Collector:
         self.player = Player(
             self.policy, env.num_rows, seed=self.setup.seed, keeps_tokens=True, tracks_value=True
         )
-        self._scores = EpisodeScores(env.num_rows)
+        self._scores = EpisodeScores(env.num_rows, self.setup.config[CostSettings].costs)
         self._period = torch.zeros(env.num_rows, dtype=torch.long, device=self.policy.device)
         self._discounted_return = torch.zeros(env.num_rows, device=self.policy.device)
-        self._unseen_by_normaliser: list[tuple[Tensor, Tensor]] = []
+        self._unseen_by_normaliser: list[tuple[Observation, Tensor]] = []
         self._seen: Observation = env.observe()
+        self.episodes: Array | None = None
+        """The totals of the episodes that ended in the last rollout."""
 
     @torch.no_grad()
     def collect(self) -> RolloutStorage:
+        if self.setup.level is not None:
+            self.env.set_level(self.setup.level)
         steps = [self._step() for _ in range(self.settings.num_steps)]
         history = self.player.history
         rollout = RolloutStorage.from_steps(steps, history.storage if history else None)
         del steps
         self._update_normaliser()
         self._mark_endings(rollout)
-        self._scores.count(rollout, self.setup.tally)
+        self.episodes = self._scores.count(rollout, self.setup.tally)
         self._add_training_reward(rollout)
         if self._has_critic:
             self._add_estimates(rollout)
@@ -122,6 +130,7 @@ class Collector:
         decision = player.evaluate(record)
         action = self.algorithm.act(decision)
         for objective in self.algorithm.objectives:
+            objective.look(seen)
             action = objective.steer(decision, action, record)
         step = self.env.step(action)
         record |= self._outcome(decision, action, step) | {"labels": seen.labels}
@@ -135,7 +144,7 @@ class Collector:
         for objective in self.algorithm.objectives:
             objective.observe(step)
         if self.policy.obs_moments:
-            self._unseen_by_normaliser.append((seen.obs, step.valid))
+            self._unseen_by_normaliser.append((seen, step.valid))
             if len(self._unseen_by_normaliser) == _STEPS_BETWEEN_NORMALISER_UPDATES:
                 self._update_normaliser()
         self._seen = step.next
@@ -154,13 +163,11 @@ class Collector:
         if self._has_critic:
             record["parameters"] = decision.distribution.parameters
             if self.policy.memory_size or not self.policy.critic:
-                record["value"] = decision.value
+                record |= self._estimates(decision)
         if self.policy.latent and (self._has_critic or "latent" in self._reads):
             record["latent"] = decision.z
         if "final_obs" in self._reads:
             record["final_obs"] = self.player.normalise(step.final.obs)
-        if step.costs is not None:
-            record["costs"] = step.costs
         if step.peers:
             for name in ("obs", "action", "acted"):
                 if f"peer_{name}" in self._reads:
@@ -173,13 +180,21 @@ class Collector:
             return {NEXT + name: field for name, field in self.player.inputs(arrival).items()}
         bootstraps = self._has_critic and self.settings.use_proper_time_limit
         if bootstraps and truncated is not None and truncated.any():
-            return {"final_value": self.player.decide(arrival).value * truncated}
+            estimates = self._estimates(self.player.decide(arrival))
+            return {f"final_{name}": (each.t() * truncated).t() for name, each in estimates.items()}
         return {}
+
+    def _estimates(self, out: Pass) -> dict[str, Tensor]:
+        costs = {"cost_values": out.cost_values} if self.policy.cost_critics else {}
+        return {"value": out.value} | costs
 
     def _update_normaliser(self) -> None:
         if self.policy.obs_moments and self._unseen_by_normaliser:
-            obs, valid = (torch.cat(each) for each in zip(*self._unseen_by_normaliser, strict=True))
-            self.policy.obs_moments.update(obs[valid])
+            seen, flags = zip(*self._unseen_by_normaliser, strict=True)
+            valid = torch.cat(flags)
+            self.policy.obs_moments.update(torch.cat([each.obs for each in seen])[valid])
+            if self.policy.state_moments:
+                self.policy.state_moments.update(torch.cat([each.state for each in seen])[valid])
             self._unseen_by_normaliser.clear()
 
     def _mark_endings(self, rollout: RolloutStorage) -> None:
@@ -201,13 +216,10 @@ class Collector:
         for objective in self.algorithm.objectives:
             reward = objective.reward(rollout, reward)
         if moments:
-            # The return so far, which is the same recurrence as GAE's, run the other way.
-            goes_on = ~rollout["ends"]
-            kept = torch.cat([torch.ones_like(goes_on[:1]), goes_on[:-1]])
-            factors = kept * torch.where(rollout["valid"], self.settings.gamma, 1.0)
-            so_far = accumulate_backwards(reward.flip(0), factors.flip(0), self._discounted_return)
-            self._discounted_return = so_far[0] * goes_on[-1]
-            moments.update(so_far.flip(0)[rollout["valid"]][:, None])
+            so_far, self._discounted_return = discounted_so_far(
+                rollout, reward, self.settings.gamma, self._discounted_return
+            )
+            moments.update(so_far)
             reward = reward / moments.deviation.float()
         rollout["training_reward"] = reward * self.setup.config[InputSettings].reward_scale
 
@@ -225,7 +237,9 @@ class Collector:
                 out = self.policy.forward(Batch(part))
                 if "latent" in part:
                     out.z = part["latent"]
-                values.append(out.value)
-            rollout["value"] = torch.cat(values).view(shape)
-        rollout.last_value = self.player.decide(self._seen).value
+                values.append(self._estimates(out))
+            for name in values[0]:
+                rollout[name] = torch.cat([each[name] for each in values]).unflatten(0, shape)
+        last = self._estimates(self.player.decide(self._seen))
+        rollout.last_value, rollout.last_cost_values = last["value"], last.get("cost_values")
         self.setup.tally.add("value/mean", rollout["value"].mean() * self.policy.reward_unit)

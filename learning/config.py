@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from environment import EnvSpec, Settings
+from environment import EnvSpec, GameSettings, Settings, Task
+from learning.run_settings import RunSettings
 
 Group = TypeVar("Group", bound=Settings)
 
@@ -19,6 +20,10 @@ class Config:
             if isinstance(group, kind):
                 return group
         raise KeyError(f"this run has no {kind.__name__}")
+
+    def task(self) -> Task:
+        """The environment, with its wrappers."""
+        return Task(self[RunSettings].env_name, self[GameSettings], self.groups)
 
     def to_dict(self) -> dict[str, Any]:
         """Every setting as plain data, in the form of a recipe."""

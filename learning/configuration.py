@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from environment import GameSettings, Settings, Task, UserError, task
+from environment import GameSettings, Settings, UserError, task
 from environment.common.errors import NoEffect, did_you_mean
 from environment.common.flags import title
 from environment.common.settings import flag, plain_types
@@ -28,12 +28,13 @@ CHANGEABLE_ON_RESUME = (
 def configure(env_name: str | None = None, recipe: str | None = None, **flags: Any) -> Config:
     """Plain defaults, then the recipe, then `flags`, checked against the environment.
 
-    With neither a recipe nor an `algo`, the environment's `default` recipe is used.
+    With neither a recipe nor an `algo`, the environment's `default` recipe is used, or for
+    self-play its `self_play` recipe.
     """
     if env_name is not None:
         flags["env_name"] = env_name
     if recipe is None and "algo" not in flags:
-        recipe = "default"
+        recipe = "default" if str(flags.get("multi_agent", 1)) == "1" else "self_play"
     built_in, from_file = recipes.load(recipe, flags) if recipe else ({}, {})
     given = _spell_out(from_file, recipe) | _spell_out(flags, None)
     values = built_in | given
@@ -49,7 +50,7 @@ def configure(env_name: str | None = None, recipe: str | None = None, **flags: A
             config = _read_groups(values, task.find_game(str(values["env_name"])).Settings)
             _refuse_other_groups(config, given)
             trust_named_code(config[RunSettings].env_name, config[GameSettings].model_dump())
-            spec = spec or Task(config[RunSettings].env_name, config[GameSettings]).spec
+            spec = spec or config.task().training_spec
             for group in config.groups:
                 if isinstance(group, CheckedSettings):
                     group.check(config, spec)

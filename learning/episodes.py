@@ -1,25 +1,32 @@
 """The scores of the training episodes that end in a rollout."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
+from environment.common.arrays import Array
 from learning.storage.rollout import RolloutStorage
 from learning.tally import Tally
+
+RETURN, LENGTH, SUCCESS, COSTS = 0, 1, 2, slice(3, None)
+"""The columns of an episode's totals."""
 
 
 class EpisodeScores:
     """Totals for each episode, in the environment's own reward, carried across rollouts."""
 
-    def __init__(self, num_rows: int) -> None:
-        self._open = np.zeros((num_rows, 3))
+    def __init__(self, num_rows: int, costs: Sequence[str] = ()) -> None:
+        self._open, self._costs = np.zeros((num_rows, 3 + len(costs))), costs
 
-    def count(self, rollout: RolloutStorage, tally: Tally) -> None:
+    def count(self, rollout: RolloutStorage, tally: Tally) -> Array:
+        """[episodes, columns], in the order in which they ended."""
         success = rollout.fields.get("signal/success")
         won = torch.zeros_like(rollout["reward"]) if success is None else success
-        each = torch.stack([rollout["reward"], rollout["valid"], won], -1).cpu().double().numpy()
-        totals = self._open + each.cumsum(0)
+        costs = [rollout.signal(name, "--costs") for name in self._costs]
+        each = torch.stack([rollout["reward"], rollout["valid"], won, *costs], -1)
+        totals = self._open + each.cpu().double().numpy().cumsum(0)
         rows, times = np.nonzero(rollout["done"].cpu().numpy().T)
         at_ends = totals[times, rows]
         follows_another = np.flatnonzero(rows[1:] == rows[:-1]) + 1
@@ -27,16 +34,41 @@ class EpisodeScores:
         episodes[follows_another] -= at_ends[follows_another - 1]
         self._open = totals[-1].copy()
         np.subtract.at(self._open, rows, episodes)
+        episodes[:, SUCCESS] = episodes[:, SUCCESS] > 0.5
         if "steered" in rollout.fields:
-            episodes = episodes[~rollout["steered"].cpu().numpy()[times, rows]]
+            own = ~rollout["steered"].cpu().numpy()[times, rows]
+            episodes, times = episodes[own], times[own]
         if len(episodes):
-            tally.add("train/return", torch.from_numpy(episodes[:, 0]))
-            tally.add("train/length", torch.from_numpy(episodes[:, 1]))
+            tally.add("train/return", torch.from_numpy(episodes[:, RETURN]))
+            tally.add("train/length", torch.from_numpy(episodes[:, LENGTH]))
             if success is not None:
-                tally.add("train/success", torch.from_numpy(episodes[:, 2] > 0.5))
+                tally.add("train/success", torch.from_numpy(episodes[:, SUCCESS]))
+            for name, column in zip(self._costs, episodes[:, COSTS].T, strict=True):
+                tally.add(f"train/{name}", torch.from_numpy(column))
+        return np.asarray(episodes[np.argsort(times, kind="stable")])
 
     def state_dict(self) -> dict[str, Any]:
         return {"open": self._open}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._open = state["open"]
+
+
+class EpisodeWindow:
+    """The totals of the latest training episodes."""
+
+    def __init__(self, size: int, episodes: Array | None = None) -> None:
+        self.size, self.episodes = size, episodes
+
+    def add(self, episodes: Array) -> None:
+        known = episodes if self.episodes is None else np.vstack([self.episodes, episodes])
+        self.episodes = known[-self.size :]
+
+    def clear(self) -> None:
+        self.episodes = None
+
+    def means(self, partial: bool = False) -> Array | None:
+        """None until the window is full or, if it may be `partial`, until it has an episode."""
+        if self.episodes is None or len(self.episodes) < (1 if partial else self.size):
+            return None
+        return np.asarray(self.episodes.mean(0))

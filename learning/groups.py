@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from environment import GAMES, Settings, task
+from environment import GAMES, WRAPPERS, Settings, task
 from environment.common.settings import Count
 from learning.algo.base import ALGORITHMS
 from learning.algo.objective import OBJECTIVES
 from learning.algo.optimiser import OptimiserSettings
 from learning.collector import RolloutSettings
 from learning.mode import ModeSettings
+from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings
 from learning.model.encoders import ENCODERS, EncoderSettings
 from learning.model.inputs import InputSettings, TokenSettings
@@ -44,6 +45,7 @@ def groups_of(game: Groups, algorithms: Groups, encoders: Groups) -> Groups:
     groups: Groups = [
         RunSettings,
         *game,
+        *(wrapper.Settings for wrapper in WRAPPERS.values()),
         ModeSettings,
         RolloutSettings,
         OptimiserSettings,
@@ -51,6 +53,7 @@ def groups_of(game: Groups, algorithms: Groups, encoders: Groups) -> Groups:
         NetworkSettings,
         ActionSettings,
         InputSettings,
+        CostSettings,
         HistorySettings,
         TokenSettings,
         EncoderSettings,

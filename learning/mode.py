@@ -37,6 +37,10 @@ class ModeSettings(CheckedSettings):
             rewards.needs("an algorithm that learns from reward")
 
     def check(self, config: Config, spec: EnvSpec) -> None:
+        if spec.learning_seats and spec.pool_size > 1:
+            self.needs("--no-separate-model", "joint_training", "latent_training")
+        if spec.learning_seats:
+            self.needs("--multi-agent 1", "recon_obj", "value_obj")
         if self.joint_training:
             self.needs("--no-joint-training", "latent_training", "value_obj")
         if not self.latent_training:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from environment import Observation, Peer, Step, Task, UserError
+from environment import Observation, Peer, PeerSet, PeerSpec, Step, Task, UserError
 from environment.adapters import PEER_KINDS
 from environment.common.arrays import Array, Rows, below
 from environment.spaces import ActionSpec, describe, flat_size
@@ -24,7 +24,8 @@ _FREE = -1
 
 @PEER_KINDS.register("checkpoint")
 class NetworkPeer(Peer):
-    """Parameters: `path`. It samples its actions, on the CPU, and forgets when a period ends."""
+    """Parameters: `path`, and `trained` if that names no file. It samples its actions, on the
+    CPU, and forgets when a period ends."""
 
     def __init__(self, game: Any, seat: int, variants: Sequence[Mapping[str, Any]], seed: int):
         super().__init__(game, seat, variants, seed)
@@ -32,7 +33,9 @@ class NetworkPeer(Peer):
         obs_size = flat_size(describe(own.observation_space))
         self._action = ActionSpec.of(own.action_space)
         self._paths = [each["path"] for each in variants]
-        self._policies = {path: _policy_for(path, obs_size, self._action) for path in self._paths}
+        self._policies = {
+            each["path"]: _policy_for(each, seat, obs_size, self._action) for each in variants
+        }
         self.learns_from_play = any(map(remembers, self._policies.values()))
         self._benches: list[_Bench] = []
 
@@ -184,17 +187,29 @@ class _Bench:
 
 def check_network_peers(task: Task) -> None:
     """Refuse a checkpoint that cannot play its seat now, rather than when its pool's turn comes."""
-    spec, pools = task.spec, task.pools
+    seats = [each for each in enumerate(task.seats) if each[0] != task.settings.player_id]
+    pools = task.pools
     for peer_set in (*pools.train, *pools.validation, *pools.eval):
-        for place, peer in enumerate(peer_set.peers):
+        for (seat, own), peer in zip(seats, peer_set.peers, strict=True):
             if peer.player is NetworkPeer:
-                spaces = spec.peer_obs_sizes[place], spec.peer_actions[place]
-                _policy_for(peer.parameters["path"], *spaces)
+                _policy_for(peer.parameters, seat, own.obs_size, own.action)
 
 
-def _policy_for(path: str, obs_size: int, action: ActionSpec) -> LatentPolicy:
-    file = checkpoint.locate(path)
-    trained = _load(file, file.stat().st_mtime_ns)
+def own_partners(trained: Trained, seats: int) -> PeerSet:
+    """A self-play agent in all the seats that it does not play as the ego."""
+    itself = PeerSpec(NetworkPeer, {"path": "itself", "trained": trained}, "itself")
+    return PeerSet((itself,) * (seats - 1))
+
+
+def _policy_for(
+    parameters: Mapping[str, Any], seat: int, obs_size: int, action: ActionSpec
+) -> LatentPolicy:
+    path = parameters["path"]
+    if "trained" in parameters:
+        trained: Trained = parameters["trained"].seated(seat)
+    else:
+        file = checkpoint.locate(path)
+        trained = _load(file, file.stat().st_mtime_ns, seat)
     policy = trained.policy
     if policy.spec.obs_size != obs_size:
         reason = f"its observation size is {policy.spec.obs_size}, and this seat's is {obs_size}"
@@ -213,6 +228,6 @@ def _policy_for(path: str, obs_size: int, action: ActionSpec) -> LatentPolicy:
 
 
 @functools.lru_cache(maxsize=256)
-def _load(file: Path, modified: int) -> Trained:
+def _load(file: Path, modified: int, seat: int) -> Trained:
     """Every validation makes its peers anew."""
-    return Trained.load(file)
+    return Trained.load(file, seat)

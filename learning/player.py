@@ -69,13 +69,15 @@ class Player:
 
     def inputs(self, seen: Observation, noisy: bool = True) -> dict[str, Tensor]:
         """The fields from which the policy can compute this moment, now or while learning."""
-        policy = self.policy
+        policy, state = self.policy, seen.state
+        if policy.state_moments and state is not None:
+            state = policy.state_moments.forward(state)
         fields = {
             "obs": self._recent.extend(self.normalise(seen.obs)),
             "peer_id": seen.peer_id,
             "policy_id": seen.policy_id,
             "mask": seen.mask,
-            "state": seen.state,
+            "state": state,
             "memory": self._memory if policy.memory_size else None,
         }
         if policy.latent and noisy:

@@ -13,6 +13,7 @@ from environment.common.global_random import global_generators_kept, seed_global
 from learning import checkpoint
 from learning.config import Config
 from learning.configuration import continued_config
+from learning.episodes import RETURN, SUCCESS
 from learning.monitor.leaderboard import Leaderboard
 from learning.monitor.progress import Progress
 from learning.monitor.settings import MonitorSettings
@@ -83,6 +84,11 @@ class Run:
                 assert path
                 folder = undo.enter_context(closing(RunFolder(path, is_new=True)))
             run, names = cls(trainer, folder, saved), []
+            run.leaderboard.records = {
+                name: score
+                for name, score in run.leaderboard.records.items()
+                if (folder.checkpoints / f"{name}.pt").exists()
+            }
             if not (folder.checkpoints / "best.pt").exists():
                 run.leaderboard.keep_only(trainer.step)
                 names = run._best_names()
@@ -138,6 +144,8 @@ class Run:
         self.folder.write_metrics(log)
 
     def _validate(self, validate: Validate) -> dict[str, float]:
+        if not self.trainer.task.allows_copies:
+            return self._rank_by_training()
         # Training's random numbers must not depend on how often it is evaluated.
         with global_generators_kept():
             scores = validate(self.trainer.trained(), self.trainer.task)
@@ -145,6 +153,15 @@ class Run:
         score = scores.get(self.settings.best_metric, 0.0)
         self.leaderboard.enter(score, self.trainer.step, self.settings)
         return {f"validation/{name}": score for name, score in scores.items()}
+
+    def _rank_by_training(self) -> dict[str, float]:
+        """For a simulator whose only instance is busy training."""
+        means = self.trainer.setup.window.means(partial=True)
+        if means is None or self.trainer.was_rolled_back:
+            return {}
+        scores = {"return": float(means[RETURN]), "success": float(means[SUCCESS])}
+        self.leaderboard.enter(scores[self.settings.best_metric], self.trainer.step, self.settings)
+        return {f"window/{self.settings.best_metric}": scores[self.settings.best_metric]}
 
     def _log(self, scores: dict[str, float]) -> dict[str, float]:
         step, (last_step, last_time) = self.trainer.step, self._logged
@@ -162,6 +179,7 @@ class Run:
 
     def _save_what_is_due(self, before: int, validated: bool) -> None:
         step, names = self.trainer.step, self._best_names()
+        names += self.leaderboard.new_records(self.trainer.setup.nominations)
         for name, state in self.trainer.algorithm.take_files().items():
             content = checkpoint.serialise(state, "data set")
             checkpoint.write_atomically(self.folder.path / name, content)

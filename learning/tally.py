@@ -20,6 +20,10 @@ class Tally:
         else:
             self._add(name, value, 1)
 
+    def count(self, name: str) -> None:
+        """How often this was called is logged, in place of a mean."""
+        self._add(name, 1.0, int(name not in self._counts))
+
     def add_columns(self, name: str, values: Tensor) -> None:
         """For [samples, columns]: the mean total of a row, and the mean of each column."""
         self._add(name, values.detach().sum(0), len(values))

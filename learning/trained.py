@@ -1,5 +1,6 @@
 """The part of a checkpoint that plays: a policy, its settings and its classifier."""
 
+import dataclasses
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,12 +28,14 @@ class Trained:
     pool: list[str]
     """The training peer sets, from `describe_pool`."""
     step: int
+    whole: "Trained | None" = None
+    """After `seated`: the self-play agent with all its seats."""
 
     @classmethod
-    def load(cls, path: str | Path) -> "Trained":
-        """From a checkpoint file, or from a run folder's latest one. It is on the CPU."""
+    def load(cls, path: str | Path, seat: int | None = None) -> "Trained":
+        """From a checkpoint file, or from a run folder's latest one: `seated`, and on the CPU."""
         path = checkpoint.locate(path)
-        return cls.from_state(checkpoint.read(path), path)
+        return cls.from_state(checkpoint.read(path), path).seated(seat)
 
     @classmethod
     def from_state(cls, state: dict[str, Any], source: Path | str) -> "Trained":
@@ -52,6 +55,29 @@ class Trained:
             except (KeyError, TypeError, RuntimeError) as error:
                 raise UserError(f"{source} is damaged: {error!r:.200}") from None
 
+    def seated(self, seat: int | None = None) -> "Trained":
+        """A self-play agent as the player of one seat, by default its `--player-id`, on the CPU.
+        Any other agent is given back as it is."""
+        whole = self.whole or self
+        spec = whole.policy.spec
+        if not spec.learning_seats:
+            return self
+        seat = self.config[GameSettings].player_id if seat is None else seat
+        if not 0 <= seat < len(spec.learning_seats):
+            raise UserError(f"This agent's seats are 0 to {len(spec.learning_seats) - 1}.")
+        own = spec.learning_seats[seat]
+        alone = dataclasses.replace(
+            spec, observation=own.observation, action=own.action, pool_size=1, learning_seats=()
+        )
+        with torch.random.fork_rng(devices=[]):
+            policy = new_policy(self.config, alone).requires_grad_(False)
+        weights = whole.policy.state_dict()
+        for name, target in policy.state_dict().items():
+            weight = weights[name][[seat]] if spec.pool_size > 1 else weights[name]
+            # What is cut away served the padding of a narrower seat.
+            target.copy_(weight[tuple(map(slice, target.shape))])
+        return Trained(policy, None, self.pool, self.step, whole)
+
     @property
     def config(self) -> Config:
         return self.policy.config
@@ -65,7 +91,7 @@ class Trained:
         """The environment that it was trained in."""
         name, settings = self.config[RunSettings].env_name, self.config[GameSettings]
         require_named_code(name, settings.model_dump())
-        task = Task(name, settings)
+        task = self.config.task()
         require_same_spaces(self.policy.spec, task.spec, "The agent")
         return task
 

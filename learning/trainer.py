@@ -5,20 +5,23 @@ from typing import Any
 import torch
 from torch import nn
 
-from environment import GameSettings, Task, UserError
+from environment import UserError
 from environment.common.arrays import child_seed
 from learning import runtime, warm_start
-from learning.algo.base import ALGORITHMS
+from learning.algo.base import ALGORITHMS, RolledBack
 from learning.algo.objective import OBJECTIVES
 from learning.algo.setup import Setup
 from learning.collector import Collector, RolloutSettings, needed_watch
 from learning.config import Config
+from learning.episodes import EpisodeWindow
 from learning.memory import require_memory
 from learning.mode import ModeSettings
 from learning.model.classifier import Classifier
+from learning.monitor.settings import MonitorSettings
 from learning.pretrained import BestResponses, PretrainedSettings
 from learning.run_settings import RunSettings
 from learning.storage.context import HistorySettings
+from learning.storage.rollout import RolloutStorage
 from learning.trained import Trained, describe_pool, new_policy, require_same_spaces
 
 
@@ -28,30 +31,41 @@ class Trainer:
     Training draws from torch's global random numbers, which it seeds, saves and restores.
     """
 
+    was_rolled_back = False
+    """Whether the last update was undone."""
+
     def __init__(self, config: Config, saved: dict[str, Any] | None = None) -> None:
         run, rollouts = config[RunSettings], config[RolloutSettings]
-        self.config, self.task = config, Task(run.env_name, config[GameSettings])
+        self.config, self.task = config, config.task()
+        spec = self.task.training_spec
         device = runtime.prepare(run.threads, run.cuda, run.cuda_deterministic)
-        require_memory(config, self.task.spec, device)
+        require_memory(config, spec, device)
         torch.manual_seed(run.seed)
-        self.policy = new_policy(config, self.task.spec).to(device)
-        num_rows = rollouts.num_rows(self.task.spec)
-        self.rollout_size = num_rows * rollouts.num_steps
-        self.setup = Setup(self.policy, num_rows, run.num_env_steps, run.seed)
-        self.setup.step = saved["step"] if saved else 0
+        self.policy = new_policy(config, spec).to(device)
+        num_rows = rollouts.num_rows(spec)
+        self.rollout_size = num_rows * rollouts.num_steps // max(len(spec.learning_seats), 1)
+        """In environment steps."""
+        self.setup = Setup(
+            self.policy, num_rows, run.num_env_steps, run.seed, self.task.pools.train
+        )
+        self.setup.window = EpisodeWindow(config[MonitorSettings].score_window)
+        if saved:
+            self.setup.step, self.setup.kept = saved["step"], dict(saved["kept"])
+            self.setup.window.episodes = saved["window"]
         for name, objective in OBJECTIVES.items():
-            if objective.is_wanted(config, self.task.spec):
+            if objective.is_wanted(config, spec):
                 self.setup.objectives[name] = objective(self.setup).to(device)
         self._objectives = nn.ModuleDict(self.setup.objectives)
         self._take_pretrained(saved)
         self.algorithm = ALGORITHMS[run.algo](self.setup)
-        env = self.task.make(
-            self.task.pools.train,
+        env = self.task.make_for_training(
             num_rows,
             child_seed(run.seed, self.step),
             period_episodes=config[HistorySettings].history_size,
             device=device,
             watch=needed_watch(self.setup),
+            matchmaker=self.setup.matchmaker,
+            level=self.setup.level,
         )
         try:
             self.collector = Collector(env, self.algorithm)
@@ -70,31 +84,34 @@ class Trainer:
         algorithm, setup = self.algorithm, self.setup
         algorithm.optimiser.follow_schedule(setup.step, setup.total_steps)
         rollout = algorithm.stored_rollout() or self.collector.collect()
-        self.policy.train(self.policy.encoder_learns)
-        algorithm.update(rollout)
-        self.policy.eval()
-        for objective in algorithm.objectives:
-            objective.after_update(rollout)
+        setup.nominations.clear()
+        self.was_rolled_back = not self._learn(rollout)
+        if not self.was_rolled_back:
+            if self.collector.episodes is not None:
+                setup.window.add(self.collector.episodes)
+            for objective in algorithm.objectives:
+                objective.after_update(rollout)
         self._require_finite_weights()
         self.collector.refresh()
         setup.tally.add("optimiser/lr", algorithm.optimiser.rate)
         setup.step += self.rollout_size
 
     def trained(self) -> Trained:
-        """The policy as it is now, for evaluation. It shares the weights."""
-        pool = describe_pool(self.task.pools.train)
-        return Trained(self.policy, self._classifier(), pool, self.step)
+        """The policy as it is now, for evaluation. Outside self-play it shares the weights."""
+        return self._whole().seated()
 
     def state_dict(self) -> dict[str, Any]:
         teachers = self.setup.best_responses
         on_gpu = self.policy.device.type == "cuda"
-        return self.trained().state_dict() | {
+        return self._whole().state_dict() | {
             "best_responses": teachers
             and Trained(teachers.policy, None, teachers.pool, 0).state_dict(),
             "objectives": self._objectives.state_dict(),
             "algorithm": self.algorithm.state_dict(),
             "collector": self.collector.state_dict(),
             "tally": self.setup.tally.state_dict(),
+            "window": self.setup.window.episodes,
+            "kept": self.setup.kept,
             "random": torch.get_rng_state(),
             "cuda_random": torch.cuda.get_rng_state() if on_gpu else None,
         }
@@ -102,9 +119,28 @@ class Trainer:
     def close(self) -> None:
         self.collector.env.close()
 
+    def _learn(self, rollout: RolloutStorage) -> bool:
+        """False if the update was undone."""
+        with torch.no_grad():
+            for objective in self.algorithm.objectives:
+                objective.before_update(rollout)
+        self.policy.train(self.policy.encoder_learns)
+        try:
+            self.algorithm.update(rollout)
+        except RolledBack:
+            self.setup.tally.count("optimiser/rollbacks")
+            return False
+        finally:
+            self.policy.eval()
+        return True
+
+    def _whole(self) -> Trained:
+        pool = describe_pool(self.task.pools.train)
+        return Trained(self.policy, self._classifier(), pool, self.step)
+
     def _restore(self, saved: dict[str, Any]) -> None:
         before = Trained.from_state(saved, "The checkpoint").policy
-        require_same_spaces(before.spec, self.task.spec, "The checkpoint")
+        require_same_spaces(before.spec, self.policy.spec, "The checkpoint")
         self.policy.load_state_dict(saved["policy"])
         self._objectives.load_state_dict(saved["objectives"])
         self.algorithm.load_state_dict(saved["algorithm"])

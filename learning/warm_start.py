@@ -7,13 +7,20 @@ from environment import EnvSpec, Settings, Task, UserError
 from environment.common.settings import flag
 from learning.mode import ModeSettings
 from learning.model.classifier import Classifier
+from learning.model.costs import CostSettings
 from learning.model.encoders import EncoderSettings
 from learning.model.inputs import InputSettings, TokenSettings
 from learning.model.latents import LatentSettings
 from learning.model.network import NetworkSettings
 from learning.model.policy import LatentPolicy
 from learning.pretrained import OPPONENT_ID, BestResponses
+from learning.run_settings import RunSettings
 from learning.trained import Trained, describe_pool, new_policy, require_same_spaces
+
+_CRITICS: tuple[str, ...] = (
+    *("critic.", "cost_critics.", "actor.heads.value.", "actor.heads.q."),
+    *("return_moments.", "state_moments."),
+)
 
 
 def load_best_responses(path: str, task: Task) -> BestResponses:
@@ -66,9 +73,17 @@ def adopt_encoder(policy: LatentPolicy, classifier: Classifier | None, path: str
 
 
 def adopt_policy(policy: LatentPolicy, classifier: Classifier | None, path: str) -> None:
-    run = _load(path, policy.spec)
+    """Cost critics are taken only where both runs have the same costs."""
+    run = Trained.load(path)
+    run = (run.whole or run) if policy.spec.learning_seats else run
+    require_same_spaces(run.policy.spec, policy.spec, path)
     _require_same_settings(run.policy, policy, path, NetworkSettings, only="act_func")
-    _copy_weights(policy, run.policy, path)
+    fresh = _CRITICS if policy.config[RunSettings].reset_critic else ()
+    if not fresh:
+        _require_same_settings(run.policy, policy, path, NetworkSettings, only="critic_act_func")
+    if run.config[CostSettings].costs != policy.config[CostSettings].costs:
+        fresh += ("cost_critics.",)
+    _copy_weights(policy, run.policy, path, fresh)
     _adopt_classifier(classifier, policy, run)
 
 
@@ -83,8 +98,15 @@ def _adopt_classifier(classifier: Classifier | None, policy: LatentPolicy, run: 
         classifier.load_state_dict(run.classifier.state_dict())
 
 
-def _copy_weights(target: nn.Module, source: nn.Module, path: str) -> None:
-    wanted, saved = target.state_dict(), source.state_dict()
+def _copy_weights(
+    target: nn.Module, source: nn.Module, path: str, fresh: tuple[str, ...] = ()
+) -> None:
+    """Weights whose names start with one of `fresh` stay as they are."""
+    wanted = target.state_dict()
+    saved = {
+        name: value for name, value in source.state_dict().items() if not name.startswith(fresh)
+    }
+    saved |= {name: value for name, value in wanted.items() if name.startswith(fresh)}
     for name in sorted({*wanted, *saved}):
         there, here = (tuple(w[name].shape) if name in w else "absent" for w in (saved, wanted))
         if there != here:

@@ -26,7 +26,13 @@ class GymnasiumSimulator(Simulator):
         env.action_space.seed(seed)
         has_method = env.has_wrapper_attr("action_masks")
         self._ask_mask = env.get_wrapper_attr("action_masks") if has_method else None
+        self.has_levels = env.has_wrapper_attr("set_level")
+        period = env.get_wrapper_attr("dt") if env.has_wrapper_attr("dt") else None
+        self.step_seconds = float(period) if isinstance(period, float) else None
         self._info = InfoReader()
+
+    def set_level(self, level: float) -> None:
+        self.env.get_wrapper_attr("set_level")(level)
 
     def reset(self, _: None) -> tuple[Any, Any]:
         observation, info = self._reset_env()

@@ -29,12 +29,14 @@ class Simulator:
     env: Any
     seats: tuple[Seat, ...]
     horizon: int | None = None
+    step_seconds: float | None = None
+    has_levels = False
 
     def __init__(self, name: str, settings: OutsideSettings, seed: int) -> None:
         self._seed: int | None = seed
 
-    def describe(self, _: None) -> tuple[tuple[Seat, ...], int | None]:
-        return self.seats, self.horizon
+    def describe(self, _: None) -> tuple[tuple[Seat, ...], int | None, float | None, bool]:
+        return self.seats, self.horizon, self.step_seconds, self.has_levels
 
     def frame(self, _: None) -> Array:
         picture = self.env.render() if self.env.render_mode == "rgb_array" else None
@@ -58,7 +60,7 @@ class OutsideGame(Game):
     def __init__(self, settings: OutsideSettings, num_envs: int, seed: int) -> None:
         super().__init__(settings, num_envs, seed)
         build = partial(self.simulator, self.name, settings)
-        self.workers = worker_count(settings.use_dummy_vec_env, num_envs, self._step_seconds)
+        self.workers = worker_count(settings.use_dummy_vec_env, num_envs, self._time_a_step)
         self.simulators = (
             WorkerSimulators(build, num_envs, self.workers, seed)
             if self.workers
@@ -67,7 +69,8 @@ class OutsideGame(Game):
         try:
             rows = list(range(num_envs))
             self.simulators.call("open", rows, [child_seed(seed, row) for row in rows])
-            seats, self.horizon = self.simulators.call("describe", [0], [None])[0]
+            facts = self.simulators.call("describe", [0], [None])[0]
+            seats, self.horizon, self.step_seconds, self.has_levels = facts
             self.seats = tuple(
                 Seat(seat.name, without_mask(seat.observation_space), seat.action_space)
                 for seat in seats
@@ -88,6 +91,9 @@ class OutsideGame(Game):
     def action_mask(self, rows: Rows, seat: int) -> Array | None:
         masks = self._masks[seat]
         return None if masks is None else masks[rows]
+
+    def set_level(self, level: float) -> None:
+        self.simulators.call("set_level", list(range(self.num_envs)), [level] * self.num_envs)
 
     def frame(self, row: int) -> Array:
         """[height, width, 3] uint8. The game must be made with `settings.for_video()`."""
@@ -129,7 +135,7 @@ class OutsideGame(Game):
             for name in self._signal_names
         }
 
-    def _step_seconds(self) -> float:
+    def _time_a_step(self) -> float:
         """The time of one step, taken on a copy that is then thrown away."""
         settings = self.settings.model_copy(update={"use_dummy_vec_env": True})
         row, rng, seconds = np.zeros(1, np.int64), np.random.default_rng(0), []

@@ -11,7 +11,7 @@ from environment.common.arrays import Array, Rows, uniform
 from environment.common.errors import UserError
 from environment.common.registry import Registry
 from environment.pool import Peer, PeerSet, PeerSpec, Pools
-from environment.pool_files import ListedPeer, PoolFile
+from environment.pool_files import ListedPeer, PoolFile, set_weight
 from environment.spaces import ActionSpec
 
 PEER_KINDS: Registry[type[Peer]] = Registry("kind of peer")
@@ -59,7 +59,7 @@ def listed_pools(listed: PoolFile, peer_seats: int) -> Pools:
 
     def peer_set(peers: Sequence[ListedPeer]) -> PeerSet:
         specs = tuple(map(_peer_spec, peers))
-        return PeerSet(specs * peer_seats if len(specs) == 1 else specs)
+        return PeerSet(specs * peer_seats if len(specs) == 1 else specs, set_weight(peers))
 
     pools = (listed.train, listed.validation or listed.train, listed.eval)
     return Pools(*([peer_set(peers) for peers in pool] for pool in pools))

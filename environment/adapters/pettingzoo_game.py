@@ -47,12 +47,16 @@ class PettingZooGame(OutsideGame):
         self._keep(rows, reports)
         reward = self._starting_reward[rows] + [report.reward for report in reports]
         self._starting_reward[rows] = 0
-        return Outcome(
-            reward,
-            np.array([report.terminated for report in reports]),
-            np.array([report.truncated for report in reports]),
-            self._signals([report.numbers for report in reports]),
-        )
+        signals = self._signals([report.numbers for report in reports])
+        if self.settings.multi_agent == 1:
+            endings = np.array([(report.terminated, report.truncated) for report in reports])
+            return Outcome(reward, endings[:, 0], endings[:, 1], signals)
+        terminated, truncated = np.zeros((2, *reward.shape), bool)
+        for at, report in enumerate(reports):
+            terminated[at] = not report.to_move
+            for seat, was_cut in report.left.items():
+                terminated[at, seat], truncated[at, seat] = not was_cut, was_cut
+        return Outcome(reward, terminated, truncated, signals)
 
     def to_move(self, rows: Rows) -> Array:
         return self._to_move[rows]
@@ -65,7 +69,7 @@ class PettingZooGame(OutsideGame):
         self._to_move[rows] = False
         seeing: list[list[int]] = [[] for _ in self.seats]
         for row, report in zip(rows.tolist(), reports, strict=True):
-            over = report.terminated or report.truncated
+            over = (report.terminated or report.truncated) and self.settings.multi_agent == 1
             for seat in report.to_move:
                 if seat not in report.seen:
                     raise UserError(

@@ -32,6 +32,8 @@ class Report:
     terminated: bool = False
     truncated: bool = False
     numbers: dict[str, float] = field(default_factory=dict)
+    left: dict[int, bool] = field(default_factory=dict)
+    """The seats whose episodes have just ended, and whether each was only truncated."""
 
 
 class PettingZooSimulator(Simulator):
@@ -49,6 +51,7 @@ class PettingZooSimulator(Simulator):
                 f"({', '.join(map(str, self._agents))})."
             )
         self._ego = self._agents[settings.player_id]
+        self._ends_with_ego = settings.multi_agent == 1
         self.seats = tuple(
             Seat(str(agent), env.observation_space(agent), env.action_space(agent))
             for agent in self._agents
@@ -86,6 +89,9 @@ class PettingZooSimulator(Simulator):
         # Some environments list an agent for one more step after its end.
         staying = [a for a in self.env.agents if not (terminations.get(a) or truncations.get(a))]
         report.to_move = [self._seat[agent] for agent in staying]
+        for agent in actions.keys() - staying:
+            was_cut = truncations.get(agent) and not terminations.get(agent)
+            report.left[self._seat[agent]] = bool(was_cut)
         ego = self._ego
         ended = not staying or (ego in actions and ego not in staying)
         report.truncated = ended and bool(truncations.get(ego))
@@ -111,7 +117,8 @@ class PettingZooSimulator(Simulator):
             if not ended:
                 report.to_move = [seat]
                 return
-            if agent == self._ego:
+            report.left[seat] = not terminated
+            if agent == self._ego and self._ends_with_ego:
                 self._see_remaining_peers(report)
                 return
             env.step(None)

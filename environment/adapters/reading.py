@@ -12,6 +12,7 @@ from environment.common.errors import UserError
 from environment.spaces import Space, flatten
 
 MASK = "action_mask"
+COST = "cost"
 SUCCESS_KEYS = ("is_success", "success")
 _NUMBERS = (float, int, np.floating, np.integer, np.bool_)
 
@@ -54,6 +55,16 @@ def flatten_each(form: dict[str, Any], observations: Sequence[Any], rows: Sequen
         ) from None
 
 
+def _cost_channels(value: Any) -> dict[str, float]:
+    """A list of costs is `cost/0`, `cost/1` and so on. None may be lost for being NaN."""
+    costs = np.ravel(value)
+    if costs.dtype.kind not in "biuf":
+        return {}
+    if not np.isfinite(costs).all():
+        raise UserError(f"it returned {value} in its cost.")
+    return {f"{COST}/{at}": float(cost) for at, cost in enumerate(costs) if np.ndim(value)}
+
+
 class InfoReader:
     """One environment's finite numeric `info` values. Signals are summed over an episode, so
     success is given once: at the end, as it was last reported."""
@@ -62,10 +73,12 @@ class InfoReader:
         self._success: float | None = None
 
     def read(self, info: Mapping[str, Any], ended: bool) -> dict[str, float]:
-        numbers = {}
+        numbers: dict[str, float] = {}
         for key, value in info.items():
             if isinstance(value, np.ndarray) and not value.ndim:
                 value = value.item()
+            if key == COST:
+                numbers |= _cost_channels(value)
             if isinstance(value, _NUMBERS) and math.isfinite(value):
                 if key in SUCCESS_KEYS:
                     self._success = float(value > 0)

@@ -26,6 +26,8 @@ class Overcooked(Game):
         super().__init__(settings, num_envs, seed)
         self.layout = layout = build_layout(settings.env_config, settings.fully_observed)
         self.state = new_state(layout, num_envs, seed)
+        if settings.desire_id:
+            self.state.desire[:] = settings.desire_id
         self.horizon = layout.horizon
         self.signals = ("success", "desire_reward", *["key_point"] * bool(layout.key_point.any()))
         self._size = observations.vector_size(layout, flags=not settings.fully_observed)

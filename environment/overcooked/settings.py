@@ -1,13 +1,14 @@
 """Overcooked's settings."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import pydantic
 
 from environment.common.settings import Share
 from environment.game import DrawnPoolSettings, PoolSize
 from environment.overcooked.kitchen import Kitchen
+from environment.overcooked.state import food_bits
 
 
 class OvercookedSettings(DrawnPoolSettings):
@@ -28,12 +29,27 @@ class OvercookedSettings(DrawnPoolSettings):
     """Held-out peers differ from training peers in their `habits` only, or like other `dishes`."""
     p: Share = 1.0
     """Scales each peer's liking for sideways steps."""
+    desire_id: int | None = pydantic.Field(None, ge=1, le=63)
+    """In self-play, train only on dishes of these foods: the sum of onion 1, tomato 2, lettuce 4,
+    carrot 8, potato 16 and broccoli 32."""
     train_pool_size: PoolSize = 18
     """Peer sets to train against."""
     validation_pool_size: PoolSize = 9
     """Peer sets for periodic evaluation and `best.pt`."""
     eval_pool_size: PoolSize = 9
     """Held-out peer sets, played only once training has ended."""
+
+    @pydantic.model_validator(mode="after")
+    def _check_desire(self) -> Self:
+        if self.multi_agent == 1:
+            self.needs("--multi-agent 2", "desire_id")
+        dishes = sorted({food_bits(dish) for dish in self.env_config.recipes})
+        if self.desire_id and all(dish & ~self.desire_id for dish in dishes):
+            raise ValueError(
+                f"--desire-id {self.desire_id} allows no dish of this kitchen, whose dishes are "
+                f"{', '.join(map(str, dishes))}."
+            )
+        return self
 
     @pydantic.field_validator("env_config", mode="before")
     @classmethod

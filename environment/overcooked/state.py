@@ -3,6 +3,7 @@
 A cell is the number `y * width + x`.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ class State(NamedTuple):
     streams: Array
 
 
-def food_bits(foods: list[str] | tuple[str, ...]) -> int:
+def food_bits(foods: Iterable[str]) -> int:
     return sum(1 << FOODS.index(food) for food in foods)
 
 

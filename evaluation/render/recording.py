@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from environment import Game, Settings, Task, UserError
+from environment import BatchedEnv, Game, Settings, Task, UserError
 from environment.adapters.settings import OutsideSettings
 from environment.common.arrays import Array, Rows
 from environment.common.settings import Count, Whole
+from environment.game_env import GameEnv
 from environment.pool import Pool
-from environment.pool_env import PoolEnv
 from evaluation.plan import make_plan
 from evaluation.render import painters  # noqa: F401 (they register themselves)
 from evaluation.render.belief import Belief, BeliefReader
@@ -78,7 +78,7 @@ def record(
 ) -> Recording:
     """With `own_frames`, a Gymnasium or PettingZoo environment draws itself."""
     plan = make_plan(trained, OnlineSettings(pool=settings.pool, episodes=settings.episodes), task)
-    pool = plan.pool
+    pool, task = plan.pool, plan.task if trained.whole else task
     if settings.peer >= len(pool):
         raise UserError(f"--peer: the {plan.pool_name} pool's peer sets are 0 to {len(pool) - 1}.")
     painter_class, peers = PAINTERS.get(task.name, Painter), pool[settings.peer]
@@ -109,8 +109,10 @@ def _record(
         matchmaker=camera.between_episodes,
     )
     try:
-        camera.game = env.game
-        titles = [painter.peer_title(env.game, seat) for seat in range(len(env.game.seats))]
+        if not isinstance(inner := env.unwrapped, GameEnv):
+            raise UserError(f"{painter.task.name} cannot be drawn.")
+        camera.game = game = inner.game
+        titles = [painter.peer_title(game, seat) for seat in range(len(game.seats))]
         recording = Recording(painter, titles, episodes, trained.is_privileged)
         device = trained.policy.device
         with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
@@ -136,21 +138,23 @@ class _Camera:
 
 
 def _play(
-    trained: Trained, env: PoolEnv, camera: _Camera, into: Recording, settings: RecordingSettings
+    trained: Trained, env: BatchedEnv, camera: _Camera, into: Recording, settings: RecordingSettings
 ) -> None:
+    game = camera.game
+    assert game
     painter, player = into.painter, Player(trained.policy, 1, seed=settings.seed)
     reader = BeliefReader(trained, painter.task, painter.peers)
     decision = player.decide(env.observe())
-    beliefs = reader.read(decision, env.game)
+    beliefs = reader.read(decision, game)
     steps, total, success = 0, 0.0, False
     for _ in range(settings.max_steps):
         episode = len(into.endings)
-        into.moments.append(Moment(painter.board(env.game), beliefs, episode, steps, total, False))
+        into.moments.append(Moment(painter.board(game), beliefs, episode, steps, total, False))
         action = decision.distribution.sample()
         step = env.step(action)
         player.observe(decision, action, step)
         decision = player.decide(step.next)
-        beliefs = reader.read(decision, env.game)
+        beliefs = reader.read(decision, game)
         steps, total = steps + 1, total + float(step.reward)
         success = success or bool(step.signals.get("success", False))
         if step.done:

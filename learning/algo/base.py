@@ -20,6 +20,10 @@ from learning.storage.minibatches import Minibatches
 from learning.storage.rollout import RolloutStorage
 
 
+class RolledBack(Exception):
+    """An update was undone, and its rollout counts for nothing."""
+
+
 class Algorithm(ABC):
     """Subclass this and register it in `ALGORITHMS`."""
 
@@ -36,8 +40,8 @@ class Algorithm(ABC):
         self.groups = setup.spec.pool_size if optimiser.pcgrad else self.independent_copies
         """The number of opponents whose losses are averaged apart."""
         parameters = [p for part in (self.policy, *self.objectives) for p in part.parameters()]
-        critic = list(self.policy.critic.parameters()) if self.policy.critic else []
-        self.optimiser = Optimiser(optimiser, parameters, critic, self.independent_copies)
+        critics = [list(critic.parameters()) for critic in self.policy.critics]
+        self.optimiser = Optimiser(optimiser, parameters, critics, self.independent_copies)
 
     @classmethod
     def outputs(cls, config: Config) -> Outputs:
@@ -58,7 +62,8 @@ class Algorithm(ABC):
         return None
 
     @abstractmethod
-    def update(self, rollout: RolloutStorage) -> None: ...
+    def update(self, rollout: RolloutStorage) -> None:
+        """Learn from the rollout, or raise `RolledBack`."""
 
     def descend(self, batch: Batch, own_loss: Callable[[Pass], Tensor | None]) -> bool:
         """One step on the algorithm's loss and the objectives'; none if `own_loss` gives None."""

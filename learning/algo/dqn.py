@@ -50,10 +50,14 @@ class DQNSettings(CheckedSettings):
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         config[ModeSettings].needs("--algo ppo or vbpe", "recon_obj", "value_obj")
-        config[OptimiserSettings].needs("an algorithm with a critic", "critic_lr")
+        config[OptimiserSettings].needs(
+            "an algorithm with a critic", "critic_lr", "clip_each_network"
+        )
         stale = "--algo ppo (what replay stores would go stale)"
         config[NetworkSettings].needs(stale, "recurrent_policy")
         config[InputSettings].needs(stale, "normalize_obs", "normalize_reward")
+        if spec.waits:
+            raise UserError("--algo dqn needs a learner that acts on every step: use --algo ppo.")
         if self.buffer_size < config[RolloutSettings].num_steps:
             raise UserError("--buffer-size must be at least --num-steps.")
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from environment import EnvSpec, Settings, Step
+from environment import EnvSpec, Observation, Settings, Step
 from environment.common.registry import Registry
 from learning.algo.setup import Setup
 from learning.config import Config
@@ -30,6 +30,8 @@ class Objective(nn.Module):
     reads: frozenset[str] = frozenset()
     """Fields to record for it, or to keep in replay: such as `latent`, `final_obs`, `peer_obs`."""
     uses_best_responses: ClassVar[bool] = False
+    reads_window: ClassVar[bool] = False
+    """Whether it reads `setup.window`."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
@@ -53,6 +55,9 @@ class Objective(nn.Module):
         """The [steps, rows] training reward, given the one so far. Called once for each rollout."""
         return reward
 
+    def look(self, seen: Observation) -> None:
+        """See what is about to be acted on, as the environment gave it."""
+
     def steer(self, decision: Pass, action: Tensor, record: dict[str, Tensor]) -> Tensor:
         """The action to take while collecting. What it adds to `record` joins the rollout."""
         return action
@@ -64,8 +69,11 @@ class Objective(nn.Module):
         """For an objective that steers: how PPO_ should weigh what was done."""
         return region
 
+    def before_update(self, rollout: RolloutStorage) -> None:
+        """Add fields to a finished rollout, or freeze weights."""
+
     def after_update(self, rollout: RolloutStorage) -> None:
-        """Work of its own, once the algorithm is done with a rollout."""
+        """Work of its own, once the algorithm is done with a rollout, unless that was undone."""
 
 
 OBJECTIVES: Registry[type[Objective]] = Registry("objective")

@@ -1,5 +1,6 @@
 """Adam with its schedule, gradient clipping and PCGrad: the one way that weights change."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.network import NetworkSettings
 from learning.schedules import ramp
+
+Snapshot = tuple[list[Tensor], dict[str, Any]]
 
 
 class OptimiserSettings(CheckedSettings):
@@ -29,6 +32,8 @@ class OptimiserSettings(CheckedSettings):
     """Adam's epsilon."""
     max_grad_norm: Positive = 0.5
     """Gradients are scaled down to this norm."""
+    clip_each_network: bool = False
+    """That norm holds for each critic apart, and for all else together."""
     pcgrad: bool = False
     """Take a gradient for each opponent, and project away their conflicts."""
 
@@ -36,7 +41,7 @@ class OptimiserSettings(CheckedSettings):
         if not self.use_linear_lr_decay:
             self.needs("--use-linear-lr-decay", "lr_decay_steps")
         if config[NetworkSettings].share_actor_critic:
-            self.needs("--no-share-actor-critic", "critic_lr")
+            self.needs("--no-share-actor-critic", "critic_lr", "clip_each_network")
         if config[ModeSettings].individual or spec.pool_size == 1:
             self.needs("one policy for several opponents", "pcgrad")
 
@@ -46,13 +51,20 @@ class Optimiser:
         self,
         settings: OptimiserSettings,
         parameters: Sequence[nn.Parameter],
-        critic_parameters: Sequence[nn.Parameter] = (),
+        critics: Sequence[Sequence[nn.Parameter]] = (),
         independent_copies: int = 1,
     ) -> None:
         """With `independent_copies`, every parameter's first axis is clipped copy by copy."""
         self.settings, self._copies = settings, independent_copies
         self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
-        apart = {id(parameter) for parameter in critic_parameters if settings.critic_lr}
+        owner = {id(p): number for number, critic in enumerate(critics, 1) for p in critic}
+        self._clipped_together = [self._parameters]
+        if settings.clip_each_network:
+            self._clipped_together = [
+                [p for p in self._parameters if owner.get(id(p), 0) == number]
+                for number in range(1 + len(critics))
+            ]
+        apart = owner if settings.critic_lr else {}
         groups = [
             {"params": [p for p in self._parameters if (id(p) in apart) == is_critic], "base": rate}
             for is_critic, rate in ((False, settings.lr), (True, settings.critic_lr))
@@ -82,9 +94,20 @@ class Optimiser:
             self._backward_without_conflicts(losses)
         else:
             losses.sum().backward()
-        norm = self._clip([p.grad for p in self._parameters if p.grad is not None])
+        parts = ([p.grad for p in part if p.grad is not None] for part in self._clipped_together)
+        norms = [self._clip(gradients) for gradients in parts if gradients]
         self.adam.step()
-        return norm
+        return norms[0] if len(norms) == 1 else torch.stack(norms).norm(dim=0)
+
+    def snapshot(self) -> Snapshot:
+        return [p.detach().clone() for p in self._parameters], copy.deepcopy(self.state_dict())
+
+    @torch.no_grad()
+    def restore(self, snapshot: Snapshot) -> None:
+        weights, state = snapshot
+        for parameter, saved in zip(self._parameters, weights, strict=True):
+            parameter.copy_(saved)
+        self.load_state_dict(state)
 
     def state_dict(self) -> dict[str, Any]:
         return self.adam.state_dict()
@@ -104,13 +127,11 @@ class Optimiser:
         return norm
 
     def _backward_without_conflicts(self, losses: Tensor) -> None:
+        free = [parameter for parameter in self._parameters if parameter.requires_grad]
         each = [
-            torch.autograd.grad(loss, self._parameters, retain_graph=True, allow_unused=True)
-            for loss in losses
+            torch.autograd.grad(loss, free, retain_graph=True, allow_unused=True) for loss in losses
         ]
-        used = [
-            p for p, gradient in zip(self._parameters, each[0], strict=True) if gradient is not None
-        ]
+        used = [p for p, gradient in zip(free, each[0], strict=True) if gradient is not None]
         flat = torch.stack([torch.cat([g.flatten() for g in row if g is not None]) for row in each])
         combined = project_conflicts(flat).mean(0).split([p.numel() for p in used])
         for parameter, gradient in zip(used, combined, strict=True):

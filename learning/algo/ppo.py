@@ -5,10 +5,16 @@ from torch import Tensor
 
 from environment import EnvSpec
 from environment.common.settings import Positive, Share, Weight
-from learning.algo.base import ALGORITHMS, EpochAlgorithm, EpochSettings, refuse_vbpe_flags
+from learning.algo.base import (
+    ALGORITHMS,
+    EpochAlgorithm,
+    EpochSettings,
+    RolledBack,
+    refuse_vbpe_flags,
+)
 from learning.algo.objective import TrustRegion
 from learning.algo.objectives.classification import ClassificationSettings
-from learning.algo.optimiser import OptimiserSettings
+from learning.algo.optimiser import OptimiserSettings, Snapshot
 from learning.collector import RolloutSettings
 from learning.config import Config
 from learning.mode import ModeSettings
@@ -43,6 +49,8 @@ class PPOSettings(EpochSettings):
     """End an update at the first minibatch whose approximate KL is above this."""
     adaptive_lr_kl: Positive | None = None
     """Adapt the rates to keep each minibatch's KL between half and twice this (0.016 is usual)."""
+    rollback_kl: Positive | None = None
+    """Undo a whole update, weights and optimiser, if a minibatch's KL is above this."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         super().check(config, spec)
@@ -55,7 +63,10 @@ class PPOSettings(EpochSettings):
             config[OptimiserSettings].needs("--adaptive-lr-kl none", "use_linear_lr_decay")
         if config[ModeSettings].individual and spec.pool_size > 1:
             reason = "a single policy (one opponent's KL would steer another's best response)"
-            self.needs(reason, "target_kl", "adaptive_lr_kl")
+            self.needs(reason, "target_kl", "adaptive_lr_kl", "rollback_kl")
+        if self.num_epochs * self.num_mini_batch == 1:
+            reason = "a second epoch or minibatch, on which the KL could show"
+            self.needs(reason, "target_kl", "adaptive_lr_kl", "rollback_kl")
         if (
             config[EncoderSettings].encoder_base == "tf"
             and not config[ClassificationSettings].apart
@@ -68,6 +79,7 @@ class PPOSettings(EpochSettings):
 class PPO_(EpochAlgorithm):
     Settings = PPOSettings
     settings: PPOSettings
+    _before: Snapshot | None = None
 
     @classmethod
     def outputs(cls, config: Config) -> Outputs:
@@ -75,6 +87,7 @@ class PPO_(EpochAlgorithm):
 
     def update(self, rollout: RolloutStorage) -> None:
         self.estimate_advantages(rollout)
+        self._before = self.optimiser.snapshot() if self.settings.rollback_kl else None
         for batch in self.minibatches(rollout):
             if not self.descend(batch, self.loss):
                 break
@@ -128,6 +141,9 @@ class PPO_(EpochAlgorithm):
     def _watch_divergence(self, log_ratio: Tensor) -> bool:
         """Log the approximate KL, adapt the rate to it, and say whether to go on."""
         settings, kl = self.settings, (log_ratio.expm1() - log_ratio).mean()
+        if self._before and settings.rollback_kl and not kl <= settings.rollback_kl:
+            self.optimiser.restore(self._before)
+            raise RolledBack
         self.tally.add("policy/kl", kl)
         # The first minibatch has not moved yet, so it says nothing about the rate.
         if settings.adaptive_lr_kl and kl > 1e-9:

@@ -1,10 +1,13 @@
 """What a run hands to its algorithm and objectives."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from environment import EnvSpec
+from environment.pool import Pool
+from environment.pool_env import Matchmaker
 from learning.config import Config
+from learning.episodes import EpisodeWindow
 from learning.model.policy import LatentPolicy
 from learning.player import new_history_storage
 from learning.pretrained import BestResponses
@@ -21,12 +24,22 @@ class Setup:
     num_rows: int
     total_steps: int
     seed: int = 0
+    pool: Pool = ()
     best_responses: BestResponses | None = None
     objectives: dict[str, "Objective"] = field(default_factory=dict)
     tally: Tally = field(default_factory=Tally)
     """Whatever is added here is averaged and logged."""
     step: int = 0
     """Environment steps before the rollout that is being collected or learned from."""
+    level: float | None = None
+    """The level at which the next rollout is played, if an objective sets one."""
+    matchmaker: Matchmaker | None = None
+    """Who meets whom, if an objective decides that."""
+    window: EpisodeWindow = field(default_factory=lambda: EpisodeWindow(1))
+    nominations: dict[str, float] = field(default_factory=dict)
+    """After an update, each `name.pt` here is saved if its score is the highest so far."""
+    kept: dict[str, Any] = field(default_factory=dict)
+    """Tensors and plain data that a resumed run has back before its objectives are built."""
 
     @property
     def config(self) -> Config:

@@ -1,10 +1,13 @@
 """What goes into an observation and into a history token."""
 
 from environment import EnvSpec, UserError
-from environment.common.settings import Positive
+from environment.common.errors import NoEffect
+from environment.common.settings import Positive, Whole
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.encoders import reads_history
+
+_NEVER_WAITS = "a learner that acts on every step (rewards arrive here while it waits)"
 
 
 class TokenSettings(CheckedSettings):
@@ -26,6 +29,8 @@ class TokenSettings(CheckedSettings):
             raise UserError("This task has no peers: add --self-obs-mode --self-action-mode.")
         elif not self.self_obs_mode:
             self.needs("--self-obs-mode", "self_action_mode")
+        if spec.waits:
+            self.needs(_NEVER_WAITS, "has_rew_done")
 
     def size(self, spec: EnvSpec) -> int:
         obs = spec.obs_size if self.self_obs_mode else sum(spec.peer_obs_sizes)
@@ -47,7 +52,11 @@ class InputSettings(CheckedSettings):
     """An episode's first observation also holds the last one of the episode before, which a
     recurrent policy would never see otherwise (in Kuhn poker, the showdown)."""
     normalize_obs: bool = False
-    """Standardise observations by running statistics, and clip them to ±10."""
+    """Standardise observations by running statistics, and critic-only state too."""
+    obs_clip: Positive = 10.0
+    """Standardised inputs are clipped to this size."""
+    critic_only_obs: tuple[Whole, ...] = ()
+    """Entries of the flattened observation, counted from 0, that the actor does not see."""
     normalize_reward: bool = False
     """Divide training rewards by the running deviation of the discounted return."""
     reward_scale: Positive = 1.0
@@ -58,10 +67,24 @@ class InputSettings(CheckedSettings):
             raise UserError("--all-has-all-time-steps needs an environment with a step limit.")
         is_shared = self.normalize_obs or self.normalize_reward
         if is_shared and config[ModeSettings].individual and spec.pool_size > 1:
-            raise UserError(
-                "A normaliser would let one opponent's data change another's best response: "
-                "drop --normalize-obs and --normalize-reward, or use --joint-training."
+            raise NoEffect(
+                "normalize_obs" if self.normalize_obs else "normalize_reward",
+                "A normaliser would let one policy's data change another: drop --normalize-obs "
+                "and --normalize-reward, or train a single policy (--joint-training).",
             )
+        if not self.normalize_obs:
+            self.needs("--normalize-obs", "obs_clip")
+        if spec.waits:
+            self.needs(_NEVER_WAITS, "all_has_rew_done")
+        if len({seat.obs_size for seat in spec.learning_seats}) > 1 or (
+            len({seat.action for seat in spec.learning_seats}) > 1
+        ):
+            extras = (name for name in type(self).model_fields if name.startswith("all_has_"))
+            self.needs("seats with the same spaces", *extras)
+        if max(self.critic_only_obs, default=0) >= spec.obs_size:
+            raise UserError(f"--critic-only-obs: the entries are 0 to {spec.obs_size - 1}.")
+        if self.critic_only_obs and (reads_history(config) or self.all_has_final_obs):
+            raise UserError("--critic-only-obs: the actor would see them in what it remembers.")
 
     def size(self, spec: EnvSpec) -> int:
         return (

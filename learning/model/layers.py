@@ -51,6 +51,19 @@ class Linear(nn.Module):
         return y.baddbmm_(z, self.latent_weight)
 
 
+class LayerNorm(nn.Module):
+    def __init__(self, size: int, copies: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(copies, 1, size))
+        self.bias = nn.Parameter(torch.zeros(copies, 1, size))
+
+    def forward(self, x: Tensor) -> Tensor:
+        size = x.shape[-1:]
+        if len(self.weight) == 1:
+            return functional.layer_norm(x, size, self.weight.view(size), self.bias.view(size))
+        return torch.addcmul(self.bias, functional.layer_norm(x, size), self.weight)
+
+
 class MLP(nn.Module):
     """Hidden layers, and then a linear one if `outputs` is given."""
 
@@ -62,8 +75,10 @@ class MLP(nn.Module):
         outputs: int | None = None,
         copies: int = 1,
         latent_size: int = 0,
+        layer_norm: bool = False,
     ) -> None:
         super().__init__()
+        self.norms = nn.ModuleList(LayerNorm(size, copies) for size in hidden if layer_norm)
         sizes = [inputs, *hidden, *([outputs] if outputs else [])]
         self.layers = nn.ModuleList(
             Linear(a, b, HIDDEN_GAIN if i < len(hidden) else 1, copies, 0 if i else latent_size)
@@ -76,5 +91,5 @@ class MLP(nn.Module):
         for number, layer in enumerate(self.layers):
             x, z = layer.forward(x, z), None
             if number < self._hidden:
-                x = self._activation(x)
+                x = self._activation(self.norms[number](x) if self.norms else x)
         return x if z is None else torch.cat([x, z], -1)

@@ -19,6 +19,7 @@ from learning.storage.batch import Batch
 
 MAX_TABLE_ROWS = 1_000_000
 
+Activation = Literal["relu", "tanh", "elu", "leaky_relu"]
 Heads = Mapping[str, tuple[int, float]]
 """For each head, its size and the gain of its first weights."""
 
@@ -28,8 +29,12 @@ class NetworkSettings(CheckedSettings):
 
     hidden_dims: tuple[Count, ...] = (64, 64)
     """Widths of the hidden layers."""
-    act_func: Literal["relu", "tanh", "elu", "leaky_relu"] = "tanh"
+    act_func: Activation = "tanh"
     """The activation, in the encoder too."""
+    critic_act_func: Activation | None = None
+    """The critics' own activation, if it differs."""
+    layer_norm: bool = False
+    """Normalise each hidden layer before its activation."""
     share_actor_critic: bool = False
     """Actor and critic are heads of one body."""
     hidden_channels: tuple[Count, ...] = ()
@@ -68,6 +73,8 @@ class NetworkSettings(CheckedSettings):
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not self.recurrent_policy:
             self.needs("--recurrent-policy", "rnn_type", "rnn_hidden_dim", "rnn_chunk_length")
+        if self.share_actor_critic or self.tabular_critic:
+            self.needs("a critic with hidden layers of its own", "critic_act_func")
         if not self.hidden_channels:
             self.needs("--hidden-channels", "kernel_sizes", "strides", "paddings")
         elif spec.image_shape is None:
@@ -83,7 +90,7 @@ class NetworkSettings(CheckedSettings):
             if self.share_actor_critic or self.recurrent_policy:
                 raise UserError("A table cannot be shared or recurrent.")
         if self.tabular_actor and self.tabular_critic:
-            self.needs("an actor or critic that is not a table", "hidden_dims")
+            self.needs("an actor or critic that is not a table", "hidden_dims", "layer_norm")
 
 
 @dataclass(slots=True)
@@ -112,7 +119,14 @@ class Network(nn.Module):
             layers = settings.cnn_layers
             self.cnn = Convolution(inputs, spec.image_shape, layers, settings.act_func, copies)
             inputs = self.cnn.output_size
-        self.body = MLP(inputs, settings.hidden_dims, settings.act_func, None, copies, latent_size)
+        self.body = MLP(
+            inputs,
+            settings.hidden_dims,
+            settings.act_func,
+            copies=copies,
+            latent_size=latent_size,
+            layer_norm=settings.layer_norm,
+        )
         self.feature_size, self.memory_size = self.body.output_size, 0
         if settings.recurrent_policy:
             self.rnn = CELLS[settings.rnn_type](self.feature_size, settings.rnn_hidden_dim, copies)

@@ -1,9 +1,9 @@
 """Running statistics. They are buffers of the policy, so no checkpoint can lack them."""
 
+import math
+
 import torch
 from torch import Tensor, nn
-
-CLIP = 10.0
 
 
 class RunningMoments(nn.Module):
@@ -11,8 +11,9 @@ class RunningMoments(nn.Module):
     mean: Tensor
     variance: Tensor
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, clip: float = math.inf) -> None:
         super().__init__()
+        self._clip = clip
         # A tiny first count keeps the variance away from zero after one sample.
         self.register_buffer("count", torch.tensor(1e-4, dtype=torch.float64))
         self.register_buffer("mean", torch.zeros(size, dtype=torch.float64))
@@ -32,4 +33,4 @@ class RunningMoments(nn.Module):
         return (self.variance + 1e-8).sqrt_()
 
     def forward(self, x: Tensor) -> Tensor:
-        return (x - self.mean).div_(self.deviation).clamp_(-CLIP, CLIP).float()
+        return (x - self.mean).div_(self.deviation).clamp_(-self._clip, self._clip).float()

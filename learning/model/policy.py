@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from environment import EnvSpec, UserError
 from learning.config import Config
 from learning.mode import ModeSettings
 from learning.model import distributions, encoders
+from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings, Distribution
 from learning.model.encoders import Encoder, EncoderSettings, HistoryEncoder
 from learning.model.inputs import InputSettings, TokenSettings
@@ -33,6 +36,8 @@ class Outputs:
     greedy: bool = False
     """The actor gives Q-values, and takes the best."""
     dueling: bool = False
+    uniform: bool = False
+    """Every legal action is as likely as any other."""
 
 
 class LatentPolicy(nn.Module):
@@ -41,6 +46,8 @@ class LatentPolicy(nn.Module):
     In the individual mode actor and critic have one copy for each opponent, and so has the
     critic of a latent policy without `--use-latent-critic`.
     """
+
+    hidden_from_actor: Tensor | None
 
     def __init__(self, config: Config, spec: EnvSpec, outputs: Outputs) -> None:
         super().__init__()
@@ -55,29 +62,42 @@ class LatentPolicy(nn.Module):
         self.encoder_learns = True
         """False when the encoder is frozen, or trained apart from the policy."""
         self.latent_size = self.latent.size if self.latent else 0
-        self.obs_moments = RunningMoments(spec.obs_size) if inputs.normalize_obs else None
+        self.obs_moments = self.state_moments = None
+        if inputs.normalize_obs:
+            self.obs_moments = RunningMoments(spec.obs_size, inputs.obs_clip)
+        if inputs.normalize_obs and spec.state_size:
+            self.state_moments = RunningMoments(spec.state_size, inputs.obs_clip)
+        self.register_buffer("hidden_from_actor", _marks(inputs, spec), persistent=False)
         self.return_moments = RunningMoments(1) if inputs.normalize_reward else None
 
         def network(heads: Heads, tabular: bool, latent: bool, extra: int = 0) -> Network | Table:
             copies = 1 if latent or mode.joint_training else spec.pool_size
             if tabular:
                 return Table(spec, heads, copies)
-            size = inputs.size(spec) + extra
-            return Network(networks, spec, heads, size, self.latent_size * latent, copies)
+            size, settings = inputs.size(spec) + extra, networks
+            if networks.critic_act_func and "action" not in heads:
+                settings = networks.model_copy(update={"act_func": networks.critic_act_func})
+            return Network(settings, spec, heads, size, self.latent_size * latent, copies)
 
         actor_heads, critic_heads = self._actor_heads(), self._critic_heads()
         if networks.share_actor_critic:
             actor_heads, critic_heads = {**actor_heads, **critic_heads}, {}
         self.actor = network(actor_heads, networks.tabular_actor, mode.latent_training)
-        self.critic = None
-        if critic_heads:
-            latent = self.critic_sees_latent = mode.use_latent_critic
-            self.critic = network(critic_heads, networks.tabular_critic, latent, spec.state_size)
-        self.memory_size = self.actor.memory_size + (self.critic.memory_size if self.critic else 0)
+        self.critic_sees_latent = mode.use_latent_critic
+        like_a_critic = networks.tabular_critic, mode.use_latent_critic, spec.state_size
+        self.critic = network(critic_heads, *like_a_critic) if critic_heads else None
+        self.cost_critics = nn.ModuleList(
+            network({"value": (1, 1.0)}, *like_a_critic) for _ in config[CostSettings].costs
+        )
+        self.critics: list[Any] = [*([self.critic] if self.critic else []), *self.cost_critics]
+        self.memory_sizes = [part.memory_size for part in (self.actor, *self.critics)]
+        self.memory_size = sum(self.memory_sizes)
         self.log_std = None
         self._distribution: type[Distribution] = distributions.Categorical
         if outputs.greedy:
             self._distribution = distributions.Greedy
+        elif spec.action.continuous and outputs.uniform:
+            self._distribution = distributions.Beta
         elif spec.action.continuous:
             action = config[ActionSettings]
             self._distribution = distributions.CONTINUOUS[action.action_dist]
@@ -123,6 +143,8 @@ class LatentPolicy(nn.Module):
             return {"action": (action.width, 1.0)} | (
                 {"base": (1, 1.0)} if self.outputs.dueling else {}
             )
+        if self.outputs.uniform:
+            return {"action": (action.width * (1 + action.continuous), 0.0)}
         has_spread = action.continuous and self.config[ActionSettings].action_dist != "gaussian"
         return {"action": (action.width * (1 + has_spread), ACTION_GAIN)}
 
@@ -152,21 +174,20 @@ class Pass:
 
     @cached_property
     def actor(self) -> NetworkOutput:
-        policy, memory = self.policy, self.batch.get("memory")
-        memory = None if memory is None else memory[:, : policy.actor.memory_size]
+        policy, x = self.policy, self.batch["obs"]
+        if policy.hidden_from_actor is not None:
+            x = x.masked_fill(policy.hidden_from_actor, 0)
         z = self.z if policy.latent else None
-        return policy.actor.forward(self.batch, self.batch["obs"], z, memory)
+        return policy.actor.forward(self.batch, x, z, self._memory(0))
 
     @cached_property
     def critic(self) -> NetworkOutput:
-        policy, x = self.policy, self.batch["obs"]
-        if policy.critic is None:
-            return self.actor
-        memory, state = self.batch.get("memory"), self.batch.get("state")
-        memory = None if memory is None else memory[:, policy.actor.memory_size :]
-        x = x if state is None else torch.cat([x, state], 1)
-        z = self.z if policy.critic_sees_latent else None
-        return policy.critic.forward(self.batch, x, z, memory)
+        return self._criticise(0) if self.policy.critic else self.actor
+
+    @cached_property
+    def cost_critics(self) -> list[NetworkOutput]:
+        first = int(self.policy.critic is not None)
+        return [self._criticise(number) for number in range(first, len(self.policy.critics))]
 
     @cached_property
     def distribution(self) -> Distribution:
@@ -189,6 +210,11 @@ class Pass:
         return self.critic.heads["value"].squeeze(1)
 
     @property
+    def cost_values(self) -> Tensor:
+        """[steps, cost channels], in units of normalised cost."""
+        return functional.softplus(torch.cat([out.heads["value"] for out in self.cost_critics], 1))
+
+    @property
     def q(self) -> Tensor:
         """[steps, actions]."""
         return (
@@ -197,11 +223,24 @@ class Pass:
 
     def next_memory(self, with_critic: bool) -> Tensor:
         """The recurrent state after an acting step. Unless asked for, the critic's stays."""
-        parts = [self.actor.memory]
-        if self.policy.critic:
-            stale = self.batch["memory"][:, self.policy.actor.memory_size :]
-            parts.append(self.critic.memory if with_critic else stale)
+        parts = [self.actor.memory, self.batch["memory"][:, self.policy.actor.memory_size :]]
+        if with_critic:
+            critics = [*([self.critic] if self.policy.critic else []), *self.cost_critics]
+            parts[1:] = [out.memory for out in critics]
         return torch.cat([part for part in parts if part is not None], 1)
+
+    def _criticise(self, number: int) -> NetworkOutput:
+        policy, x, state = self.policy, self.batch["obs"], self.batch.get("state")
+        x = x if state is None else torch.cat([x, state], 1)
+        z = self.z if policy.critic_sees_latent else None
+        out: NetworkOutput = policy.critics[number].forward(
+            self.batch, x, z, self._memory(1 + number)
+        )
+        return out
+
+    def _memory(self, network: int) -> Tensor | None:
+        memory = self.batch.get("memory")
+        return None if memory is None else memory.split(self.policy.memory_sizes, 1)[network]
 
 
 def check_networks(config: Config, spec: EnvSpec, outputs: Outputs) -> None:
@@ -209,11 +248,12 @@ def check_networks(config: Config, spec: EnvSpec, outputs: Outputs) -> None:
     mode, networks, inputs = config[ModeSettings], config[NetworkSettings], config[InputSettings]
     if not outputs.critic:
         networks.needs("an algorithm with a critic", "share_actor_critic", "tabular_critic")
+        networks.needs("an algorithm with a critic", "critic_act_func")
         mode.needs("an algorithm with a critic", "use_latent_critic")
     if networks.share_actor_critic and mode.latent_training and not mode.use_latent_critic:
         raise UserError("--share-actor-critic on a latent policy needs --use-latent-critic.")
-    if networks.share_actor_critic and spec.state_size:
-        raise UserError("--share-actor-critic cannot keep this task's critic-only state apart.")
+    if networks.share_actor_critic and (spec.state_size or inputs.critic_only_obs):
+        raise UserError("--share-actor-critic cannot keep critic-only state from the actor.")
     if (networks.tabular_actor and mode.latent_training) or (
         networks.tabular_critic and (mode.use_latent_critic or spec.state_size)
     ):
@@ -223,6 +263,12 @@ def check_networks(config: Config, spec: EnvSpec, outputs: Outputs) -> None:
         raise UserError("A table needs plain observations: drop --all-has-… and --normalize-obs.")
     if (outputs.q_head or outputs.greedy) and len(spec.action.choices) != 1:
         raise UserError("Q-values (--algo dqn, --value-obj) need a Discrete action space.")
+
+
+def _marks(inputs: InputSettings, spec: EnvSpec) -> Tensor | None:
+    if not inputs.critic_only_obs:
+        return None
+    return torch.isin(torch.arange(inputs.size(spec)), torch.tensor(inputs.critic_only_obs))
 
 
 def _make_encoder(config: Config, spec: EnvSpec) -> tuple[Encoder | None, Latent | None]:

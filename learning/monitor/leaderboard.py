@@ -1,5 +1,7 @@
 """The best validation scores so far, and the patience of early stopping."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from learning.monitor.settings import MonitorSettings
@@ -12,6 +14,13 @@ class Leaderboard:
     level: float | None = None
     """The last score that counted as improvement."""
     misses: int = 0
+    records: dict[str, float] = field(default_factory=dict)
+    """The score of each milestone's checkpoint."""
+
+    def new_records(self, nominations: Mapping[str, float]) -> list[str]:
+        names = [n for n, score in nominations.items() if score > self.records.get(n, -math.inf)]
+        self.records |= {name: nominations[name] for name in names}
+        return names
 
     def enter(self, score: float, step: int, settings: MonitorSettings) -> None:
         ranked = sorted([*self.entries, (score, step)], key=lambda entry: -entry[0])

@@ -3,11 +3,11 @@
 import importlib.util
 from typing import Literal
 
-from environment import EnvSpec, GameSettings, Task, UserError
+from environment import EnvSpec, UserError
 from environment.common.settings import Count, Weight, Whole
+from learning.algo.objective import OBJECTIVES
 from learning.config import CheckedSettings, Config
-from learning.monitor.success_probe import may_report_success
-from learning.run_settings import RunSettings
+from learning.monitor.success_probe import require_success
 
 
 class MonitorSettings(CheckedSettings):
@@ -29,6 +29,9 @@ class MonitorSettings(CheckedSettings):
     At 100, Gymnasium and PettingZoo games get as many as fit in about 100,000 steps."""
     best_metric: Literal["return", "success"] = "return"
     """The validation score that chooses best.pt and stops a run early."""
+    score_window: Count = 500
+    """The latest training episodes whose mean steers a curriculum, chooses milestones, and
+    chooses best.pt where a simulator has no second instance to validate in."""
     keep_best: Count = 1
     """Above 1, this many of the best checkpoints are kept, as best_STEP.pt."""
     early_stop_patience: Count | None = None
@@ -40,15 +43,14 @@ class MonitorSettings(CheckedSettings):
         if self.eval_interval == 0:
             names = ("validation_repeats", "best_metric", "keep_best", "early_stop_patience")
             self.needs("validation (--eval-interval above 0)", *names)
+        if self.score_window != type(self)().score_window and config.task().allows_copies:
+            readers = (each for each in OBJECTIVES.values() if each.reads_window)
+            if not any(each.is_wanted(config, spec) for each in readers):
+                self.needs("--curriculum, --milestones or --save-partial-ckpt", "score_window")
         if not self.early_stop_patience:
             self.needs("--early-stop-patience", "early_stop_min_delta")
-        if self.best_metric == "success" and not may_report_success(
-            Task(config[RunSettings].env_name, config[GameSettings])
-        ):
-            raise UserError(
-                "--best-metric success: this environment reports no success. One of your own "
-                "needs `is_success` or `success` in its info, in every episode."
-            )
+        if self.best_metric == "success":
+            require_success(config, "--best-metric success")
 
 
 class TrackerSettings(CheckedSettings):

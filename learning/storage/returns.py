@@ -14,6 +14,17 @@ def accumulate_backwards(terms: Tensor, factors: Tensor, last: Tensor) -> Tensor
     return torch.stack(results[:0:-1])
 
 
+def discounted_so_far(
+    rollout: RolloutStorage, reward: Tensor, gamma: float, before: Tensor
+) -> tuple[Tensor, Tensor]:
+    """G ← γG + reward at each valid step, as [steps, 1]; and each row's G to go on from."""
+    goes_on = ~rollout["ends"]
+    kept = torch.cat([torch.ones_like(goes_on[:1]), goes_on[:-1]])
+    factors = kept * torch.where(rollout["valid"], gamma, 1.0)
+    so_far = accumulate_backwards(reward.flip(0), factors.flip(0), before)
+    return so_far.flip(0)[rollout["valid"]][:, None], so_far[0] * goes_on[-1]
+
+
 def advantages(rollout: RolloutStorage, gamma: float, gae_lambda: float) -> Tensor:
     """[steps, rows]; with a lambda of 1, the discounted return less the value.
 

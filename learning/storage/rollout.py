@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from environment.common.errors import UserError, did_you_mean
 from learning.storage.batch import Batch
 from learning.storage.history import PeriodicHistoryStorage
 
@@ -19,6 +20,7 @@ class RolloutStorage:
         self.fields, self.history = dict(fields), history
         self.last_value: Tensor | None = None
         """[rows]: the critic's value of what follows the last step."""
+        self.last_cost_values: Tensor | None = None
 
     @classmethod
     def from_steps(
@@ -37,6 +39,16 @@ class RolloutStorage:
 
     def __setitem__(self, name: str, field: Tensor) -> None:
         self.fields[name] = field
+
+    def signal(self, name: str, needed_by: str) -> Tensor:
+        """One of the environment's numbers, which a user has named."""
+        known = [key.removeprefix("signal/") for key in self.fields if key.startswith("signal/")]
+        if name not in known:
+            raise UserError(
+                f"{needed_by}: the environment reported no {name!r} in a whole rollout."
+                f"{did_you_mean(name, known)} It reported: {', '.join(known) or 'nothing'}."
+            )
+        return self[f"signal/{name}"]
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from environment import EnvSpec
+from environment import EnvSpec, GameSettings
 from environment.common.settings import Share, Whole
 from learning.algo.objective import OBJECTIVES, Objective
 from learning.config import CheckedSettings, Config
@@ -16,13 +16,13 @@ class DesireSettings(CheckedSettings):
 
     desire_share: Share | None = None
     """The share of the training reward that pays only for what the peer wants. By default 1 in
-    individual training, where the game has desires, and otherwise 0."""
+    individual training and self-play, where the game has desires, and otherwise 0."""
     desire_ramp_steps: Whole = 0
     """The share rises from zero over this many steps."""
 
     def share(self, config: Config) -> float:
-        given = self.desire_share
-        return float(config[ModeSettings].individual) if given is None else given
+        has_one_desire = config[ModeSettings].individual or config[GameSettings].multi_agent > 1
+        return float(has_one_desire) if self.desire_share is None else self.desire_share
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         if "desire_reward" not in spec.signals:

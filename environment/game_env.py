@@ -1,0 +1,59 @@
+"""What the views of a `Game` share: its lifetime, its level, and checks of what it returns."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from environment.common.arrays import Array, Rows
+from environment.common.errors import UserError
+from environment.contract import BatchedEnv, EnvSpec
+from environment.game import Game
+
+
+class GameEnv(BatchedEnv):
+    def __init__(
+        self, game: Game, spec: EnvSpec, device: torch.device | str, level: float | None
+    ) -> None:
+        self.game, self.spec, self._device = game, spec, torch.device(device)
+        self._all = np.arange(game.num_envs)
+        self._episode = np.zeros(game.num_envs, np.int64)
+        if level is not None:
+            self.set_level(level)
+
+    def set_level(self, level: float) -> None:
+        self.game.set_level(level)
+
+    def state_dict(self) -> dict[str, Any] | None:
+        arrays = self.game.arrays()
+        if arrays is None:
+            return None
+        game = {name: array.copy() for name, array in arrays.items()}
+        return {"game": game, "episode": self._episode.copy()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, array in (self.game.arrays() or {}).items():
+            array[...] = state["game"][name]
+        self._episode[:] = state["episode"]
+
+    def close(self) -> None:
+        self.game.close()
+
+    def _check_finite(self, field: str, values: Array, rows: Rows | None = None) -> None:
+        finite = np.isfinite(values)
+        if not finite.all():
+            place = tuple(np.argwhere(~finite)[0])
+            row = place[0] if rows is None else rows[place[0]]
+            raise UserError(f"Environment {row} returned {values[place]} in its {field}.")
+
+    def _check_mask(self, mask: Array) -> None:
+        """`mask` is [environments, ..., actions]."""
+        can_act = mask.any(-1)
+        if not can_act.all():
+            row = np.argwhere(~can_act)[0, 0]
+            raise UserError(f"The action mask of environment {row} has no legal action.")
+
+    def _tensor(self, array: Array) -> Tensor:
+        tensor = torch.from_numpy(array)
+        return tensor if self._device.type == "cpu" else tensor.to(self._device)

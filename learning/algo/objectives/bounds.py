@@ -1,0 +1,32 @@
+"""Keeping a Gaussian's mean within the bounds of the actions."""
+
+from torch import Tensor
+
+from environment import EnvSpec
+from environment.common.settings import Weight
+from learning.algo.objective import OBJECTIVES, Objective
+from learning.config import CheckedSettings, Config
+from learning.model.distributions import ActionSettings
+from learning.model.policy import Pass
+
+
+class BoundsSettings(CheckedSettings):
+    """Bounds loss"""
+
+    bounds_loss_coef: Weight = 0.0
+    """Weight of the mean square by which the mean action lies outside ±1 (1e-4 is usual)."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if not spec.action.continuous or config[ActionSettings].action_dist == "beta":
+            self.needs("Gaussian actions")
+
+
+@OBJECTIVES.register("bounds")
+class BoundsLoss(Objective):
+    Settings = BoundsSettings
+    settings: BoundsSettings
+
+    def loss(self, out: Pass) -> Tensor:
+        loss = out.batch.mean((out.distribution.mode().abs() - 1).relu().square().mean(1))
+        self.setup.tally.add("loss/bounds", loss)
+        return self.settings.bounds_loss_coef * loss

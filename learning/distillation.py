@@ -1,0 +1,110 @@
+"""Training a student to act and to judge as a teacher does."""
+
+import dataclasses
+
+import torch
+from torch import Tensor
+
+from environment import EnvSpec, Observation, Step, UserError
+from learning import checkpoint
+from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.setup import Setup
+from learning.config import CheckedSettings, Config
+from learning.model.policy import Pass
+from learning.player import Player
+from learning.run_settings import RunSettings
+from learning.storage.rollout import RolloutStorage
+from learning.tally import Tally
+from learning.trained import Trained
+
+
+class DistillationSettings(CheckedSettings):
+    """Distillation"""
+
+    distil_from: str | None = None
+    """A teacher's checkpoint or run folder. The teacher plays, and the student learns its
+    log-probabilities and values in place of reward. best_loss.pt has the lowest loss."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if config[RunSettings].algo != "ppo" or spec.learning_seats:
+            self.needs("--algo ppo, without self-play")
+
+
+@OBJECTIVES.register("distillation")
+class Distillation(Objective):
+    """½(log π − log π of the teacher)² + ¼(V − V of the teacher)², on the teacher's actions."""
+
+    Settings = DistillationSettings
+    settings: DistillationSettings
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        path = str(self.settings.distil_from)
+        if "teacher" not in setup.kept:
+            saved = checkpoint.read(checkpoint.locate(path))
+            setup.kept["teacher"] = Trained.from_state(saved, path).state_dict()
+        teacher = Trained.from_state(setup.kept["teacher"], path).seated()
+        policy = teacher.policy.to(setup.policy.device)
+        if teacher.is_privileged or policy.knows_peer or not policy.outputs.critic:
+            raise UserError(
+                f"{path} cannot teach: that takes one policy trained by PPO_, with no privileged "
+                "history."
+            )
+        if policy.spec.action != setup.spec.action:
+            raise UserError(f"{path} was trained for another action space than this environment's.")
+        self._teacher = Player(
+            policy, setup.num_rows, seed=setup.seed, keeps_tokens=True, tracks_value=True
+        )
+        if "teacher_memory" in setup.kept:
+            self._teacher.load_state_dict(setup.kept["teacher_memory"])
+            self._refresh_history()
+        self._losses = Tally()
+
+    def look(self, seen: Observation) -> None:
+        self._decision = self._teacher.decide(self._for_teacher(seen))
+
+    def steer(self, decision: Pass, action: Tensor, record: dict[str, Tensor]) -> Tensor:
+        teacher = self._decision
+        self._action = teacher.distribution.sample()
+        record["teacher_log_prob"] = teacher.distribution.log_prob(self._action)
+        record["teacher_value"] = teacher.value * teacher.policy.reward_unit
+        record["steered"] = torch.ones_like(record["peer_id"], dtype=torch.bool)
+        return self._action
+
+    def observe(self, step: Step) -> None:
+        step = dataclasses.replace(step, final=self._for_teacher(step.final))
+        self._teacher.observe(self._decision, self._action, step)
+
+    def trains_alone(self) -> bool:
+        return True
+
+    def loss(self, out: Pass) -> Tensor:
+        batch = out.batch
+        acting = (out.distribution.log_prob(batch["action"]) - batch["teacher_log_prob"]).square()
+        judging = (out.value - batch["teacher_value"] / out.policy.reward_unit).square()
+        loss = batch.mean(0.5 * acting + 0.25 * judging)
+        for tally in (self.setup.tally, self._losses):
+            tally.add("loss/distillation", loss)
+        return loss
+
+    def after_update(self, rollout: RolloutStorage) -> None:
+        for loss in self._losses.take().values():
+            self.setup.nominations["best_loss"] = -loss
+        self.setup.kept["teacher_memory"] = self._teacher.state_dict()
+        self._refresh_history()
+
+    def _refresh_history(self) -> None:
+        if self._teacher.history:
+            self._teacher.history.rebuild()
+
+    def _for_teacher(self, seen: Observation) -> Observation:
+        obs = seen.obs if seen.teacher_obs is None else seen.teacher_obs
+        state = seen.state if seen.teacher_state is None else seen.teacher_state
+        spec, state_size = self._teacher.policy.spec, 0 if state is None else state.shape[1]
+        if obs.shape[1] != spec.obs_size or spec.state_size not in (0, state_size):
+            raise UserError(
+                f"{self.settings.distil_from} was trained on an observation size of "
+                f"{spec.obs_size} with {spec.state_size} of critic-only state, but this "
+                f"environment gives a teacher {obs.shape[1]} and {state_size}."
+            )
+        return dataclasses.replace(seen, obs=obs, state=state if spec.state_size else None)

@@ -1,0 +1,4 @@
+# Every seat learns. Add --multi-agent with the number of seats.
+extends: base
+joint_training: true
+history_size: 1
