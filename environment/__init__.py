@@ -1,6 +1,13 @@
 """Games, peers and pools, and the batched view of them that learners use."""
 
-from environment import kuhn, overcooked, predator_prey  # noqa: F401 (they register their games)
+from environment import (  # noqa: F401 (they register their games and wrappers)
+    crane,
+    kuhn,
+    legged,
+    overcooked,
+    predator_prey,
+    time_aware,
+)
 from environment.adapters import Turn
 from environment.common.errors import UserError
 from environment.common.settings import Settings

@@ -1,57 +1,34 @@
 """`python -m experiments COMMAND`."""
 
+import importlib
 import sys
 from collections.abc import Sequence
 
 from environment import UserError
 from environment.common.errors import did_you_mean, exit_status
-from environment.common.flags import Parser, add_flags
-from experiments.vbpe import train_vbpe
-from learning.configuration import ALIASES
-from learning.groups import all_groups
-from learning.plugins import import_plugins
 
-USAGE = """usage: python -m experiments COMMAND [flags]
-
-  vbpe    train best responses, then an agent that adapts by learning from them"""
-
-
-def vbpe(words: Sequence[str]) -> int:
-    import_plugins(Parser.plugins_in(words))
-    parser = Parser(
-        prog="python -m experiments vbpe",
-        usage="%(prog)s --env-name NAME --run-dir DIR [flags]",
-        description="Train best responses, then a VBPE agent; the same command again continues. "
-        "Flags are the agent's, and those of the game, seed and hardware serve both stages.",
-    )
-    add = parser.add_argument
-    add("--run-dir", metavar="DIR", required=True, help="Gets best_responses/ and agent/.")
-    add("--recipe", metavar="NAME|FILE", default="vbpe", help="The agent's recipe. [vbpe]")
-    add(
-        "--best-response-recipe",
-        metavar="NAME|FILE",
-        default="best_response",
-        help="The first stage's recipe. [best_response]",
-    )
-    parser.add_plugin_flag()
-    add_flags(parser, all_groups(), ALIASES)
-    options = parser.parse(words)
-    if "env_name" not in options:
-        raise UserError("--env-name is needed, such as --env-name KuhnPoker.")
-    stopped_by = train_vbpe(plugins=options.pop("plugin"), **options)
-    return 128 + stopped_by if stopped_by else 0
-
-
-COMMANDS = {"vbpe": vbpe}
+COMMANDS = {
+    "study": "train and evaluate every recipe, seed and grid point of a study file",
+    "population": "grow a pool of learned peers by self-play",
+    "cross-play": "play every agent against every peer",
+    "time-aware": "train one policy that finishes a task on any schedule",
+    "vbpe": "train best responses, then an agent that adapts by learning from them",
+}
+"""Each is the `main` of the module of its name in `experiments.commands`."""
+USAGE = "usage: python -m experiments COMMAND [flags]\n" + "".join(
+    f"\n  {name:12}{purpose}" for name, purpose in COMMANDS.items()
+)
 
 
 def dispatch(words: Sequence[str]) -> int:
     if not words or words[0] in ("-h", "--help"):
         print(USAGE)
         return 0 if words else 2
-    if words[0] not in COMMANDS:
-        raise UserError(f"Unknown command {words[0]}.{did_you_mean(words[0], COMMANDS)}\n{USAGE}")
-    return COMMANDS[words[0]](words[1:])
+    name = words[0].replace("_", "-")
+    if name not in COMMANDS:
+        raise UserError(f"Unknown command {words[0]}.{did_you_mean(name, COMMANDS)}\n{USAGE}")
+    module = importlib.import_module(f"experiments.commands.{name.replace('-', '_')}")
+    return int(module.main(words[1:]))
 
 
 def main(words: Sequence[str] | None = None) -> int:

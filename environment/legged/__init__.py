@@ -1,0 +1,1 @@
+"""A quadruped in MuJoCo that travels along +x."""

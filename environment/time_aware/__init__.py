@@ -1,0 +1,1 @@
+"""Time awareness, for any task that reports success and instability."""

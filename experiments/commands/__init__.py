@@ -1,0 +1,1 @@
+"""The command lines of `python -m experiments`, one module for each."""
