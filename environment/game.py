@@ -29,6 +29,8 @@ class GameSettings(Settings):
     """What the classifier names: each training peer, or its kind (Overcooked: the liked foods)."""
     opponent_id: Whole | None = None
     """Train against this one peer set of the training pool."""
+    opponent_pool: Literal["train", "validation", "eval"] = "train"
+    """The pool that --opponent-id picks from. A best response to a held-out peer needs another."""
     pool_file: PoolFileSetting = None
     """A YAML file that lists the peers to train, validate and evaluate against."""
     multi_agent: Count = 1
@@ -41,7 +43,9 @@ class GameSettings(Settings):
         return self.model_copy(update={"multi_agent": 1, "separate_model": False})
 
     @pydantic.model_validator(mode="after")
-    def _check_self_play(self) -> Self:
+    def _check_seats(self) -> Self:
+        if self.opponent_id is None:
+            self.needs("--opponent-id", "opponent_pool")
         if self.multi_agent == 1:
             self.needs("--multi-agent", "separate_model")
         else:

@@ -1,6 +1,7 @@
 """`python -m evaluation run`: the online test of one agent."""
 
 import argparse
+import dataclasses
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
@@ -97,10 +98,12 @@ def choose_task(trained: Trained, env_name: str | None, changes: Mapping[str, An
         raise UserError(f"{flag(foreign[0])} is not a setting of {name}.")
     stored = trained.config[GameSettings].model_dump() if name == own_name else {}
     if "pool_file" in changes:
-        stored = {key: value for key, value in stored.items() if not _is_about_pools(key, group)}
+        stored = {key: value for key, value in stored.items() if not is_about_pools(key, group)}
     # What the user names on the command line is theirs to trust.
     require_named_code("" if env_name else name, stored)
-    return Task(name, group.read(stored | changes), wrappers)
+    on_gpu = trained.policy.device.type == "cuda"
+    launch = dataclasses.replace(trained.config.launch(), cuda=on_gpu)
+    return Task(name, group.read(stored | changes), wrappers, launch)
 
 
 @contextmanager
@@ -115,8 +118,8 @@ def progress_bar() -> Iterator[Progress]:
         yield show
 
 
-def _is_about_pools(setting: str, group: type[Settings]) -> bool:
-    others = ("pool_file", "pool_seed", "rule_based_opponents", "opponent_id")
+def is_about_pools(setting: str, group: type[Settings]) -> bool:
+    others = ("pool_file", "pool_seed", "rule_based_opponents", "opponent_id", "opponent_pool")
     return setting.endswith("_pool_size") or setting in (*others, *getattr(group, "drawing", ()))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from environment import EnvSpec, GameSettings, Settings, Task
+from environment.isaac import Launch
 from learning.run_settings import RunSettings
 
 Group = TypeVar("Group", bound=Settings)
@@ -23,7 +24,12 @@ class Config:
 
     def task(self) -> Task:
         """The environment, with its wrappers."""
-        return Task(self[RunSettings].env_name, self[GameSettings], self.groups)
+        return Task(self[RunSettings].env_name, self[GameSettings], self.groups, self.launch())
+
+    def launch(self) -> Launch:
+        """What a simulator that allows one instance is asked for."""
+        run = self[RunSettings]
+        return Launch(self.to_dict()["num_processes"], run.seed, run.cuda)
 
     def to_dict(self) -> dict[str, Any]:
         """Every setting as plain data, in the form of a recipe."""

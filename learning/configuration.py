@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from environment import GameSettings, Settings, UserError, task
+from environment import GameSettings, Settings, UserError, isaac, task
 from environment.common.errors import NoEffect, did_you_mean
 from environment.common.flags import title
 from environment.common.settings import flag, plain_types
@@ -12,6 +12,7 @@ from learning import recipes
 from learning.algo.base import ALGORITHMS
 from learning.config import CheckedSettings, Config
 from learning.groups import IgnoredSettings, active_groups, all_groups
+from learning.memory import require_memory_to_launch
 from learning.mode import ModeSettings
 from learning.model.policy import check_networks
 from learning.monitor.settings import TrackerSettings
@@ -50,6 +51,8 @@ def configure(env_name: str | None = None, recipe: str | None = None, **flags: A
             config = _read_groups(values, task.find_game(str(values["env_name"])).Settings)
             _refuse_other_groups(config, given)
             trust_named_code(config[RunSettings].env_name, config[GameSettings].model_dump())
+            if config[RunSettings].env_name.startswith(isaac.PREFIX):
+                require_memory_to_launch(config)
             spec = spec or config.task().training_spec
             for group in config.groups:
                 if isinstance(group, CheckedSettings):

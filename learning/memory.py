@@ -7,6 +7,7 @@ import psutil
 import torch
 
 from environment import EnvSpec, UserError
+from environment.spaces import ActionSpec
 from learning.algo.base import ALGORITHMS
 from learning.collector import RolloutSettings
 from learning.config import Config
@@ -36,6 +37,13 @@ def require_memory(config: Config, spec: EnvSpec, device: torch.device) -> None:
         )
 
 
+def require_memory_to_launch(config: Config) -> None:
+    """A simulator's spaces are not known until it has started, so this tries the smallest."""
+    action = ActionSpec((1,), "float32", (-1.0,), (1.0,), continuous=True)
+    spec = EnvSpec({"kind": "box", "shape": [1], "scale": 1.0}, action)
+    require_memory(config, spec, config.launch().device)
+
+
 def memory_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         return int(torch.cuda.get_device_properties(device).total_memory)
@@ -54,7 +62,8 @@ def estimate_bytes(config: Config, spec: EnvSpec) -> float:
     obs = config[InputSettings].size(spec)
     latent = config[LatentSettings].latent_dim * mode.latent_training
     network, memory = _network_widths(config, spec, obs + latent)
-    step = obs * (1 + algorithm.looks_ahead) + 2 * spec.action.width + _SMALL_FIELDS
+    step = (obs + spec.state_size) * (1 + algorithm.looks_ahead)
+    step += 2 * spec.action.width + _SMALL_FIELDS
     floats: float = 2 * rollout * (step + latent + 2 * memory) + replayed * step
     floats += 2 * 3 * minibatch * sum(network)
     copies = 1 if mode.joint_training or mode.use_latent_critic else spec.pool_size

@@ -26,7 +26,8 @@ class MonitorSettings(CheckedSettings):
     """Periods against each validation peer set."""
     eval_repeats: Whole = 100
     """Periods against each held-out peer set when training ends; 0 skips that and the report.
-    At 100, Gymnasium and PettingZoo games get as many as fit in about 100,000 steps."""
+    At 100, Gymnasium and PettingZoo games get as many as fit in about 100,000 steps. An
+    Isaac task gets at least one in each environment."""
     best_metric: Literal["return", "success"] = "return"
     """The validation score that chooses best.pt and stops a run early."""
     score_window: Count = 500
@@ -43,7 +44,9 @@ class MonitorSettings(CheckedSettings):
         if self.eval_interval == 0:
             names = ("validation_repeats", "best_metric", "keep_best", "early_stop_patience")
             self.needs("validation (--eval-interval above 0)", *names)
-        if self.score_window != type(self)().score_window and config.task().allows_copies:
+        if "validation_repeats" in self.changed() and not config.task().allows_copies:
+            self.needs("a second simulator to validate in", "validation_repeats")
+        if "score_window" in self.changed() and config.task().allows_copies:
             readers = (each for each in OBJECTIVES.values() if each.reads_window)
             if not any(each.is_wanted(config, spec) for each in readers):
                 self.needs("--curriculum, --milestones or --save-partial-ckpt", "score_window")

@@ -24,8 +24,6 @@ def may_report_success(task: Task) -> bool:
     """False if it is not declared, and an episode of random play ends without it."""
     if "success" in task.spec.signals or task.name in GAMES:
         return "success" in task.spec.signals
-    if not task.allows_copies:
-        return True
     action = task.spec.action
     with global_generators_kept(), closing(task.make(task.pools.validation, 1)) as env:
         seen, even = env.observe(), torch.zeros(1, action.width)
