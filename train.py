@@ -5,6 +5,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import evaluation.early_import  # noqa: F401 (it must come before torch)
+
+# isort: split
 import arguments
 from environment import UserError
 from environment.common.errors import exit_status
@@ -32,6 +35,8 @@ def train(words: Sequence[str]) -> int:
         print(f"Training {trainer.task.name} on {trainer.policy.device}, in {folder}", flush=True)
         for note in trainer.task.notes:
             print(note, flush=True)
+        if not trainer.task.allows_copies:
+            print("With one simulator there is no validation: training episodes choose best.pt.")
         try:
             run.train(validate)
         except BaseException:

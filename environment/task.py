@@ -3,10 +3,12 @@
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import gymnasium
 
+from environment import isaac
 from environment.adapters.gymnasium_game import GymnasiumGame
 from environment.adapters.peers import listed_pools
 from environment.adapters.pettingzoo_game import PettingZooGame
@@ -17,25 +19,35 @@ from environment.common.errors import NoEffect, UserError, did_you_mean
 from environment.common.settings import Settings
 from environment.contract import BatchedEnv, EnvSpec, SeatSpec
 from environment.game import GAMES, Game, GameSettings, Seat
-from environment.pool import Pool, label_names
+from environment.isaac.launch import Launch, simulator_of, split_name
+from environment.isaac.settings import IsaacSettings
+from environment.isaac.simulator import Simulator
+from environment.pool import Pool, Pools, label_names
 from environment.pool_env import PoolEnv
 from environment.self_play import SelfPlayEnv, self_play_spec
 from environment.spaces import ActionSpec, describe
-from environment.wrapper import WRAPPERS
+from environment.wrapper import WRAPPERS, Wrapper
 
 ADAPTER_SETTINGS: tuple[type[GameSettings], ...] = (GymnasiumSettings, PettingZooSettings)
 TRUSTED_PACKAGES = ("pettingzoo.", "mpe2.", "gymnasium.")
 
 
-def find_game(name: str) -> type[Game]:
-    """The class of a built-in, Gymnasium or PettingZoo game. Finding it imports nothing."""
+def find_game(name: str) -> type[Game] | type[Simulator]:
+    """The class behind a name, which has its `Settings`. Finding it imports nothing."""
+    if not name.startswith(isaac.PREFIX):
+        return _game_class(name)
+    split_name(name)
+    return Simulator
+
+
+def _game_class(name: str) -> type[Game]:
     if name in GAMES:
         return GAMES[name]
     if ":" not in name and name not in gymnasium.registry:
         raise UserError(
             f"Unknown environment {name!r}.{did_you_mean(name, [*GAMES, *gymnasium.registry])} "
-            f"Give one of {', '.join(GAMES)}, a Gymnasium id, module:Id or {PREFIX}module. "
-            "A game of your own needs --plugin."
+            f"Give one of {', '.join(GAMES)}, a Gymnasium id, module:Id, {PREFIX}module or "
+            f"{isaac.PREFIX}module:factory. A game of your own needs --plugin."
         )
     adapter = PettingZooGame if name.startswith(PREFIX) else GymnasiumGame
     return type(adapter.__name__, (adapter,), {"name": name})
@@ -50,6 +62,8 @@ def code_named_by(env_name: str, settings: Mapping[str, Any]) -> list[str]:
     module, callable_name = env_name.rpartition(":")[0], ""
     if env_name.startswith(PREFIX):
         module, _, callable_name = env_name.removeprefix(PREFIX).partition(":")
+    elif env_name.startswith(isaac.PREFIX):
+        module, callable_name = split_name(env_name)
     is_trusted = f"{module}.".startswith(TRUSTED_PACKAGES) and not callable_name
     modules = [module] if module and not is_trusted and env_name not in GAMES else []
     pool = {key: value for key, value in settings.items() if key in ("pool_file", "pool-file")}
@@ -64,18 +78,29 @@ class Task:
     allows_copies = True
     """False for a simulator of which a process can hold only one instance."""
 
+    def __new__(cls, name: str = "", *args: Any, **options: Any) -> "Task":
+        return super().__new__(IsaacTask if name.startswith(isaac.PREFIX) else cls)
+
     def __init__(
-        self, name: str, settings: GameSettings | None = None, others: Iterable[Settings] = ()
+        self,
+        name: str,
+        settings: GameSettings | None = None,
+        others: Iterable[Settings] = (),
+        launch: Launch | None = None,
     ) -> None:
-        """Among the `others` are the settings of any wrappers."""
-        self.name, self.game_class = name, find_game(name)
-        self.settings = settings or self.game_class.Settings.read({})
+        """Among the `others` are the settings of any wrappers. Only Isaac tasks need `launch`."""
+        self.name, self._launch = name, launch or Launch()
+        self.settings = settings or find_game(name).Settings.read({})
         groups = {type(group): group for group in others}
-        self.wrappers = [
+        self.wrappers: list[tuple[type[Wrapper], Settings]] = [
             (wrapper, groups[wrapper.Settings])
             for wrapper in WRAPPERS.values()
             if wrapper.Settings in groups and wrapper.is_wanted(groups[wrapper.Settings])
         ]
+        self._inspect()
+
+    def _inspect(self) -> None:
+        self.game_class = _game_class(self.name)
         game = self.game_class(self.settings, 1, 0)
         try:
             listed = self.settings.pool_file
@@ -84,10 +109,9 @@ class Task:
             """What the user should be told about the pools."""
             self._keep_chosen_opponent()
             self.seats = [_describe_seat(seat) for seat in game.seats]
-            self.bare_spec = self.spec = self._describe(game)
+            self.bare_spec = self._describe(game)
+            self.spec = self._wrapped_spec()
             """`spec` is one seat's against a pool, and `bare_spec` that without the wrappers."""
-            for wrapper, group in self.wrappers:
-                self.spec = wrapper.describe(self.spec, group)
             self.training_spec = self.spec
             """In self-play, it covers every seat."""
             if self.settings.multi_agent > 1:
@@ -101,10 +125,7 @@ class Task:
         """New environments against `pool`; `options` are those of `PoolEnv`."""
         with self._new_game(self.settings.for_pools(), num_envs, seed) as game:
             spec = dataclasses.replace(self.bare_spec, label_names=self.spec.label_names)
-            env: BatchedEnv = PoolEnv(game, pool, spec, seed=child_seed(seed, 1), **options)
-            for number, (wrapper, group) in enumerate(self.wrappers):
-                env = wrapper(env, group, child_seed(seed, 2 + number))
-            return env
+            return self._wrap(PoolEnv(game, pool, spec, seed=child_seed(seed, 1), **options), seed)
 
     def make_for_training(self, num_rows: int, seed: int, **options: Any) -> BatchedEnv:
         """Against the training pool, or in self-play."""
@@ -113,6 +134,17 @@ class Task:
         options = {name: options[name] for name in options.keys() - {"watch", "matchmaker"}}
         with self._new_game(self.settings, num_rows // seats, seed) as game:
             return SelfPlayEnv(game, self.training_spec, **options)
+
+    def _wrapped_spec(self) -> EnvSpec:
+        spec = self.bare_spec
+        for wrapper, group in self.wrappers:
+            spec = wrapper.describe(spec, group)
+        return spec
+
+    def _wrap(self, env: BatchedEnv, seed: int) -> BatchedEnv:
+        for number, (wrapper, group) in enumerate(self.wrappers):
+            env = wrapper(env, group, child_seed(seed, 2 + number))
+        return env
 
     @contextmanager
     def _new_game(self, settings: GameSettings, num_envs: int, seed: int) -> Iterator[Game]:
@@ -137,12 +169,14 @@ class Task:
         return notes
 
     def _keep_chosen_opponent(self) -> None:
-        chosen, train = self.settings.opponent_id, self.pools.train
+        chosen, name = self.settings.opponent_id, self.settings.opponent_pool
         if chosen is None:
             return
-        if chosen >= len(train):
-            raise UserError(f"--opponent-id must be below {len(train)}, the training pool's size.")
-        self.pools = dataclasses.replace(self.pools, train=[train[chosen]])
+        pool = getattr(self.pools, name)
+        if chosen >= len(pool):
+            whose = "training" if name == "train" else name
+            raise UserError(f"--opponent-id must be below {len(pool)}, the {whose} pool's size.")
+        self.pools = dataclasses.replace(self.pools, train=[pool[chosen]])
 
     def _describe(self, game: Game) -> EnvSpec:
         peers = list(self.seats)
@@ -170,6 +204,51 @@ class Task:
             step_seconds=game.step_seconds,
             has_levels=game.has_levels,
         )
+
+
+class IsaacTask(Task):
+    """What `Task` gives for `isaac:module:factory`. It has a pool of one and no `Game`, and its
+    simulator starts when a spec or an environment is first needed."""
+
+    allows_copies = False
+    settings: IsaacSettings
+
+    def _inspect(self) -> None:
+        self.pools, self.notes = Pools(), []
+
+    @property
+    def simulator(self) -> Simulator:
+        return simulator_of(self.name, self.settings.env_kwargs, self._launch)
+
+    @cached_property
+    def bare_spec(self) -> EnvSpec:  # type: ignore[override]
+        return self.simulator.spec
+
+    @cached_property
+    def spec(self) -> EnvSpec:  # type: ignore[override]
+        return self._wrapped_spec()
+
+    @cached_property
+    def training_spec(self) -> EnvSpec:  # type: ignore[override]
+        return self.spec
+
+    @cached_property
+    def seats(self) -> list[SeatSpec]:  # type: ignore[override]
+        return [SeatSpec(self.bare_spec.observation, self.bare_spec.action)]
+
+    def make(self, pool: Pool, num_envs: int, seed: int = 0, **options: Any) -> BatchedEnv:
+        """The environments that were made before can no longer be stepped."""
+        options = {name: options[name] for name in options.keys() - {"watch", "matchmaker"}}
+        env = isaac.IsaacEnv(self.simulator, num_envs, seed=child_seed(seed, 0), **options)
+        return self._wrap(env, seed)
+
+    def make_for_training(self, num_rows: int, seed: int, **options: Any) -> BatchedEnv:
+        if (made := self.simulator.num_envs) != num_rows:
+            raise UserError(
+                f"{self.name} has made {made:,} environments, and training needs {num_rows:,}. "
+                f"Pass --num-processes {made}, or let the factory take num_envs."
+            )
+        return self.make(self.pools.train, num_rows, seed, **options)
 
 
 def _describe_seat(seat: Seat) -> SeatSpec:

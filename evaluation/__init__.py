@@ -1,5 +1,8 @@
 """The online test, its statistics, and reports."""
 
+from evaluation import early_import  # noqa: F401 (it must come before torch)
+
+# isort: split
 from evaluation import kuhn  # noqa: F401 (it registers its analysis)
 from evaluation.analyses import ANALYSES, Analysis
 from evaluation.online import online_test

@@ -3,6 +3,7 @@
 import importlib
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 
 from environment import UserError
 from environment.common.errors import did_you_mean, exit_status
@@ -30,7 +31,8 @@ def evaluate(words: Sequence[str]) -> int:
     if name not in COMMANDS:
         hint = did_you_mean(name, COMMANDS)
         raise UserError(f"Unknown command {name!r}.{hint} Give one of {', '.join(COMMANDS)}.")
-    import_plugins(Parser.plugins_in(words))
+    with redirect_stdout(sys.stderr):  # Simulators announce themselves, even before --json.
+        import_plugins(Parser.plugins_in(words))
     module, description = COMMANDS[name]
     command = importlib.import_module(module)
     parser = Parser(prog=f"{program()} {name}", description=description, conflict_handler="resolve")

@@ -12,6 +12,7 @@ from torch import Tensor
 from environment import Game, Observation, Outcome, Step
 from environment.common.arrays import Array, Rows
 from environment.game_env import GameEnv
+from environment.isaac import IsaacEnv
 from environment.pool_env import Watch
 from evaluation.plan import Plan
 
@@ -76,8 +77,11 @@ def play(contestant: Contestant, seed: int) -> None:
     )
     with closing(env):
         limit = plan.settings.max_episode_steps or (None if env.spec.horizon else STEP_LIMIT)
-        if limit and isinstance(inner := env.unwrapped, GameEnv):
+        inner = env.unwrapped
+        if limit and isinstance(inner, GameEnv):
             inner.game = cast(Game, _StepLimit(inner.game, limit, sheet))
+        elif limit and isinstance(inner, IsaacEnv):
+            inner.cut_episodes_at(limit)
         seen, totals = env.observe(), np.zeros((3, sheet.rows))
         while sheet.episode.min() < sheet.episodes:
             step = env.step(contestant.act(seen))
@@ -95,6 +99,7 @@ def play(contestant: Contestant, seed: int) -> None:
             contestant.observe(step, ended)
             sheet.episode[ended] += 1
             seen, sheet.starting = step.next, ended[sheet.episode[ended] < sheet.episodes]
+    sheet.was_cut |= isinstance(inner, IsaacEnv) and inner.was_cut
     sheet.measures["cumulative_return"] = sheet.measures["return"].cumsum(1)
 
 

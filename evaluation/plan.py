@@ -10,6 +10,7 @@ from environment import Task, UserError
 from environment.adapters.outside_game import OutsideGame
 from environment.common.arrays import Array
 from environment.pool import Pool
+from environment.task import IsaacTask
 from evaluation.settings import OnlineSettings
 from learning.monitor.settings import MonitorSettings
 from learning.network_peer import own_partners
@@ -49,6 +50,8 @@ class Plan:
     def block_size(self) -> int:
         most = MOST_OUTSIDE_ROWS if _is_outside(self.task) else MOST_ROWS
         most = min(most, max(NUMBERS_IN_A_BLOCK // max(self.task.spec.obs_size, self.episodes), 1))
+        if isinstance(self.task, IsaacTask):
+            most = self.task.simulator.num_envs  # All of them step, however few are used.
         blocks = -(-self.periods // most)
         return -(-self.periods // blocks)
 
@@ -86,6 +89,8 @@ def make_plan(trained: Trained, settings: OnlineSettings, task: Task) -> Plan:
     if not settings.repeats and repeats == DEFAULT_REPEATS and _is_outside(task):
         steps = len(peers) * episodes * (task.spec.horizon or GUESSED_HORIZON)
         repeats = min(max(OUTSIDE_STEPS // steps, FEWEST_REPEATS), repeats)
+        if isinstance(task, IsaacTask):
+            repeats = max(repeats, task.simulator.num_envs)
     if repeats == 1:
         notes.append("One period against each peer set gives no intervals: raise --repeats.")
     _check_history_options(trained, settings, episodes)
@@ -96,7 +101,7 @@ def make_plan(trained: Trained, settings: OnlineSettings, task: Task) -> Plan:
 
 
 def _is_outside(task: Task) -> bool:
-    return issubclass(task.game_class, OutsideGame)
+    return isinstance(task, IsaacTask) or issubclass(task.game_class, OutsideGame)
 
 
 def _fitted(trained: Trained, task: Task) -> Task:

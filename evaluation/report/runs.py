@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from environment import Task, UserError
+from environment import Task, UserError, isaac
 from environment.game import DrawnPoolSettings
 from environment.pool import Pool
 from evaluation.online import online_test
@@ -16,6 +16,7 @@ from evaluation.results import PRIVILEGED, Latents
 from evaluation.settings import OnlineSettings
 from learning import checkpoint
 from learning.monitor.settings import MonitorSettings
+from learning.plugins import require_named_code
 from learning.run_folder import read_metrics
 from learning.run_settings import RunSettings
 from learning.trained import Trained, describe_pool
@@ -122,5 +123,14 @@ def _load(source: Path, repeats: int | None) -> ReportedRun:
     stopped_early = bool(patience and state.get("leaderboard", {}).get("misses", 0) >= patience)
     metrics = read_metrics(folder) if folder else []
     return ReportedRun(
-        name, source, folder, trained, trained.task(), metrics, stopped_early, repeats
+        name, source, folder, trained, _task_of(trained), metrics, stopped_early, repeats
     )
+
+
+def _task_of(trained: Trained) -> Task:
+    """A simulator is not started unless a score is missing."""
+    env_name = trained.config[RunSettings].env_name
+    if not env_name.startswith(isaac.PREFIX):
+        return trained.task()
+    require_named_code(env_name, {})
+    return trained.config.task()

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from environment import GameSettings, Task, UserError, task
+from environment import GameSettings, Task, UserError, isaac, task
 from environment.common.errors import did_you_mean
 from environment.common.yaml_files import read_yaml
 
@@ -67,6 +67,8 @@ def _find(name: str, flags: Mapping[str, Any]) -> Path:
 
 def _kind_of_task(env_name: str, settings: GameSettings, recipe: str) -> str:
     """The recipe for an environment that has none of its own."""
+    if env_name.startswith(isaac.PREFIX):
+        return "isaac"  # Its simulator cannot start until the number of environments is known.
     spec = Task(env_name, settings).spec
     if spec.pool_size > 1 and recipe == "default":
         return "adaptive"

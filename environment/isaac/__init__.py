@@ -1,0 +1,6 @@
+"""Simulators that step all their environments as tensors: IsaacGymEnvs, Isaac Lab and mjlab."""
+
+from environment.isaac.env import IsaacEnv
+from environment.isaac.launch import PREFIX, Launch, shut_down
+
+__all__ = ["PREFIX", "IsaacEnv", "Launch", "shut_down"]

@@ -1,0 +1,109 @@
+"""Calling the user's factory: once in a process, since these simulators allow no second."""
+
+import atexit
+import copy
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from environment.adapters.importing import import_callable
+from environment.common.errors import UserError
+from environment.common.global_random import global_generators_kept, seed_global_generators
+from environment.isaac.lab import LabSimulator
+from environment.isaac.reading import kind_of
+from environment.isaac.simulator import Simulator, accepted, blaming, core_of
+from environment.isaac.vec_task import VecTaskSimulator
+
+PREFIX = "isaac:"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What the factory is asked for, if the process has no simulator yet."""
+
+    num_envs: int = 16
+    seed: int = 0
+    cuda: bool = True
+
+    @property
+    def device(self) -> torch.device:
+        has_gpu = self.cuda and torch.cuda.is_available()
+        return torch.device("cuda", torch.cuda.current_device()) if has_gpu else torch.device("cpu")
+
+
+@dataclass(frozen=True)
+class _Running:
+    name: str
+    options: Mapping[str, Any]
+    simulator: Simulator
+
+
+_running: list[_Running] = []
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The module and the factory."""
+    module, _, factory = name.removeprefix(PREFIX).partition(":")
+    if not (module and factory.isidentifier()):
+        raise UserError(f"{name!r} must have the form {PREFIX}module:factory.")
+    return module, factory
+
+
+def simulator_of(name: str, options: Mapping[str, Any], launch: Launch) -> Simulator:
+    """The simulator of this process, which the first call starts."""
+    if not _running:
+        _running.append(_Running(name, options, _start(name, options, launch)))
+        # After the factory's own exit handlers, so that it runs before they close the application.
+        atexit.register(shut_down)
+    running = _running[0]
+    if (running.name, running.options) != (name, options):
+        other = "it with other --env-kwargs" if running.name == name else running.name
+        raise UserError(
+            f"{name} needs a process of its own: there can be one simulator in each, and this "
+            f"one has started {other}."
+        )
+    return running.simulator
+
+
+def shut_down() -> None:
+    """Close the simulator. Only some back ends can then start another."""
+    atexit.unregister(shut_down)
+    if _running:
+        simulator = _running.pop().simulator
+        simulator.user = None
+        simulator.close()
+
+
+def _start(name: str, options: Mapping[str, Any], launch: Launch) -> Simulator:
+    factory = import_callable(*split_name(name))
+    offered = {"num_envs": launch.num_envs, "device": str(launch.device), "seed": launch.seed}
+    with blaming(name), global_generators_kept():
+        arguments = accepted(factory, offered) | copy.deepcopy(dict(options))
+        try:
+            inspect.signature(factory).bind(**arguments)
+        except TypeError as error:
+            raise UserError(
+                f"{error}. A factory is given {', '.join(offered)} if it takes them, and the "
+                "entries of --env-kwargs."
+            ) from None
+        seed_global_generators(launch.seed)
+        if launch.device.type == "cuda":
+            torch.cuda.manual_seed(launch.seed)
+        return _adapt(factory(**arguments))
+
+
+def _adapt(env: Any) -> Simulator:
+    core = core_of(env)
+    if all(hasattr(core, name) for name in ("num_envs", "reset", "step")):
+        if LabSimulator.fits(core):
+            return LabSimulator(env)
+        if VecTaskSimulator.fits(core):
+            return VecTaskSimulator(env)
+    raise UserError(
+        f"the factory returned {kind_of(env)}, which fits neither tensor contract. Both have "
+        "num_envs, reset and step. Isaac Lab's and mjlab's adds single_action_space, and "
+        "IsaacGymEnvs' adds num_actions and act_space. A Gymnasium environment is named module:Id."
+    )

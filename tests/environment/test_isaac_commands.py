@@ -1,0 +1,197 @@
+"""Training, resuming, evaluating and reporting with a simulator that can be made only once."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import train
+from evaluation import __main__ as evaluation
+from learning import configure, plugins
+from learning.run_folder import read_metrics
+from tests import isaac_doubles as doubles
+from tests.commands.runs import ROOT, checkpoint_names, same_weights, saved, words
+from tests.isaac_doubles import made, name_of, new_process, without_a_simulator  # noqa: F401
+
+SMALL = "--num-processes 32 --num-steps 8 --hidden-dims 16 --num-epochs 2 --threads 1 --no-cuda"
+SHORT = f"{SMALL} --num-env-steps 512 --eval-repeats 0"
+TRUST = f"--plugin {doubles.__name__}"
+
+
+def trained(folder, factory, *flags):
+    assert train.main(words("--env-name", name_of(factory), *flags, "--run-dir", folder)) == 0
+    return folder
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A run on IsaacGymEnvs' contract, with its final evaluation."""
+    flags = f"{SMALL} --num-env-steps 6k --lr 1e-2 --seed 4 --curriculum --best-metric success"
+    folder = trained(tmp_path_factory.mktemp("isaac") / "run", "VecTask", flags)
+    simulators = list(made)
+    new_process()
+    return folder, simulators
+
+
+@pytest.fixture
+def refusal(capsys):
+    def run(command, *parts):
+        capsys.readouterr()
+        assert command.main(words(*parts)) == 2
+        return capsys.readouterr().err
+
+    return run
+
+
+def evaluated(capsys, *parts):
+    capsys.readouterr()
+    assert evaluation.main(words("run", *parts, TRUST, "--json --threads 1 --no-cuda")) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_one_simulator_trains_and_is_then_evaluated(finished):
+    folder, (simulator,) = finished
+    assert simulator.num_envs == 32 and simulator.told == {"device": "cpu", "seed": 4}
+    assert simulator.levels[-3:] == [0, 0.03, 1]
+    scores = json.loads((folder / "evaluation.json").read_text())
+    assert scores["success"]["mean"] > 0.9 > 0.5 > scores["references"]["random"]["success"]["mean"]
+    assert checkpoint_names(folder) == {"best", "latest"}
+    last = read_metrics(folder)[-1]
+    assert last["window/success"] > 0.8 and "validation/return" not in last
+
+
+def test_the_report_needs_no_simulator(finished, tmp_path):
+    assert evaluation.main(words("report", finished[0], TRUST, "--out", tmp_path / "a.html")) == 0
+    for page in (tmp_path / "a.html", finished[0] / "report.html"):
+        assert 'id="scores"' in page.read_text() and 'id="replay"' not in page.read_text()
+    assert not made
+
+
+def test_a_fresh_simulator_is_evaluated(finished, capsys):
+    scores = evaluated(capsys, finished[0], "--repeats 70 --episodes 2 --deterministic")
+    assert scores["success"]["mean"] == 1 and scores["repeats"] == 70
+    assert made[0].num_envs == 32 and made[0].levels == [1]
+
+
+@pytest.mark.parametrize("factory", ["VecTask", "Mjlab"])
+def test_episodes_can_be_cut_off(finished, capsys, monkeypatch, factory):
+    monkeypatch.setattr(doubles.Slide, "move", lambda *_: None)
+    monkeypatch.setattr(doubles, "STARTS", doubles.STARTS * 0)
+    flags = f"--env-name {name_of(factory)} --repeats 3 --episodes 2 --max-episode-steps 9"
+    scores = evaluated(capsys, finished[0], flags)
+    assert [each["return"]["mean"] for each in scores["per_episode"]] == [9 * -0.25] * 2
+    assert any("cut off" in note for note in scores["notes"])
+
+
+@pytest.mark.parametrize("factory", ["VecTask", "IsaacLab"])
+def test_a_run_repeats_and_resumes(tmp_path, factory):
+    first = trained(tmp_path / "a", factory, SHORT, "--costs cost/0 cost/1")
+    new_process()
+    second = trained(tmp_path / "b", factory, SHORT, "--costs cost/0 cost/1")
+    assert same_weights(first, second)
+    new_process()
+    assert train.main(words("--resume", second, "--num-env-steps 1024")) == 0
+    assert saved(second)["step"] == 1024 and not same_weights(first, second)
+    assert made[0].num_envs == 32 and read_metrics(second)[-1]["train/cost/0"] > 0
+
+
+def test_wrappers_apply(finished, tmp_path):
+    flags = "--command-inputs 0 --command-interval 2 --low-level-policy"
+    high = trained(tmp_path / "run", "Mjlab", SHORT, flags, finished[0])
+    assert saved(high)["spec"]["waits"] and read_metrics(high)[-1]["train/length"] <= 3
+
+
+def test_stored_settings_start_no_simulator_unasked(finished, refusal, monkeypatch, tmp_path):
+    monkeypatch.setattr(plugins, "_named_by_user", set())
+    folder = finished[0]
+    assert TRUST in refusal(train, "--resume", folder, "--run-dir", tmp_path / "next")
+    for command in ("run", "report", "render"):
+        assert TRUST in refusal(evaluation, command, folder)
+    assert not made
+
+
+@pytest.mark.parametrize(
+    ("factory", "flags", "message"),
+    [
+        ("", "", "must have the form isaac:module:factory"),
+        ("vectask", "", "has no callable vectask. Did you mean VecTask?"),
+        ("broken", "", "raised OSError: no graphics card"),
+        ("not_a_simulator", "", "type SlideEnv, which fits neither tensor contract"),
+        ("of_three", "", "Pass --num-processes 3"),
+        ("of_three", "--env-kwargs '{task: Ant}'", "unexpected keyword argument 'task'"),
+        ("VecTask", "--env-kwargs '{num_envs: 2}'", "which --num-processes sets"),
+        ("VecTask", "--no-use-dummy-vec-env", "always steps in this process"),
+        ("VecTask", "--multi-agent 2", "--multi-agent has no effect"),
+        ("VecTask", "--validation-repeats 2", "--validation-repeats has no effect"),
+        ("VecTask", "--share-actor-critic", "--share-actor-critic"),
+        ("Mjlab", "--curriculum", "an environment with levels"),
+    ],
+)
+def test_mistakes_are_named_before_a_run_begins(refusal, tmp_path, factory, flags, message):
+    folder = tmp_path / "run"
+    name = name_of(factory)
+    assert message in refusal(train, "--env-name", name, SHORT, flags, "--run-dir", folder)
+    assert not folder.exists()
+
+
+def test_too_many_environments_never_reach_the_factory(refusal):
+    assert "GB of memory" in refusal(train, "--env-name", name_of("broken"), "--num-processes 1G")
+
+
+def test_ranking_by_success_needs_success(monkeypatch):
+    monkeypatch.setattr(doubles.Slide, "info", lambda _: {})
+    with pytest.raises(ValueError, match="reports no success"):
+        configure(name_of("Mjlab"), num_processes=4, best_metric="success")
+
+
+def python(folder, *parts):
+    paths = os.pathsep.join([str(folder), str(ROOT)])
+    return subprocess.run(
+        [sys.executable, *words(*parts)],
+        env=os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": paths},
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_isaacgym_comes_before_torch(finished, tmp_path):
+    """This torch only says whether it came second, which saves loading the real one."""
+    (tmp_path / "isaacgym.py").touch()
+    (tmp_path / "torch.py").write_text(
+        "import os, sys; print('isaacgym' in sys.modules, flush=True); os._exit(0)"
+    )
+    (tmp_path / "mine.yaml").write_text("env-name: isaac:robots:ant\r\n", "utf-16")
+    (tmp_path / "other.yaml").write_text("env_name: CartPole-v1\n")
+    folder, script = finished[0], ROOT / "train.py"
+    moved = Path(shutil.copy(folder / "checkpoints" / "best.pt", tmp_path))
+    for needs_it, command in [
+        (True, (script, "--env-name isaac:robots:ant")),
+        (True, (script, "--env_name=isaac:robots:ant")),
+        (True, (script, "--recipe mine.yaml")),
+        (True, (script, "--resume", folder)),
+        (True, ("-m evaluation run", moved)),
+        (True, ("-m experiments time-aware --env-name isaac:robots:ant",)),
+        (True, ("-c 'from train import main' --resume", folder)),
+        (True, ("-c 'from evaluation.__main__ import main' report", folder)),
+        (False, (script, "--env-name CartPole-v1 --recipe other.yaml --run-dir .")),
+    ]:
+        assert python(tmp_path, *command).stdout.strip() == str(needs_it), command
+
+
+def test_a_task_that_imports_isaacgym_is_evaluated(finished, tmp_path):
+    (tmp_path / "isaacgym.py").write_text(
+        "import sys\nprint('Importing gym_38')\n"
+        "if 'torch' in sys.modules:\n    raise ImportError('torch was imported first')"
+    )
+    (tmp_path / "robots.py").write_text(
+        f"import isaacgym\nfrom {doubles.__name__} import VecTask\nprint('Welcome')"
+    )
+    flags = "--env-name isaac:robots:VecTask --plugin robots --repeats 4 --json --threads 1"
+    result = python(tmp_path, "-m evaluation run", finished[0], flags)
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["repeats"] == 4
