@@ -44,7 +44,13 @@ SWITCHES = {
     "transition": {"auxiliary_transition_pred_coef": 1},
     "q_head": {"value_obj": True},
     "value_prediction": {"auxiliary_value_pred_coef": 1, "pretrained_policy_dir": TEACHERS},
+    "reward_terms": {"reward_terms": ["key_point"], "reward_weights": [1]},
+    "constraints": {"costs": ["key_point"], "normalize_costs": True},
+    "critic_warmup": {"critic_warmup_updates": 2},
+    "matchmaking": {"peer_priority": 1},
+    "milestones": {"milestones": True, "score_window": 5},
 }
+NEED_ANOTHER_GAME = {"bounds", "curriculum", "distillation"}
 QUICK = {
     "dqn": {
         "num_updates": 2,
@@ -64,8 +70,10 @@ def built_in(registry):
 def combinations():
     """Each algorithm and mode with each network and each objective, and random encoders."""
     draw = random.Random(0)
-    for algo, (mode, base) in itertools.product(built_in(ALGORITHMS), MODES.items()):
-        for extra in [*NETWORKS, *(SWITCHES[name] for name in built_in(OBJECTIVES))]:
+    learners = [name for name in built_in(ALGORITHMS) if name != "random"]
+    switches = [SWITCHES[name] for name in built_in(OBJECTIVES) if name not in NEED_ANOTHER_GAME]
+    for algo, (mode, base) in itertools.product(learners, MODES.items()):
+        for extra in [*NETWORKS, *switches]:
             flags = {"algo": algo, "history_size": 3} | QUICK[algo] | base
             if base.get("latent_training"):
                 flags |= draw.choice([{}, {"pop_oldest_episode": True}, {"sample_size": 1}])
@@ -105,7 +113,7 @@ SUPPORTED = [
     *({"algo": "ppo"} | mode | net for mode in (MODES["joint"], LATENT) for net in NETWORKS),
     *({"algo": "ppo"} | net for net in NETWORKS[:5]),
     *(LATENT | latent | NETWORKS[2] for latent in LATENTS),
-    *(LATENT | SWITCHES[name] for name in SWITCHES if name != "q_head"),
+    *(LATENT | SWITCHES[name] for name in SWITCHES if name not in ("q_head", "critic_warmup")),
     LATENT | {"use_latent_critic": False, "encoder_base": "tf", "pop_oldest_episode": True},
     LATENT | {"self_obs_mode": False, "self_action_mode": False},
 ]

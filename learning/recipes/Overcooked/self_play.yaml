@@ -1,0 +1,22 @@
+# Both cooks learn. Add --desire-id to choose their dish.
+multi_agent: 2
+joint_training: true
+num_env_steps: 2M
+num_processes: 128
+num_steps: 40
+num_epochs: 2
+num_mini_batch: 8
+hidden_dims: [64, 64]
+act_func: relu
+lr: 4e-3
+use_linear_lr_decay: true
+use_gae: true
+gamma: 0.98
+gae_lambda: 0.9
+entropy_coef: 0.04
+ent_coef_final: 0.01
+ent_coef_decay_steps: 2M
+reward_scale: 0.3
+max_grad_norm: 2
+disable_clipped_value_loss: true
+validation_repeats: 100

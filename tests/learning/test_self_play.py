@@ -1,0 +1,207 @@
+"""Self-play, and the drawing of peers from a pool."""
+
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+from pettingzoo.utils.conversions import parallel_to_aec
+
+from environment import GAMES, Game, Outcome, Pools, Seat, UserError
+from environment.adapters.peers import RandomPeer
+from environment.pool import PeerSet, PeerSpec
+from evaluation import OnlineSettings, online_test
+from learning import Run, Trained, Trainer, configure, load_agent
+from learning.mode import ModeSettings
+from tests.learning.test_grid import through_a_file
+from tests.outside_envs import Leaving, task_of
+from tests.tiny_games import LATENT, trained_for, trainer_for, weights
+
+SEPARATE = {"multi_agent": 2, "separate_model": True}
+
+
+@GAMES.register("Signal")
+class Signal(Game):
+    """A speaker who sees one of two secrets says one of three words. Then a listener guesses."""
+
+    horizon, signals = 1, ("success",)
+
+    def __init__(self, settings, num_envs, seed):
+        super().__init__(settings, num_envs, seed)
+        two, three = spaces.Discrete(2), spaces.Discrete(3)
+        self.seats = (Seat("speaker", two, three), Seat("listener", three, two))
+        self.random = np.random.default_rng(seed)
+        self.secret, self.word, self.turn = np.zeros((3, num_envs), np.int64)
+
+    def pools(self):
+        return Pools(*[[PeerSet((PeerSpec(RandomPeer, {}, "random"),))]] * 3)
+
+    def reset(self, rows):
+        self.secret[rows], self.turn[rows] = self.random.integers(2, size=len(rows)), 0
+
+    def observe(self, rows, seat):
+        return np.eye(2 + seat, dtype=np.float32)[(self.secret, self.word)[seat][rows]]
+
+    def to_move(self, rows):
+        return np.eye(2, dtype=bool)[self.turn[rows]]
+
+    def step(self, rows, actions):
+        assert actions[1].max() < 2
+        over = self.turn[rows] == 1
+        right = over & (actions[1] == self.secret[rows])
+        self.word[rows], self.turn[rows] = np.where(over, self.word[rows], actions[0]), 1
+        return Outcome(np.stack([right] * 2, 1), over, over & False, {"success": right})
+
+
+@pytest.fixture(scope="module")
+def talkers(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("signal") / "run"
+    flags = {"lr": 0.01, "hidden_dims": [8], "num_steps": 16, "num_env_steps": 8000, "threads": 1}
+    with Run.start(configure("Signal", algo="ppo", **SEPARATE, **flags), folder) as run:
+        run.train()
+    return folder
+
+
+def success(trained, pool, task=None):
+    settings = OnlineSettings(pool=pool, repeats=200, references=False)
+    return online_test(trained, settings, task, intervals=False).scores["success"].overall.mean
+
+
+def test_seats_that_take_turns_and_differ_agree_on_a_language(talkers):
+    assert success(Trained.load(talkers), "train") > 0.95
+    assert success(Trained.load(talkers), "eval") == pytest.approx(0.5, abs=0.12)
+    speaker, listener = load_agent(talkers), load_agent(talkers, seat=1)
+    words = [speaker.act(secret, deterministic=True) for secret in (0, 1)]
+    assert [listener.act(word, deterministic=True) for word in words] == [0, 1]
+
+
+def test_a_self_play_checkpoint_takes_the_seat_that_a_pool_gives_it(talkers):
+    peers = [{"checkpoint": str(talkers)}]
+    for seat in (0, 1):
+        task = task_of("Signal", player_id=seat, pool_file={"train": peers, "eval": peers})
+        assert success(Trained.load(talkers, seat), "eval", task) > 0.95
+
+
+def test_a_step_of_the_game_counts_once_and_each_seat_gets_its_own_reward():
+    trainer = trainer_for("KuhnPoker", multi_agent=2)
+    rollout = trainer.collector.collect()
+    assert rollout.shape == (9, 12) and trainer.rollout_size == 54
+    by_seat = {name: rollout[name].view(9, 6, 2) for name in ("reward", "valid", "done")}
+    assert by_seat["reward"].sum(2).eq(0).all() and by_seat["reward"].ne(0).any()
+    assert by_seat["valid"].sum(2).eq(1).all()
+    assert torch.equal(by_seat["done"][..., 0], by_seat["done"][..., 1])
+    assert trainer.policy.actor.copies == 1
+
+
+class Departing(Leaving):
+    action_spaces = dict.fromkeys("abc", spaces.Discrete(2))
+
+
+def DepartingInTurns(**options):
+    return parallel_to_aec(Departing(**options))
+
+
+@pytest.mark.parametrize("name", ["Departing", "DepartingInTurns"])
+def test_a_seat_that_leaves_gives_no_samples_and_the_others_play_on(name):
+    settings = {"multi_agent": 3, "separate_model": True, "env_kwargs": {"leaver": 0}}
+    task = task_of(f"pettingzoo:{__name__}:{name}", **settings)
+    env = task.make_for_training(3, 0)
+    steps = []
+    while sum(int(step.done.sum()) for step in steps) < 3:
+        steps.append(env.step(torch.zeros(3, 1, dtype=torch.long)))
+    moves, ends = (torch.stack([getattr(s, name) for s in steps]) for name in ("valid", "done"))
+    assert ends.sum(0).tolist() == [1, 1, 1]
+    assert moves.sum(0).tolist() == [2, 4, 4]
+    assert sum(step.reward for step in steps).tolist() == [2, 8, 12]
+    assert sum(step.truncated.long() for step in steps).tolist() == [0, 1, 1]
+    assert env.step(torch.zeros(3, 1, dtype=torch.long)).valid[0]
+
+
+@pytest.mark.parametrize(
+    ("env_name", "flags"),
+    [
+        ("Overcooked", SEPARATE | {"desire_id": 3}),
+        ("KuhnPoker", {"multi_agent": 2, "recurrent_policy": True, "rnn_hidden_dim": 4}),
+        ("KuhnPoker", {"multi_agent": 2, "history_size": 3} | LATENT),
+        ("MPE", {"multi_agent": 4}),
+    ],
+    ids=str,
+)
+def test_self_play_resumes_exactly(env_name, flags):
+    trainer = trained_for(2, env_name, **flags)
+    saved = through_a_file(trainer.state_dict())
+    trainer.update()
+    resumed = Trainer(trainer.config, saved)
+    resumed.update()
+    assert torch.equal(weights(resumed), weights(trainer))
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("pettingzoo.classic.tictactoe_v3", {"multi_agent": 2}),
+        ("mpe2.simple_adversary_v3", {"multi_agent": 3, "separate_model": True}),
+    ],
+)
+def test_real_environments_train_and_play_themselves(name, flags):
+    config = configure(f"pettingzoo:{name}", **flags, num_processes=2, num_steps=30, threads=1)
+    assert config[ModeSettings].joint_training != ("separate_model" in flags)
+    trainer = Trainer(config)
+    trainer.update()
+    assert trainer.setup.tally.take()["train/length"] > 2
+    result = online_test(trainer.trained(), OnlineSettings(pool="train", repeats=2))
+    assert "itself" in result.peers[0]
+
+
+def test_a_desire_pays_only_for_its_own_foods():
+    def paid(**desire):
+        trainer = trainer_for("Overcooked", multi_agent=2, num_processes=30, num_steps=80, **desire)
+        rollout = trainer.collector.collect()
+        return rollout["training_reward"].sum().item(), rollout["reward"].sum().item()
+
+    everything, onion_and_tomato = paid(), paid(desire_id=3)
+    assert everything[0] == pytest.approx(everything[1]) and everything[1] == onion_and_tomato[1]
+    assert onion_and_tomato[0] < everything[0] - 5
+
+
+@pytest.mark.parametrize(
+    ("env_name", "flags", "message"),
+    [
+        ("MPE", {"multi_agent": 2}, "must be 4"),
+        ("CartPole-v1", {"multi_agent": 2}, "must be 1"),
+        ("Signal", {"multi_agent": 2}, "--separate-model"),
+        ("KuhnPoker", {"separate_model": True}, "--multi-agent"),
+        ("KuhnPoker", {"multi_agent": 2, "algo": "dqn"}, "acts on every step"),
+        ("KuhnPoker", SEPARATE | {"joint_training": True}, "--no-separate-model"),
+        ("Overcooked", {"desire_id": 3}, "--multi-agent"),
+        ("Overcooked", {"multi_agent": 2, "desire_id": 6}, "allows no dish"),
+        ("Overcooked", {"multi_agent": 2, "auxiliary_policy_cls_coef": 1} | LATENT, "peers"),
+        ("Guess", {"peer_priority": 1}, "one policy"),
+    ],
+    ids=str,
+)
+def test_refusals(env_name, flags, message):
+    with pytest.raises(UserError, match=message):
+        trainer_for(env_name, **flags)
+
+
+def shares_of_peers(trainer):
+    met = trainer.collector.collect()["peer_id"].flatten()
+    return (met.bincount() / len(met)).tolist()
+
+
+def test_peers_are_met_by_weight_and_kept_for_a_period():
+    peers = [{"random": True, "name": name, "weight": w} for name, w in (("a", 1), ("b", 3))]
+    flags = {"pool_file": {"train": peers, "eval": ["random"]}, "joint_training": True}
+    trainer = trainer_for("Guess", **flags, history_size=2, num_steps=400)
+    assert shares_of_peers(trainer) == pytest.approx([0.25, 0.75], abs=0.04)
+    met = trainer.collector.collect()["peer_id"]
+    assert torch.equal(met[::2], met[1::2])
+    with pytest.raises(UserError, match="only training peers take a weight"):
+        task_of("Guess", pool_file={"train": peers, "eval": peers})
+
+
+def test_priority_goes_to_the_peers_that_pay_least():
+    flags = {"joint_training": True, "generous_to": 1, "peer_priority": 2, "num_steps": 600}
+    shares = shares_of_peers(trained_for(1, "Ragged", **flags))
+    by_rank = np.array([1, 1 / 4, 1 / 9]) / (1 + 1 / 4 + 1 / 9)
+    assert sorted(shares)[::-1] == pytest.approx(by_rank, abs=0.05) and min(shares) == shares[1]
