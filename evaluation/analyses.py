@@ -1,6 +1,7 @@
 """What the online test knows about particular games."""
 
-from environment import Observation
+from environment import Observation, Step
+from environment.common.arrays import Rows
 from environment.common.registry import Registry
 from evaluation.periods import MakeContestant, Sheet
 from evaluation.plan import Plan
@@ -22,6 +23,9 @@ class Analysis:
 
     def before_episodes(self, player: Player, seen: Observation, sheet: Sheet) -> None:
         """Write measures of the agent as it is in the rows `sheet.starting`."""
+
+    def after_step(self, step: Step, ended: Rows, sheet: Sheet) -> None:
+        """Write measures of the episodes that the agent has just `ended`."""
 
 
 ANALYSES: Registry[type[Analysis]] = Registry("analysis")

@@ -38,6 +38,7 @@ class TrainedAgent(Contestant):
 
     def observe(self, step: Step, ended: Rows) -> None:
         self._player.observe(self._decision, self._action, step)
+        self._analysis.after_step(step, ended, self.sheet)
         if not len(ended):
             return
         if len(kept := ended[ended < len(self.latents)]):

@@ -42,6 +42,9 @@ def summarise(result: Result, by_peer: bool = True) -> str:
         for player, own in players.items()
     ]
     tables.append(_table("overall", lines, result))
+    if len(tables) == 1 and (others := [name for name in scores if name not in shown]):
+        lines = [(_title(name), {"agent": scores[name].overall}) for name in others]
+        tables.append(_table("measure", lines, result))
     return "\n\n".join([heading, *tables, *filter(None, ["\n".join(result.notes)])])
 
 
@@ -58,12 +61,16 @@ def _episodes_to_show(result: Result) -> Sequence[int]:
 
 def _table(title: str, lines: list[tuple[str, dict[str, Estimate]]], result: Result) -> str:
     names = sorted(lines[0][1], key=lambda name: name != result.headline)
-    cells = [[title, *(_TITLES.get(name, name.replace("_", " ")) for name in names)]]
+    cells = [[title, *map(_title, names)]]
     for label, estimates in lines:
         printable = "".join(each if each.isprintable() else " " for each in label)
         cells.append([printable, *(_cell(estimates.get(name)) for name in names)])
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+
+
+def _title(name: str) -> str:
+    return _TITLES.get(name, name.replace("_", " "))
 
 
 def _cell(estimate: Estimate | None) -> str:
