@@ -1,0 +1,2 @@
+extends: [../shared/time_distil.yaml, ../parts/crane.yaml]
+lr: 3e-3

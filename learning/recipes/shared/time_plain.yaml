@@ -1,0 +1,25 @@
+# Stage 1 of `python -m experiments time-aware`: the task's own reward. The sizes suit a CPU.
+joint_training: true
+num_env_steps: 1M
+num_processes: 64
+num_steps: 64
+num_epochs: 5
+num_mini_batch: 4
+lr: 1e-3
+use_linear_lr_decay: true
+gamma: 0.995
+use_gae: true
+entropy_coef: 0.005
+disable_clipped_value_loss: true
+clip_each_network: true
+rollback_kl: 2.5
+layer_norm: true
+action_dist: beta
+normalize_obs: true
+obs_clip: 5
+normalize_reward: true
+curriculum: true
+curriculum_hold: 2
+curriculum_step: 0.2
+milestones: true
+eval_repeats: 0
