@@ -33,12 +33,18 @@ class Physics:
     """
 
     def __init__(
-        self, model: Any, copies: int, outputs: Iterable[str] = (), parameters: Iterable[str] = ()
+        self,
+        model: Any,
+        copies: int,
+        outputs: Iterable[str] = (),
+        parameters: Iterable[str] = (),
+        fastest: float = _LARGEST,
     ) -> None:
         """`outputs` are the fields of MjData to read, such as `sensordata` or `xpos`, and
-        `parameters` the fields of MjModel that differ between copies, such as `body_mass`."""
+        `parameters` the fields of MjModel that differ between copies, such as `body_mass`. A copy
+        with a joint that moves faster than `fastest` has blown up."""
         self._mujoco = import_mujoco()
-        self.model = model
+        self.model, self._fastest = model, fastest
         self.threads = min(torch.get_num_threads(), copies)
         batch = self._batch = self._mujoco.batch.Batch(model, copies, self.threads)
         self.qpos, self.qvel, self.ctrl = batch.qpos, batch.qvel, batch.ctrl
@@ -89,8 +95,9 @@ class Physics:
             pass  # `status` marks the rows
         finally:
             mujoco.set_mju_user_warning(listener)
-        warned = batch.warning[rows, :, 1].any(1)
-        blown = warned | (batch.status[rows] != 0) | ~(np.abs(batch.state[rows]) < _LARGEST).all(1)
+        blown = batch.warning[rows, :, 1].any(1) | (batch.status[rows] != 0)
+        # A NaN in the last substep has raised no warning yet, and fails this comparison.
+        blown |= ~(np.abs(self.qvel[rows]) < self._fastest).all(1)
         if blown.any():
             batch.state[rows[blown]] = before[blown]
         sound = slice(None) if len(rows) == batch.nsim and not blown.any() else rows[~blown]

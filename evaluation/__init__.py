@@ -3,7 +3,7 @@
 from evaluation import early_import  # noqa: F401 (it must come before torch)
 
 # isort: split
-from evaluation import kuhn  # noqa: F401 (it registers its analysis)
+from evaluation import kuhn, legged  # noqa: F401 (they register their analyses)
 from evaluation.analyses import ANALYSES, Analysis
 from evaluation.online import online_test
 from evaluation.periods import Contestant

@@ -1,19 +1,23 @@
-"""`python -m evaluation render`: one period as a GIF or a video."""
+"""`python -m evaluation render`: one period as a GIF, as a video, or live in a window."""
 
 import argparse
 import os
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import torch
 from pydantic import Field
 
-from environment import Settings
+from environment import Settings, UserError
 from environment.common.flags import add_flags
 from evaluation.render.recording import RecordingSettings, record
 from evaluation.render.video import check_destination, write_video
+from evaluation.render.window import Window
 from learning.trained import Trained
+
+_ENDLESS = {"max_steps": 10**15}
 
 
 class VideoSettings(Settings):
@@ -22,7 +26,9 @@ class VideoSettings(Settings):
     scale: float = Field(1, ge=0.25, le=4)
     """Multiplies the width and the height."""
     fps: float | None = Field(None, ge=0.1, le=50)
-    """Steps shown in a second; by default what suits the game."""
+    """Frames shown in a second; by default what suits the game, and real time for a robot."""
+    live: bool = False
+    """Show the play in a window, and write no file. Escape closes it."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,17 +48,30 @@ def execute(options: dict[str, Any]) -> int:
     period = RecordingSettings.read(given(RecordingSettings))
     video = VideoSettings.read(given(VideoSettings))
     source = Path(options["source"]).expanduser()
+    torch.set_num_threads(1)  # One row is played, so more would only wait for each other.
+    if video.live:
+        if options["out"]:
+            raise UserError("Choose one of --live and --out.")
+        return _watch(source, RecordingSettings.read(_ENDLESS | given(RecordingSettings)), video)
     default = (source if source.is_dir() else Path()) / "replay.gif"
     out = Path(options["out"] or default).expanduser()
     check_destination(out)
     _draw_without_display()
-    torch.set_num_threads(1)  # One row is played, so more would only wait for each other.
     trained = Trained.load(source)
     recording = record(trained, trained.task(), period, own_frames=True)
     write_video(recording, out, video.scale, video.fps)
     for note in recording.notes:
         print(note)
     print(f"Wrote {out}: {len(recording.moments):,} frames, {out.stat().st_size / 1e6:.2f} MB.")
+    return 0
+
+
+def _watch(source: Path, period: RecordingSettings, video: VideoSettings) -> int:
+    with closing(Window(source.resolve().name, video.scale, video.fps)) as window:
+        trained = Trained.load(source)
+        recording = record(trained, trained.task(), period, own_frames=True, viewer=window.show)
+    for note in recording.notes:
+        print(note)
     return 0
 
 

@@ -23,6 +23,8 @@ class Painter:
     """
 
     frames_per_second: float = 10
+    steps_per_frame = 1
+    """More for a game whose steps are too short to see."""
     episode_word = "episode"
     legend = "The agent's observation, entry by entry."
     """A sentence for beneath the report's replay."""

@@ -1,6 +1,7 @@
 """One period of play, kept moment by moment."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -36,7 +37,7 @@ class RecordingSettings(Settings):
     seed: int = Field(0, ge=0, lt=2**32)
     """Seed of the game, the peers and the agent's choices."""
     max_steps: Count = 1000
-    """Stop after this many steps, even within the period."""
+    """Stop after this many steps, even within the period. --live has no limit unless given one."""
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,25 @@ class Recording:
     """What a viewer should be told."""
 
 
+Viewer = Callable[[Recording, Moment], bool]
+"""Is given each moment as it happens, and says whether to play on."""
+
+
+def _keep(recording: Recording, moment: Moment) -> bool:
+    recording.moments.append(moment)
+    return True
+
+
 @torch.no_grad()
 def record(
-    trained: Trained, task: Task, settings: RecordingSettings, own_frames: bool = False
+    trained: Trained,
+    task: Task,
+    settings: RecordingSettings,
+    own_frames: bool = False,
+    viewer: Viewer = _keep,
 ) -> Recording:
-    """With `own_frames`, a Gymnasium or PettingZoo environment draws itself."""
+    """With `own_frames`, a Gymnasium or PettingZoo environment draws itself. With a `viewer`,
+    the moments go to it and are not kept."""
     plan = make_plan(trained, OnlineSettings(pool=settings.pool, episodes=settings.episodes), task)
     pool, task = plan.pool, plan.task if trained.whole else task
     if settings.peer >= len(pool):
@@ -86,16 +101,23 @@ def record(
         filmed = copy.copy(task)
         filmed.settings = task.settings.for_video()
         try:
-            return _record(trained, OwnFrames(filmed, peers), pool, plan.episodes, settings)
+            return _record(trained, OwnFrames(filmed, peers), pool, plan.episodes, settings, viewer)
         except UserError as error:
-            recording = _record(trained, Painter(task, peers), pool, plan.episodes, settings)
+            recording = _record(
+                trained, Painter(task, peers), pool, plan.episodes, settings, viewer
+            )
             recording.notes.append(f"The observation is drawn, for lack of frames: {error}")
             return recording
-    return _record(trained, painter_class(task, peers), pool, plan.episodes, settings)
+    return _record(trained, painter_class(task, peers), pool, plan.episodes, settings, viewer)
 
 
 def _record(
-    trained: Trained, painter: Painter, pool: Pool, episodes: int, settings: RecordingSettings
+    trained: Trained,
+    painter: Painter,
+    pool: Pool,
+    episodes: int,
+    settings: RecordingSettings,
+    viewer: Viewer,
 ) -> Recording:
     camera = _Camera(painter, settings.peer)
     env = painter.task.make(
@@ -117,7 +139,7 @@ def _record(
         device = trained.policy.device
         with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
             torch.manual_seed(settings.seed)
-            _play(trained, env, camera, recording, settings)
+            _play(trained, env, camera, recording, settings, viewer)
         return recording
     finally:
         env.close()
@@ -138,7 +160,12 @@ class _Camera:
 
 
 def _play(
-    trained: Trained, env: BatchedEnv, camera: _Camera, into: Recording, settings: RecordingSettings
+    trained: Trained,
+    env: BatchedEnv,
+    camera: _Camera,
+    into: Recording,
+    settings: RecordingSettings,
+    viewer: Viewer,
 ) -> None:
     game = camera.game
     assert game
@@ -149,7 +176,10 @@ def _play(
     steps, total, success = 0, 0.0, False
     for _ in range(settings.max_steps):
         episode = len(into.endings)
-        into.moments.append(Moment(painter.board(game), beliefs, episode, steps, total, False))
+        if steps % painter.steps_per_frame == 0:
+            moment = Moment(painter.board(game), beliefs, episode, steps, total, False)
+            if not viewer(into, moment):
+                return
         action = decision.distribution.sample()
         step = env.step(action)
         player.observe(decision, action, step)
@@ -158,9 +188,9 @@ def _play(
         steps, total = steps + 1, total + float(step.reward)
         success = success or bool(step.signals.get("success", False))
         if step.done:
-            into.moments.append(Moment(camera.last_board, beliefs, episode, steps, total, True))
             into.endings.append(Ending(total, success if "success" in step.signals else None))
-            steps, total, success = 0, 0.0, False
-            if len(into.endings) == into.episodes:
+            moment = Moment(camera.last_board, beliefs, episode, steps, total, True)
+            if not viewer(into, moment) or len(into.endings) == into.episodes:
                 return
+            steps, total, success = 0, 0.0, False
     into.notes.append(f"The replay stops after {settings.max_steps:,} steps, within the period.")

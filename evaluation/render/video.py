@@ -52,7 +52,8 @@ def draw_frame(recording: Recording, moment: Moment, scale: float = 1) -> Image.
     return frame
 
 
-def _beats(moment: Moment, fps: float) -> int:
+def beats(moment: Moment, fps: float) -> int:
+    """The frames for which a moment stays in view."""
     return max(round(_PAUSE_SECONDS * fps), 1) if moment.ends_episode else 1
 
 
@@ -63,7 +64,7 @@ def _gif(recording: Recording, scale: float, fps: float) -> bytes:
     samples = np.vstack([np.asarray(draw_frame(recording, moments[i], scale)) for i in chosen])
     palette = Palette(samples)
     frames = (palette.apply(draw_frame(recording, moment, scale)) for moment in moments)
-    durations = [round(100 * _beats(moment, fps) / fps) * 10 for moment in moments]
+    durations = [round(100 * beats(moment, fps) / fps) * 10 for moment in moments]
     buffer = io.BytesIO()
     next(frames).save(
         buffer,
@@ -85,6 +86,6 @@ def _mp4(recording: Recording, scale: float, fps: float) -> bytes:
         with imageio.get_writer(path, fps=fps, macro_block_size=2, quality=7) as writer:
             for moment in recording.moments:
                 frame = np.asarray(draw_frame(recording, moment, scale))
-                for _ in range(_beats(moment, fps)):
+                for _ in range(beats(moment, fps)):
                     writer.append_data(frame)
         return path.read_bytes()

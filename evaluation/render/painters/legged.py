@@ -1,1 +1,153 @@
-"""Pictures of the quadruped."""
+"""The robot's colliding shapes from the side and a little above, by a camera that follows it.
+
+The view is a shear, not a perspective, so the ground is the same few sprites at every moment.
+"""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from environment import Game, PeerSet, Task
+from environment.common.arrays import Array
+from environment.legged import LeggedForward, terrain
+from environment.physics import import_mujoco
+from evaluation.render.painter import PAINTERS, Painter
+from evaluation.render.scene import (
+    AGENT,
+    INK,
+    PAPER,
+    Box,
+    Outline,
+    Oval,
+    Point,
+    Scene,
+    Shape,
+    Text,
+    disc,
+    stroke,
+)
+
+_WIDTH, _HEIGHT, _BAR = 640, 380, 30
+_UNIT = 160
+"""Pixels in a metre."""
+_ORIGIN = np.array([250, 240])
+"""Where the ground beneath the torso is drawn."""
+_VIEW = _UNIT * np.array([[1, 0], [0.3, -0.33], [0, -1]])
+_AWAY = np.array([-0.3, 1, -0.33])
+"""The direction that the view flattens to a point."""
+_FRAME_SECONDS = 0.04
+_GROUND, _LINES, _SHADOW, _VOID = "#e9e4d8", "#d2cbb9", "#c9c2b0", "#2b3442"
+_NEAR_LIMB, _FAR_LIMB = "#39465a", "#8793a6"
+_CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
+_TURNS = np.exp(2j * np.pi * np.arange(16) / 16)
+_RING = np.column_stack([_TURNS.real, _TURNS.imag])
+
+
+@PAINTERS.register("LeggedForward")
+class LeggedPainter(Painter):
+    legend = "The camera follows the robot, and the lines on the ground are a metre apart."
+
+    def __init__(self, task: Task, peers: PeerSet) -> None:
+        super().__init__(task, peers)
+        assert task.spec.step_seconds
+        self.steps_per_frame = max(round(_FRAME_SECONDS / task.spec.step_seconds), 1)
+        self.frames_per_second = 1 / (self.steps_per_frame * task.spec.step_seconds)
+        self._mujoco, self._data = import_mujoco(), None
+
+    def board(self, game: Game) -> Scene:
+        assert isinstance(game, LeggedForward)
+        scene, (x, y) = Scene(_WIDTH, _HEIGHT), game.physics.qpos[0, :2]
+        scene.add(Box(0, 0, _WIDTH, _HEIGHT, _GROUND))
+        along = stroke(_LINES, 1.5, (0, 0), (_WIDTH, 0))
+        across = stroke(_LINES, 1.5, *_points(np.array([[0, -3, 0], [0, 4.5, 0]])))
+        for metre in range(-3, 6):
+            scene.add(along, 0, _place(0, metre - y % 1)[1])
+            scene.add(across, *_place(metre - x % 1, 0))
+        scene.add(Oval(0, 0, 0.5 * _UNIT, 0.07 * _UNIT, _SHADOW), *_ORIGIN.tolist())
+        if game.has_gaps:
+            _add_void(scene, game.state.tracks[0], x, y)
+        scene.add(self._robot(game), *_ORIGIN.tolist())
+        _add_figures(scene, game)
+        return scene
+
+    def _robot(self, game: LeggedForward) -> tuple[Shape, ...]:
+        robot, model = game.robot, game.robot.model
+        self._data = data = self._data or self._mujoco.MjData(model)
+        data.qpos[:] = game.physics.qpos[0]
+        data.qpos[:2] = 0
+        self._mujoco.mj_kinematics(model, data)
+        # By the sideways place of a limb's joint: its parts then keep their order and colour.
+        depth = data.xpos[model.geom_bodyid[robot.geoms], 1]
+        shapes = []
+        for at in np.argsort(-depth, kind="stable"):
+            geom = robot.geoms[at]
+            limb = _FAR_LIMB if depth[at] > 0 else _NEAR_LIMB
+            colour = AGENT if model.geom_bodyid[geom] == robot.torso else limb
+            shapes += self._shapes(model, data, geom, colour)
+        return tuple(shapes)
+
+    def _shapes(self, model: Any, data: Any, geom: int, colour: str) -> list[Shape]:
+        kinds, kind, size = self._mujoco.mjtGeom, model.geom_type[geom], model.geom_size[geom]
+        centre, axes = data.geom_xpos[geom], data.geom_xmat[geom].reshape(3, 3).T
+        radius = round(float(size[0]) * _UNIT, 1)
+        if kind == kinds.mjGEOM_SPHERE:
+            return [disc(*_points(centre[None])[0], radius, colour)]
+        if kind == kinds.mjGEOM_CAPSULE:
+            ends = centre + np.outer((-1, 1), size[1] * axes[2])
+            return [stroke(colour, 2 * radius, *_points(ends))]
+        if kind == kinds.mjGEOM_BOX:
+            return [
+                Outline(_points(centre + (face * size) @ axes), colour, PAPER, 0.8)
+                for face in _faces_in_view(axes)
+            ]
+        if kind == kinds.mjGEOM_MESH:
+            mesh = model.mesh(model.geom_dataid[geom])
+            cloud = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
+        elif kind == kinds.mjGEOM_CYLINDER:
+            cloud = np.array([(*p, z) for p in size[0] * _RING for z in (-size[1], size[1])])
+        else:
+            rings = [np.insert(_RING, axis, 0, 1) for axis in range(3)]
+            cloud = np.vstack([*rings, _CORNERS / 3**0.5]) * model.geom_aabb[geom, 3:]
+        cloud = centre + cloud @ axes
+        outermost = dict.fromkeys((cloud @ _VIEW @ _RING.T).argmax(0).tolist())
+        return [Outline(_points(cloud[list(outermost)]), colour)]
+
+
+def _faces_in_view(axes: Array) -> list[Array]:
+    """[4, 3] corners for each of the three faces of a box that look at the camera."""
+    square = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])
+    return [np.insert(square, axis, -1 if axes[axis] @ _AWAY > 0 else 1, 1) for axis in range(3)]
+
+
+def _add_void(scene: Scene, track: Array, x: float, y: float) -> None:
+    half = terrain.HALF_WIDTH
+    first, last = terrain.stretch_at(track, x - 4), terrain.stretch_at(track, x + 4)
+    for gap in range(first - first % 2, last + 1, 2):
+        end = terrain.edge(track, gap + 1)
+        if width := min(end - terrain.edge(track, gap), 5):
+            corners = [(0, half, 0), (-width, half, 0), (-width, -half, 0), (0, -half, 0)]
+            scene.add(Outline(_points(np.array(corners)), _VOID), *_place(end - x, -y))
+    beyond = Box(0, 0, _WIDTH, _HEIGHT, _VOID)
+    scene.add(beyond, 0, min(_place(0, half - y)[1] - _HEIGHT, 0))
+    scene.add(beyond, 0, max(_place(0, -half - y)[1], 0))
+
+
+def _add_figures(scene: Scene, game: LeggedForward) -> None:
+    seconds, distance = game.state.time[0] * game.step_seconds, game.state.distance[0]
+    figures = [f"{seconds:.1f} s", f"{distance:z.1f} m"]
+    figures.append(f"{distance / seconds if seconds else 0:z.1f} m/s so far")
+    figures += [f"gaps crossed: {game.state.gaps_crossed[0]}"] * game.has_gaps
+    scene.add(Box(0, 0, _WIDTH, _BAR, PAPER))
+    for left, figure in zip((0, 80, 170, 330), figures, strict=False):
+        scene.add(Text(left, 19, figure, 14, INK, bold=True))
+
+
+def _points(places: Array) -> tuple[Point, ...]:
+    return tuple((u, v) for u, v in (places @ _VIEW).round(1).tolist())
+
+
+def _place(x: float, y: float) -> Point:
+    """Of a point on the ground, measured from beneath the torso."""
+    u, v = (_ORIGIN + np.array([x, y, 0]) @ _VIEW).tolist()
+    return u, v

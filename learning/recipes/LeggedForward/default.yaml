@@ -1,0 +1,4 @@
+# A steady gait on flat ground. With no limit on the speed that pays, a fall is worth the risk.
+extends: base
+rewarded_speed: 2
+tilt_cost: 20

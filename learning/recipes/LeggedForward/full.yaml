@@ -1,0 +1,32 @@
+# Large networks that see everything but the forward profile. It wants a GPU, or days.
+joint_training: true
+observe_contacts: true
+observe_inertia: true
+observe_torques: true
+observe_body_velocities: true
+terrain_profile: true
+num_env_steps: 30M
+num_processes: 20
+num_steps: 250
+num_epochs: 10
+num_mini_batch: 6
+hidden_dims: [1024, 1024]
+act_func: tanh
+critic_act_func: relu
+action_dist: state_gaussian
+lr: 5e-5
+critic_lr: 1e-4
+use_linear_lr_decay: true
+gamma: 0.99
+use_gae: true
+gae_lambda: 0.95
+entropy_coef: 1e-4
+max_grad_norm: 0.5
+clip_each_network: true
+target_kl: 0.02
+disable_clipped_value_loss: true
+normalize_obs: true
+reward_scale: 0.03
+eval_interval: 500k
+validation_repeats: 8
+eval_repeats: 50
