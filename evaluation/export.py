@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,17 +27,21 @@ def write_json(result: Result, path: Path) -> None:
 
 def write_csv(result: Result, path: Path, run_name: str) -> None:
     """One line for each mean. An empty `peer` or `episode` stands for all of them."""
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(_COLUMNS.split(","))
+    lines: list[Iterable[Any]] = [_COLUMNS.split(",")]
     agent = f"agent ({PRIVILEGED})" if result.is_privileged else "agent"
     for player, scores in {agent: result.scores, **result.references}.items():
         for measure, score in scores.items():
             for peer, episode, numbers in _entries(result, score):
                 if not math.isnan(numbers[0]):
                     whose = (run_name, result.env_name, result.pool, player)
-                    line = (*whose, peer, result.peers.get(peer), episode, measure, *numbers)
-                    writer.writerow(map(_as_text, line))
+                    lines.append((*whose, peer, result.peers.get(peer), episode, measure, *numbers))
+    write_table(lines, path)
+
+
+def write_table(lines: Iterable[Iterable[Any]], path: Path) -> None:
+    """A CSV file in which text stays text."""
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, line) for line in lines)
     write_atomically(path, text.getvalue().encode(errors="replace"))
 
 

@@ -1,6 +1,6 @@
-"""Means and bootstrap intervals of periods that arrive in blocks and are not kept."""
+"""Bootstrap intervals: over periods that arrive in blocks and are not kept, and over runs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -8,6 +8,10 @@ from environment.common.arrays import Array
 from evaluation.results import Estimate, Score
 
 RESAMPLES = 1000
+RESAMPLES_OF_RUNS = 4000
+
+Strata = Sequence[Sequence[float]]
+"""The scores of a method's runs, apart for each of the conditions that they ran under."""
 
 
 class Bootstrap:
@@ -77,8 +81,49 @@ class _Totals:
             )
 
 
+def mean_over_runs(strata: Strata) -> Estimate:
+    """Every stratum counts alike, however many runs it has."""
+    return _over_runs(lambda drawn: np.mean([each.mean(1) for each in drawn], 0), strata)
+
+
+def interquartile_mean(strata: Strata) -> Estimate:
+    """The mean of all runs but the best and the worst quarter, each rounded down."""
+
+    def middle(drawn: list[Array]) -> Array:
+        ordered = np.sort(np.concatenate(drawn, 1))
+        runs = ordered.shape[1]
+        return np.asarray(ordered[:, runs // 4 : runs - runs // 4].mean(1))
+
+    return _over_runs(middle, strata)
+
+
+def chance_of_beating(strata: Strata, rival: Strata) -> Estimate:
+    """That a run scores above one of the rival's in the same stratum. A tie counts half."""
+
+    def chance(drawn: list[Array]) -> Array:
+        pairs = zip(drawn[: len(strata)], drawn[len(strata) :], strict=True)
+        signs = [np.sign(own[:, :, None] - other[:, None]).mean((1, 2)) for own, other in pairs]
+        return np.asarray((1 + np.mean(signs, 0)) / 2)
+
+    return _over_runs(chance, [*strata, *rival])
+
+
+def _over_runs(statistic: Callable[[list[Array]], Array], strata: Strata) -> Estimate:
+    """The stratified bootstrap. `statistic` takes [samples, runs] for each stratum."""
+    random = np.random.default_rng(0)
+    drawn = [
+        np.vstack([runs, random.choice(runs, (RESAMPLES_OF_RUNS, len(runs)))])
+        for runs in map(np.sort, strata)
+    ]
+    return _intervals(statistic(drawn)[None])[0]
+
+
 def _estimates(totals: Array) -> list[Estimate]:
-    means = totals[0] / totals[1]
+    return _intervals(totals[0] / totals[1])
+
+
+def _intervals(means: Array) -> list[Estimate]:
+    """From [estimates, samples], where the first sample is the observed one."""
     mean = means[:, 0]
     means = np.where(np.isnan(means), mean[:, None], means)
     low, high = np.quantile(means, (0.025, 0.975), axis=1)

@@ -13,15 +13,16 @@ from learning.trained import Trained
 
 def run_stage(config: Config, folder: Path, plugins: list[str]) -> int | None:
     """Train in `folder`, going on from what is there. Gives the signal that stopped it, if any."""
-    with _open(config, folder) as run:
+    with open_stage(config, folder) as run:
         run.train(validate)
         if not run.stopped_by and config[MonitorSettings].eval_repeats:
             conclude(run.trainer.trained(), run.trainer.task, folder, plugins)
         return run.stopped_by
 
 
-def _open(config: Config, folder: Path) -> Run:
-    if not (folder / "config.yaml").exists():
+def open_stage(config: Config, folder: Path) -> Run:
+    """A new run, or the one in `folder` if it has the same settings."""
+    if not (folder / "checkpoints" / "latest.pt").exists():
         return Run.start(config, folder)
     wanted, saved = config.to_dict(), Trained.load(folder).config.to_dict()
     for name, value in wanted.items():

@@ -16,6 +16,8 @@ from evaluation.report.summary import summarise
 from evaluation.results import PRIVILEGED
 from learning.checkpoint import write_atomically
 
+_ASSETS = Path(__file__).parent / "assets"
+
 
 def write_report(
     sources: Sequence[str | Path], out: str | Path, repeats: int | None = None
@@ -33,8 +35,10 @@ def write_report(
     with chart_style():
         adaptation, learning = adaptation_curves(runs), learning_curves(runs)
         heat_maps, latent_maps = peer_charts(runs)
-    notes, template = _notes(runs), _templates().get_template("page.html")
-    page = template.render(
+    notes = _notes(runs)
+    write_page(
+        _ASSETS / "page.html",
+        out,
         game=runs[0].task.name,
         runs=runs,
         summary=summarise(runs),
@@ -47,20 +51,21 @@ def write_report(
         settings=_different_settings(runs),
         privileged=PRIVILEGED,
     )
-    write_atomically(out, page.encode(errors="replace"))
     return notes
 
 
-def _templates() -> jinja2.Environment:
+def write_page(template: Path, out: Path, **content: Any) -> None:
+    """Fill in a template, which can extend layout.html."""
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "assets"),
+        loader=jinja2.FileSystemLoader([template.parent, _ASSETS]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return templates
+    page = templates.get_template(template.name).render(content)
+    write_atomically(out, page.encode(errors="replace"))
 
 
 def _notes(runs: Sequence[ReportedRun]) -> list[str]:

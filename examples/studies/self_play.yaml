@@ -1,0 +1,2 @@
+extends: self_play
+multi_agent: 2

@@ -1,0 +1,30 @@
+"""`python -m experiments study`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from environment.common.flags import add_flags
+from experiments.commands.shared import Command
+from experiments.study import OUTPUTS, conclude_study, plan_study
+from learning.configuration import ALIASES
+from learning.groups import all_groups
+
+
+def main(words: Sequence[str]) -> int:
+    about = (
+        "Train and evaluate every recipe of a study file, with every seed and at every point of "
+        "its grid. Training flags overrule the file's settings."
+    )
+    command = Command("study", "FILE", about, words)
+    keys = "YAML with env_name, recipes and seeds, and optionally settings and grid."
+    command.parser.add_argument("file", metavar="FILE", help=keys)
+    add_flags(command.parser, all_groups(), ALIASES)
+    flags = command.parse()
+    path, folder = Path(flags.pop("file")).expanduser(), command.folder
+    runs = plan_study(path, folder, command.runner, command.plugins, flags)
+
+    def conclude(failures: Mapping[Path, str]) -> str:
+        summary = conclude_study(runs, failures, folder)
+        return f"{summary}\n\nWrote results.csv, summary.csv and report.html in {folder}"
+
+    return command.carry_out([run.job for run in runs], OUTPUTS, conclude)

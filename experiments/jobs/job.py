@@ -1,0 +1,140 @@
+"""A job as plain data, and what its folder says about it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from environment import UserError
+from environment.common.settings import flag
+from experiments.jobs import inputs
+from experiments.jobs.settings import RunnerSettings
+from learning.checkpoint import write_atomically
+from learning.monitor.settings import TrackerSettings
+from learning.run_folder import RunFolder
+
+RECORD, RESULT, SCORES, LOG = "job.json", "result.json", "evaluation.json", "log.txt"
+LATEST = "checkpoints/latest.pt"
+FREE_TO_CHANGE = {"threads", "cuda", "log_interval", "eval_repeats", *TrackerSettings.model_fields}
+_LONGEST_NAME, _LOG_TAIL = 80, 16_384
+
+
+@dataclass(frozen=True)
+class Job:
+    """Train a run in `folder` and score it, or only score the checkpoint `settings["agent"]`."""
+
+    name: str
+    folder: Path
+    settings: dict[str, Any]
+    """A whole run's; beside `agent`, those of the game alone. Paths are absolute."""
+    test: dict[str, Any]
+    """The online test's settings."""
+    plugins: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        folder: Path,
+        settings: Mapping[str, Any],
+        runner: RunnerSettings,
+        plugins: Iterable[str],
+        **test: Any,
+    ) -> Self:
+        """With the runner's hardware and absolute paths. Every input must exist."""
+        paths = {key: settings[key] for key in inputs.PATH_SETTINGS if settings.get(key)}
+        settings = {**settings, **{key: _absolute(path) for key, path in paths.items()}}
+        for path in inputs.named_paths(settings):
+            inputs.files_at(path)
+        modules = tuple(_absolute(each) if each.endswith(".py") else each for each in plugins)
+        return cls(name, folder, settings | runner.hardware(settings), test, modules)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The settings that decide its outcome, with each file's digest for its path."""
+        kept = {name: value for name, value in self.settings.items() if name not in FREE_TO_CHANGE}
+        digests = {path: inputs.digest(path) for path in inputs.named_paths(kept)}
+        return dict(inputs.moved(_as_stored(kept), digests))
+
+    @property
+    def scoring(self) -> dict[str, Any]:
+        return dict(_as_stored(self.test | {"eval_repeats": self.settings.get("eval_repeats")}))
+
+    @property
+    def is_finished(self) -> bool:
+        result = _read(self.folder / RESULT)
+        return result.get("scoring") == self.scoring and bool(_read(self.folder / SCORES))
+
+    def check_folder(self) -> None:
+        """Refuse a folder that holds other work."""
+        wanted, stored = self.identity, _read(self.folder / RECORD).get("identity")
+        if stored is None:
+            RunFolder.require_unused(self.folder)
+            return
+        for name, value in wanted.items():
+            if stored.get(name, value) != value and self._has_begun:
+                raise UserError(
+                    f"{self.folder} was started with another {flag(name)}. Choose a new "
+                    "--run-dir, or delete that folder to have it run again."
+                )
+
+    def prepare_folder(self) -> None:
+        """Record the job, and tell a run whose inputs have moved where they are now."""
+        paths, before = inputs.named_paths(self.settings), _read(self.folder / RECORD).get("paths")
+        moves = {old: new for old, new in zip(before or (), paths, strict=False) if old != new}
+        inputs.follow_moves(self.folder, moves)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if not self.is_finished:
+            (self.folder / RESULT).unlink(missing_ok=True)
+        self.write(RECORD, {"identity": self.identity, "paths": paths})
+
+    def write(self, name: str, content: dict[str, Any]) -> None:
+        write_atomically(self.folder / name, f"{json.dumps(content)}\n".encode())
+
+    def scores(self) -> dict[str, Any]:
+        """A finished job's evaluation.json, with a self-play agent's `own_partners`."""
+        return _read(self.folder / SCORES) | _read(self.folder / RESULT)
+
+    def share_done(self) -> float:
+        with suppress(OSError, ValueError, LookupError), self._metrics.open("rb") as file:
+            file.seek(max(self._metrics.stat().st_size - _LOG_TAIL, 0))
+            step = re.findall(rb'{"step": (\d+),', file.read())[-1]
+            return float(min(int(step) / self.settings["num_env_steps"], 0.99))
+        return 0.0
+
+    @property
+    def _metrics(self) -> Path:
+        return self.folder / "metrics.jsonl"
+
+    @property
+    def _has_begun(self) -> bool:
+        return any((self.folder / name).exists() for name in (LATEST, RESULT))
+
+
+def short_digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def folder_name(name: str) -> str:
+    """Safe on any file system, and different for different names."""
+    plain = re.sub(r"[^A-Za-z0-9_.=+-]+", "-", name).strip(".-")[:_LONGEST_NAME]
+    return plain if plain == name.replace(" ", "-") else f"{plain}-{short_digest(name)[:6]}"
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().resolve())
+
+
+def _as_stored(value: Any) -> Any:
+    return json.loads(json.dumps(value))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """Empty if it is missing or damaged."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
+    return {}

@@ -1,0 +1,124 @@
+"""Jobs on this machine: a new process for each, so that none depends on those before it."""
+
+import multiprocessing
+import os
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+import torch
+
+from environment import UserError
+from environment.adapters import worker_count
+from experiments.jobs.job import Job
+from experiments.jobs.settings import RunnerSettings
+from experiments.jobs.work import perform
+from learning import runtime
+
+SECONDS_BETWEEN_LOOKS = 0.1
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+@dataclass
+class _Running:
+    job: Job
+    process: Any
+    gpu: str | None
+
+
+class LocalMachine:
+    def __init__(self, settings: RunnerSettings) -> None:
+        self._most, self._running = settings.jobs, dict[Connection, _Running]()
+        self._cores = min(runtime.usable_cores(), worker_count.usable_cores())
+        self._free_gpus = _gpu_slots(settings.gpus_per_run) if settings.gpus_per_run else None
+        self._context: Any = multiprocessing.get_context("spawn")
+        # A server pays once for the imports, of which the second is for the first optimiser.
+        # Isaac Gym cannot be imported after them.
+        if sys.platform == "linux" and "isaacgym" not in sys.modules:
+            self._context = multiprocessing.get_context("forkserver")
+            self._context.set_forkserver_preload([__name__, "torch._dynamo"])
+
+    def has_room_for(self, job: Job) -> bool:
+        if self._free_gpus == []:
+            return False
+        if self._most or not self._running:
+            return len(self._running) < (self._most or 1)
+        jobs = [job, *(each.job for each in self._running.values())]
+        return bool(sum(each.settings["threads"] for each in jobs) <= self._cores)
+
+    def start(self, job: Job) -> None:
+        gpu = self._free_gpus.pop(0) if self._free_gpus else None
+        answer, theirs = self._context.Pipe(duplex=False)
+        process = self._context.Process(target=_work, args=(job, gpu, theirs))
+        with theirs, _one_thread():
+            process.start()
+        self._running[answer] = _Running(job, process, gpu)
+
+    def ended(self) -> Sequence[tuple[Job, str]]:
+        ready = wait(list(self._running), SECONDS_BETWEEN_LOOKS)
+        return [self._collect(answer) for answer in list(self._running) if answer in ready]
+
+    def save_and_stop(self) -> None:
+        for each in self._running.values():
+            each.process.terminate()
+        while self._running:
+            self.ended()
+
+    def close(self) -> None:
+        for answer, each in list(self._running.items()):
+            each.process.kill()
+            self._collect(answer)
+
+    def _collect(self, answer: Connection) -> tuple[Job, str]:
+        running = self._running.pop(answer)
+        with answer:
+            try:
+                failure = answer.recv_bytes().decode()
+            except EOFError:
+                failure = None
+        running.process.join()
+        if failure is None:
+            status = running.process.exitcode
+            cause = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"
+            failure = f"Its process {cause}."
+        if self._free_gpus is not None and running.gpu:
+            self._free_gpus.append(running.gpu)
+        return running.job, failure
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """For new processes: NumPy's threads are fixed on import. Each run sets torch's itself."""
+    unset = [name for name in _THREAD_COUNTS if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "1"))
+    try:
+        yield
+    finally:
+        for name in unset:
+            del os.environ[name]
+
+
+def _gpu_slots(share: float) -> list[str]:
+    if not (count := torch.cuda.device_count()):
+        raise UserError("--gpus-per-run: this machine has no CUDA GPU.")
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = visible.split(",")[:count] if visible else list(map(str, range(count)))
+    return names * min(int(1 / share + 1e-9), 1024)
+
+
+def _work(job: Job, gpu: str | None, answer: Connection) -> None:
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if gpu:
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+    answer.send_bytes(perform(job).encode(errors="replace"))
+
+
+def _exit_with_parent() -> None:
+    """At once, so that the next command finds the run unlocked. Its checkpoints are whole."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,127 @@
+"""A job in a scratch folder on another machine, whose files travel as bytes."""
+
+import dataclasses
+import tempfile
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from environment import UserError
+from experiments.jobs import inputs
+from experiments.jobs.job import LATEST, RESULT, Job
+from experiments.jobs.work import perform
+from learning.checkpoint import write_atomically
+
+SECONDS_BETWEEN_NEWS = 2
+
+
+@dataclass(frozen=True)
+class Luggage:
+    own: dict[str, bytes]
+    """The job's folder so far, by relative path."""
+    needed: dict[str, bytes]
+    """Its inputs and plugin files, by absolute path."""
+
+    @classmethod
+    def of(cls, job: Job) -> "Luggage":
+        named = [
+            file for path in inputs.named_paths(job.settings) for file in inputs.files_at(path)
+        ]
+        files = inputs.run_files(job.folder)
+        return cls(
+            {file.relative_to(job.folder).as_posix(): file.read_bytes() for file in files},
+            {str(file): Path(file).read_bytes() for file in {*named, *_plugin_files(job)}},
+        )
+
+
+@dataclass(frozen=True)
+class News:
+    changed: dict[str, bytes]
+    removed: list[str]
+    failure: str | None
+    """None while the job runs, and empty if it ended well."""
+
+    def apply_to(self, folder: Path) -> None:
+        """In such an order that the folder can be resumed at any moment."""
+        # A log never lags behind latest.pt, and a folder without that file holds no run at all.
+        is_new = not (folder / LATEST).exists()
+        ranks = {LATEST: -1 if is_new else 1, RESULT: 2}
+        order = sorted(self.changed, key=lambda name: ranks.get(name, 0))
+        _unpack({name: self.changed[name] for name in order}, folder)
+        for name in self.removed:
+            _within(folder, name).unlink(missing_ok=True)
+
+
+class RemoteJob:
+    """It has a process to itself, and trains in a thread so that it can answer meanwhile."""
+
+    def ready(self) -> None:
+        """Answers once the job has its resources. Only then is the luggage packed."""
+
+    def begin(self, job: Job, luggage: Luggage) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="rapport-", ignore_cleanup_errors=True)
+        root = Path(self._scratch.name).resolve()
+        self._folder = root / job.folder.name
+        self._folder.mkdir()
+
+        def here(path: str) -> str:
+            return str(Path(".inputs", *Path(path).parts[1:]))
+
+        _unpack(luggage.own, self._folder)
+        _unpack({here(path): content for path, content in luggage.needed.items()}, root)
+        moves = {path: str(root / here(path)) for path in inputs.named_paths(job.settings)}
+        inputs.follow_moves(self._folder, moves)
+        self._back = {new: old for old, new in moves.items()}
+        self._sent = {name: _stamp(self._folder / name) for name in luggage.own}
+        plugins = inputs.moved(job.plugins, {p: str(root / here(p)) for p in _plugin_files(job)})
+        job = dataclasses.replace(
+            job, folder=self._folder, settings=inputs.moved(job.settings, moves), plugins=plugins
+        )
+        self._outcome: list[str] = []
+        self._thread = threading.Thread(
+            target=lambda: self._outcome.append(perform(job)), daemon=True
+        )
+        self._thread.start()
+
+    def news(self, is_last: bool = False) -> News:
+        self._thread.join(0 if is_last else SECONDS_BETWEEN_NEWS)
+        failure = self._outcome[0] if self._outcome else None
+        files = {
+            file.relative_to(self._folder).as_posix(): file
+            for file in inputs.run_files(self._folder)
+            if file.name != RESULT or failure == ""
+        }
+        changed = {}
+        for name, file in files.items():
+            # The run may have removed a checkpoint that is no longer among its best.
+            with suppress(FileNotFoundError, UserError):
+                if (stamp := _stamp(file)) != self._sent.get(name):
+                    changed[name], self._sent[name] = inputs.read_moved(file, self._back), stamp
+        removed = [name for name in list(self._sent) if name not in files and self._sent.pop(name)]
+        if is_last or failure is not None:
+            self._scratch.cleanup()
+        return News(changed, removed, failure)
+
+
+def _plugin_files(job: Job) -> list[str]:
+    return [name for name in job.plugins if name.endswith(".py")]
+
+
+def _stamp(file: Path) -> tuple[int, ...]:
+    status = file.stat()
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def _unpack(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        path = _within(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+
+
+def _within(folder: Path, name: str) -> Path:
+    if Path(name).anchor or ".." in Path(name).parts:
+        raise UserError(f"The file {name!r} would lie outside {folder}.")
+    return folder / name

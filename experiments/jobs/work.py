@@ -1,0 +1,70 @@
+"""What a job's process does, wherever it runs."""
+
+import dataclasses
+import os
+import signal
+import sys
+import traceback
+
+from environment import Task, UserError
+from environment.common.global_random import seed_global_generators
+from evaluation import OnlineSettings, Result, online_test
+from evaluation.export import write_json
+from evaluation.summary import summarise
+from evaluation.training import validate
+from experiments.jobs.job import LOG, RESULT, SCORES, Job
+from experiments.stages import open_stage
+from learning import Trained, import_plugins, runtime
+from learning.configuration import restore_config
+from learning.plugins import trust_named_code
+
+
+def perform(job: Job) -> str:
+    """Why it failed, or nothing. The process's output goes to the job's log from now on."""
+    try:
+        log = (job.folder / LOG).open("a", buffering=1, encoding="utf-8", errors="replace")
+        for descriptor in (1, 2):
+            os.dup2(log.fileno(), descriptor)
+        sys.stdout = sys.stderr = log
+        import_plugins(job.plugins)
+        # The command has had the user's word for all that the settings name.
+        trust_named_code(job.settings["env_name"], job.settings)
+        (_score_agent if "agent" in job.settings else _train)(job)
+    except UserError as error:
+        print(f"error: {error}")
+        return str(error)
+    except BaseException as error:
+        traceback.print_exc()
+        return traceback.format_exception_only(error)[0].strip()
+    return ""
+
+
+def _train(job: Job) -> None:
+    with open_stage(restore_config(job.settings), job.folder) as run:
+        run.train(validate)
+        if run.stopped_by:
+            raise UserError(f"It was stopped by {signal.Signals(run.stopped_by).name}.")
+        _conclude(job, run.trainer.trained(), run.trainer.task)
+
+
+def _score_agent(job: Job) -> None:
+    device = runtime.prepare(job.settings["threads"], job.settings["cuda"])
+    # Without `whole`, a self-play agent meets the training pool too, and not itself.
+    trained = dataclasses.replace(Trained.load(job.settings["agent"]), whole=None)
+    for module in filter(None, (trained.policy, trained.classifier)):
+        module.to(device)
+    _conclude(job, trained, restore_config(job.settings).task())
+
+
+def _conclude(job: Job, trained: Trained, task: Task) -> None:
+    def play(**changes: object) -> Result:
+        seed_global_generators(0)
+        settings = OnlineSettings.read(job.test | {"latent_periods": 0} | changes)
+        result = online_test(trained, settings, task)
+        print(f"\n{summarise(result)}\n")
+        return result
+
+    write_json(play(), job.folder / SCORES)
+    own = play(pool="train", references=False).scores if trained.whole else {}
+    means = {name: own[name].overall.mean for name in ("return", "success") if name in own}
+    job.write(RESULT, {"scoring": job.scoring, "own_partners": means})

@@ -1,0 +1,171 @@
+"""A pool of learned peers: self-play runs, each taken at several stages of its training."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import pydantic
+
+from environment import Settings, Task, UserError
+from environment.common.settings import Count
+from environment.common.yaml_files import to_yaml
+from environment.pool import POOL_NAMES
+from environment.task import find_game
+from experiments.comparison import aligned
+from experiments.jobs import Job, RunnerSettings
+from experiments.jobs.job import LATEST, folder_name
+from experiments.study_file import Seed
+from learning import Config, Trained, checkpoint, configure, recipes
+from learning.model.inputs import is_privileged
+from learning.monitor.success_probe import may_report_success
+from learning.run_settings import RunSettings
+
+OUTPUTS = ("runs", "peers", "pool.yaml")
+Stage = Literal["early", "middle", "final"]
+STAGES: tuple[Stage, ...] = ("early", "middle", "final")
+
+
+class PopulationSettings(Settings):
+    """Population"""
+
+    train_seeds: tuple[Seed, ...] = pydantic.Field((101, 102, 103, 104), min_length=1)
+    """The self-play seeds whose agents are the training peers."""
+    validation_seeds: tuple[Seed, ...] = (201,)
+    """Those of the validation peers. With none, the training peers serve."""
+    eval_seeds: tuple[Seed, ...] = pydantic.Field((301, 302), min_length=1)
+    """Those of the held-out peers."""
+    desires: tuple[Count, ...] = ()
+    """Train every seed once with each of these as its --desire-id."""
+    stages: tuple[Stage, ...] = pydantic.Field(STAGES, min_length=1)
+    """The checkpoints of each run that become training peers."""
+    held_out_stages: tuple[Stage, ...] = pydantic.Field(("final",), min_length=1)
+    """Those that become validation and evaluation peers."""
+
+    @pydantic.model_validator(mode="after")
+    def _check(self) -> Self:
+        seeds = (*self.train_seeds, *self.validation_seeds, *self.eval_seeds)
+        if len(set(seeds)) < len(seeds):
+            raise ValueError(
+                f"The seed {max(seeds, key=seeds.count)} is given twice. --train-seeds, "
+                "--validation-seeds and --eval-seeds must all differ."
+            )
+        if len(set(self.desires)) < len(self.desires):
+            raise ValueError("--desires names one twice.")
+        return self
+
+
+@dataclass(frozen=True)
+class Member:
+    pool: str
+    stages: tuple[Stage, ...]
+    desire: int | None
+    job: Job
+
+
+def plan_population(
+    population: PopulationSettings,
+    recipe: str,
+    folder: Path,
+    runner: RunnerSettings,
+    plugins: Sequence[str],
+    flags: Mapping[str, Any],
+) -> list[Member]:
+    runner.check_against(flags)
+    if "seed" in flags:
+        raise UserError("A population takes --train-seeds and --eval-seeds in place of --seed.")
+    if "desire_id" in flags:
+        raise UserError("A population takes --desires in place of --desire-id.")
+    configs = {
+        desire: _self_play(recipe, {**flags, **({"desire_id": desire} if desire else {})})
+        for desire in population.desires or (None,)
+    }
+    members = []
+    for pool in POOL_NAMES:
+        stages = population.stages if pool == "train" else population.held_out_stages
+        for seed, desire in itertools.product(getattr(population, f"{pool}_seeds"), configs):
+            wish, settings = f"desire{desire} " * bool(desire), configs[desire].to_dict()
+            title = f"{settings['exp_name'] or 'self-play'} {wish}".strip()
+            name, settings = f"{wish}seed{seed}", settings | {"seed": seed, "exp_name": title}
+            job = Job.of(name, folder / "runs" / folder_name(name), settings, runner, plugins)
+            members.append(Member(pool, stages, desire, job))
+    return members
+
+
+def _self_play(recipe: str, flags: dict[str, Any]) -> Config:
+    """With a seat for every player, and the checkpoints that the stages need."""
+    built_in, own = recipes.load(recipe, flags)
+    values = built_in | own | flags
+    if "env_name" not in values:
+        raise UserError("--env-name is needed, such as --env-name Overcooked.")
+    group = find_game(name := str(values["env_name"])).Settings
+    rules = {key: values[key] for key in group.model_fields if key in values}
+    for key in ("multi_agent", "separate_model", "desire_id", "peer_labels"):
+        rules.pop(key, None)
+    task = Task(name, group.read(rules))
+    if len(task.seats) < 2:
+        raise UserError(f"{name} has no seats for peers.")
+    run = RunSettings.read(
+        {key: values[key] for key in ("env_name", "num_env_steps") if key in values}
+    )
+    kept = {"save_interval": max(run.num_env_steps // 3, 1)}
+    if may_report_success(task):
+        kept["save_partial_ckpt"] = 3
+    added = {key: value for key, value in kept.items() if not values.get(key)}
+    if str(flags.get("multi_agent")) == "1":
+        raise UserError("A population grows by self-play: drop --multi-agent 1.")
+    config = configure(recipe=recipe, **({"multi_agent": len(task.seats)} | added | flags))
+    if is_privileged(config):
+        raise UserError(
+            "An agent with privileged history cannot be a peer: add --self-obs-mode "
+            "--self-action-mode."
+        )
+    return config
+
+
+def write_pool(members: Sequence[Member], folder: Path) -> str:
+    """Copy the peers' weights to peers/, and list them. Gives a table for the terminal."""
+    pools: dict[str, list[dict[str, str]]] = {}
+    lines = [["pool", "peer", "step", "from"]]
+    (folder / "peers").mkdir(exist_ok=True)
+    for member in members:
+        for stage, file in choose_stages(member.job).items():
+            if stage not in member.stages:
+                continue
+            name = f"{member.job.name} {stage}"
+            path, whole = f"peers/{folder_name(name)}.pt", _load(file)
+            checkpoint.write_atomically(folder / path, checkpoint.serialise(whole.state_dict()))
+            kind = f"desire{member.desire}" if member.desire else stage
+            pools.setdefault(member.pool, []).append(
+                {"checkpoint": path, "name": name, "kind": kind}
+            )
+            lines.append([member.pool, name, f"{whole.step:,}", file.name])
+    if missing := [pool for pool in ("train", "eval") if pool not in pools]:
+        raise UserError(f"The runs are too short to give the {missing[0]} pool's stages.")
+    checkpoint.write_atomically(folder / "pool.yaml", to_yaml(pools).encode())
+    return aligned(lines)
+
+
+def choose_stages(job: Job) -> dict[Stage, Path]:
+    """Where success first reached a third and two thirds; failing that, those shares of the steps.
+
+    A stage is left out if a run is too short to have a checkpoint of its own for it.
+    """
+    final, parts = job.folder / LATEST, job.settings["save_partial_ckpt"] or 0
+    last = _load(final).step
+    partial = [final.with_name(f"partial_{-(-parts * third // 3)}.pt") for third in (1, 2)]
+    if all(map(Path.exists, partial)) and _load(partial[0]).step < _load(partial[1]).step < last:
+        return dict(zip(STAGES, [*partial, final], strict=True))
+    saved = {int(file.stem[5:]): file for file in final.parent.glob("step_*.pt")}
+    steps, chosen = sorted(step for step in saved if step < last), dict[Stage, Path]()
+    for third, stage in enumerate(STAGES[:2], 1):
+        if steps:
+            nearest = min(steps, key=lambda step: abs(step - last * third / 3))
+            chosen[stage], steps = saved[nearest], [step for step in steps if step > nearest]
+    return chosen | {"final": final}
+
+
+def _load(file: Path) -> Trained:
+    """With all its seats."""
+    return Trained.from_state(checkpoint.read(file), file)

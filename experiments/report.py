@@ -1,0 +1,150 @@
+"""The page of a study or a cross-play, and its charts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.colors import Normalize
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from environment.common.arrays import Array
+from evaluation.render.scene import INK, MUTED, PAPER
+from evaluation.report.page import write_page
+from evaluation.report.plotting import WIDTH, Chart, chart_style, finish, new_axes
+from evaluation.report.runs import COLOURS, clip
+from evaluation.report.scores import SHARES
+from evaluation.report.summary import cell
+from experiments.comparison import MEASURES, MOST_RIVALS, Comparison
+from learning.run_folder import read_metrics
+
+_MOST_NAMED, _MOST_NUMBERED_PEERS, _POINTS = 60, 24, 100
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """One measure of every agent against every peer set. NaN stands for no value."""
+
+    measure: str
+    agents: list[str]
+    peers: list[str]
+    values: Array
+
+    def text(self, value: float) -> str:
+        if np.isnan(value):
+            return "-"
+        if self.measure in SHARES:
+            return f"{value:.0%}"
+        largest = np.nanmax(np.abs(self.values))
+        return f"{value:z.{2 if largest < 10 else 1 if largest < 100 else 0}f}"
+
+
+def write_comparison(
+    out: Path,
+    heading: Mapping[str, str],
+    comparisons: Sequence[Comparison],
+    notes: Sequence[str],
+    folders: Mapping[str, Sequence[Path]] | None = None,
+    matrices: Sequence[Matrix] = (),
+) -> None:
+    """`heading` has the page's `kind`, `game` and `conditions`; `folders`, each method's runs."""
+    methods = dict.fromkeys(each.method for one in comparisons for each in one.standings)
+    colours = dict(zip(methods, cycle(COLOURS)))
+    logged = folders or {}
+    leaders = {name: logged[name] for name in list(methods)[: len(COLOURS)] if name in logged}
+    with chart_style():
+        curves = [_learning_curve(leaders, measure, colours) for measure in ("success", "return")]
+        charts = {
+            "intervals": [_interval_chart(each, colours) for each in comparisons],
+            "heat_maps": [_heat_map(matrix) for matrix in matrices],
+            "learning": list(filter(None, curves)),
+        }
+    write_page(
+        Path(__file__).parent / "assets" / "comparison.html",
+        out,
+        comparisons=comparisons,
+        matrices=matrices,
+        notes=notes,
+        colours=colours,
+        cell=cell,
+        measures=MEASURES,
+        **heading,
+        **charts,
+    )
+
+
+def _interval_chart(comparison: Comparison, colours: Mapping[str, str]) -> Chart:
+    standings = comparison.standings[:MOST_RIVALS]
+    axes = new_axes("", comparison.title, 0.8 + 0.34 * len(standings))
+    for row, each in enumerate(standings):
+        colour = colours[each.method]
+        axes.hlines(row, each.mean.low, each.mean.high, color=colour, alpha=0.35, lw=11)
+        axes.plot(each.mean.mean, row, "|", color=colour, ms=15, mew=2.2)
+        axes.plot(each.scores, [row] * len(each.scores), "o", color=INK, ms=2.5, alpha=0.7)
+    axes.set_yticks(range(len(standings)), [clip(each.method) for each in standings], color=INK)
+    axes.set_ylim(len(standings) - 0.5, -0.5)
+    axes.grid(False, axis="y")
+    axes.tick_params(axis="y", length=0)
+    if comparison.measure in SHARES:
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+    legend: list[tuple[Artist, str]] = [
+        (Line2D([], [], color=MUTED, ls="", marker="|", ms=9, mew=2.2), "mean"),
+        (Line2D([], [], color=MUTED, alpha=0.35, lw=7), "95% interval"),
+        (Line2D([], [], color=INK, ls="", marker="o", ms=2.5), "one run"),
+    ]
+    return finish(axes, comparison.title, legend)
+
+
+def _learning_curve(
+    folders: Mapping[str, Sequence[Path]], measure: str, colours: Mapping[str, str]
+) -> Chart | None:
+    axes, name = new_axes(MEASURES[measure], "environment steps"), f"train/{measure}"
+    legend: list[tuple[Artist, str]] = []
+    for method, runs in folders.items():
+        logs = [[(at["step"], at[name]) for at in read_metrics(run) if name in at] for run in runs]
+        points = [np.transpose(log) for log in logs if log]
+        if not points:
+            continue
+        first, last = max(log[0, 0] for log in points), min(log[0, -1] for log in points)
+        steps = np.linspace(first, last, _POINTS)
+        values = np.array([np.interp(steps, *log) for log in points])
+        style: dict[str, Any] = {"color": colours[method]}
+        axes.fill_between(steps, values.min(0), values.max(0), alpha=0.18, lw=0, **style)
+        (line,) = axes.plot(steps, values.mean(0), marker="." * int(first == last), **style)
+        legend.append((line, clip(method)))
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    if measure in SHARES:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return finish(axes, f"{MEASURES[measure]} during training", legend) if legend else None
+
+
+def _heat_map(matrix: Matrix) -> Chart:
+    agents, peers = matrix.values.shape
+    axes = new_axes(MEASURES[matrix.measure], "peer set", 2.2 + 0.26 * min(agents, _MOST_NAMED))
+    figure = axes.get_figure(root=True)
+    assert figure
+    figure.set_figwidth(2 * WIDTH)
+    ends = np.nanmin(matrix.values), np.nanmax(matrix.values)
+    is_share = matrix.measure in (*SHARES, "proximity")
+    scale = Normalize(0, 1) if is_share else Normalize(*ends)
+    image = axes.imshow(matrix.values, "viridis", scale, aspect="auto", interpolation="none")
+    numbers = PercentFormatter(1) if matrix.measure in SHARES else None
+    figure.colorbar(image, format=numbers, pad=0.015).ax.spines[:].set_visible(False)
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    if agents <= _MOST_NAMED:
+        axes.set_yticks(range(agents), list(map(clip, matrix.agents)), color=INK)
+    if peers <= _MOST_NAMED:
+        slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+        axes.set_xticks(range(peers), list(map(clip, matrix.peers)), color=INK, **slanted)
+    if agents <= _MOST_NAMED and peers <= _MOST_NUMBERED_PEERS:
+        for (agent, peer), value in np.ndenumerate(matrix.values):
+            colour = PAPER if scale(value) <= 0.6 else INK
+            axes.text(peer, agent, matrix.text(value), size=7.5, c=colour, ha="center", va="center")
+    return finish(axes, f"{MEASURES[matrix.measure]} in cross-play")

@@ -1,0 +1,58 @@
+"""A game of conventions, whose runs fail or wait when a test wants them to."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from gymnasium import spaces
+
+from environment import GAMES, Outcome
+from tests.tiny_games import TinyGame
+
+WAITS, RAISES, DIES = 2, 13, 14
+"""Seeds. The first waits, half-way through its training, while the file $MEET_GATE exists."""
+HALF_WAY = 42
+
+
+@GAMES.register("Meet")
+class Meet(TinyGame):
+    """Both seats are paid if they choose the same of three places."""
+
+    observation_space = spaces.Discrete(1)
+    horizon = 1
+    signals = ("success",)
+
+    def __init__(self, settings, num_envs, seed):
+        super().__init__(settings, num_envs, seed)
+        self.moves = np.zeros(1, np.int64)
+
+    def reset(self, rows):
+        pass
+
+    def observe(self, rows, seat):
+        return np.ones((len(rows), 1), np.float32)
+
+    def step(self, rows, actions):
+        self.moves += 1
+        if self.moves == HALF_WAY:
+            meet_fate(torch.initial_seed())
+        met, over = actions[0] == actions[1], np.ones(len(rows), bool)
+        return Outcome(np.stack([met, met], 1), over, ~over, {"success": met})
+
+    def arrays(self):
+        return {"moves": self.moves}
+
+
+def meet_fate(seed):
+    if seed == RAISES:
+        raise ZeroDivisionError("<b>unlucky")
+    if seed == DIES:
+        os.kill(os.getpid(), signal.SIGKILL)
+    if seed == WAITS and "MEET_GATE" in os.environ:
+        gate = Path(os.environ["MEET_GATE"])
+        gate.with_name("waiting").touch()
+        while gate.exists():
+            time.sleep(0.05)
