@@ -182,8 +182,8 @@ def in_a_wrapper(num_envs):
     return SimpleNamespace(unwrapped=env, reset=env.reset, step=env.step)
 
 
-def of_three():
-    return VecTask(3)
+def of_five():
+    return VecTask(5)
 
 
 def not_a_simulator():

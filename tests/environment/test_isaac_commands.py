@@ -105,6 +105,12 @@ def test_wrappers_apply(finished, tmp_path):
     assert saved(high)["spec"]["waits"] and read_metrics(high)[-1]["train/length"] <= 3
 
 
+def test_a_teacher_with_critic_only_state_is_distilled(finished, tmp_path):
+    student = trained(tmp_path / "run", "VecTask", SHORT, "--lr 1e-2 --distil-from", finished[0])
+    first, last = (line["loss/distillation"] for line in read_metrics(student))
+    assert last < first
+
+
 def test_stored_settings_start_no_simulator_unasked(finished, refusal, monkeypatch, tmp_path):
     monkeypatch.setattr(plugins, "_named_by_user", set())
     folder = finished[0]
@@ -121,8 +127,8 @@ def test_stored_settings_start_no_simulator_unasked(finished, refusal, monkeypat
         ("vectask", "", "has no callable vectask. Did you mean VecTask?"),
         ("broken", "", "raised OSError: no graphics card"),
         ("not_a_simulator", "", "type SlideEnv, which fits neither tensor contract"),
-        ("of_three", "", "Pass --num-processes 3"),
-        ("of_three", "--env-kwargs '{task: Ant}'", "unexpected keyword argument 'task'"),
+        ("of_five", "", "Pass --num-processes 5"),
+        ("of_five", "--env-kwargs '{task: Ant}'", "unexpected keyword argument 'task'"),
         ("VecTask", "--env-kwargs '{num_envs: 2}'", "which --num-processes sets"),
         ("VecTask", "--no-use-dummy-vec-env", "always steps in this process"),
         ("VecTask", "--multi-agent 2", "--multi-agent has no effect"),

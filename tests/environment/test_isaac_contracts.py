@@ -8,6 +8,7 @@ from torch.overrides import TorchFunctionMode
 
 from environment import Task, UserError, isaac
 from environment.task import find_game
+from environment.time_aware.settings import TimeSettings
 from tests import isaac_doubles as doubles
 from tests.isaac_doubles import LIMIT, STARTS, made, name_of, without_a_simulator  # noqa: F401
 from tests.outside_envs import task_of
@@ -87,6 +88,17 @@ def test_the_transitions_are_those_of_gymnasium(back_end, expected):
     assert fields.keys() == expected.keys() >= {"cost/0", "cost/1", "instability"}
     for name, field in fields.items():
         torch.testing.assert_close(field, expected[name], msg=name)
+
+
+def test_a_wasted_step_does_not_move_the_clocks_of_time_awareness():
+    def timed(task, **options):
+        settings = TimeSettings.read({"time_mode": "fastest", **options})
+        return transitions(env_of(Task(task.name, task.settings, [settings])))
+
+    gym = task_of(f"{doubles.__name__}:Slide-v0", env_kwargs={"max_episode_steps": LIMIT})
+    expected = timed(gym, step_seconds=0.05)
+    assert len(expected["reward"].unique()) > 2
+    torch.testing.assert_close(timed(isaac_task("of_five")), expected)
 
 
 def test_exactly_the_step_after_an_ending_is_wasted():
