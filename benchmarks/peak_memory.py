@@ -1,10 +1,11 @@
 """Memory of the contrastive loss and of replay: `python -m benchmarks.peak_memory`."""
 
 import multiprocessing
+import tempfile
 from typing import Any
 
 from benchmarks.measure import peak_gigabytes, print_machine
-from learning import Trainer, configure
+from learning import Trainer, checkpoint, configure
 
 # Seven rollouts overfill the default replay of 5,000 steps for each environment.
 CASES: dict[str, tuple[int, dict[str, Any]]] = {
@@ -19,6 +20,8 @@ def peak(updates: int, flags: dict[str, Any]) -> float:
     )
     for _ in range(updates):
         trainer.update()
+    with tempfile.TemporaryFile() as file:
+        checkpoint.dump(trainer.state_dict(), file)
     return peak_gigabytes()
 
 

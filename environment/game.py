@@ -38,6 +38,15 @@ class GameSettings(Settings):
     separate_model: bool = False
     """In self-play, each seat has its own weights."""
 
+    def rules(self) -> dict[str, Any]:
+        """The settings that make the game what it is, whoever the peers are."""
+        others = {
+            *DrawnPoolSettings.model_fields,
+            *getattr(self, "drawing", ()),
+            "use_dummy_vec_env",
+        }
+        return self.model_dump(exclude={*others, "desire_id"} - {"player_id"})
+
     def for_pools(self) -> Self:
         """These settings, for playing one seat against a pool."""
         return self.model_copy(update={"multi_agent": 1, "separate_model": False})

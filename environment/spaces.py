@@ -17,9 +17,11 @@ Space = spaces.Space[Any]
 def describe(space: Space) -> dict[str, Any]:
     """What flattening needs to know of an observation space, as plain data."""
     if isinstance(space, spaces.Box | spaces.MultiBinary):
-        is_picture = space.dtype == np.uint8 and len(space.shape) == 3
-        scale = float(max(np.max(getattr(space, "high", 1)), 1)) if is_picture else 1.0
-        return {"kind": "box", "shape": [int(n) for n in space.shape], "scale": scale}
+        shape, top = [int(n) for n in space.shape], float(np.max(getattr(space, "high", 1)))
+        if space.dtype == np.uint8 and len(shape) == 2 and top == 255:
+            shape = [1, *shape]  # A grey picture.
+        is_picture = space.dtype == np.uint8 and len(shape) == 3
+        return {"kind": "box", "shape": shape, "scale": max(top, 1.0) if is_picture else 1.0}
     if isinstance(space, spaces.Discrete):
         return {"kind": "choices", "sizes": [int(space.n)], "starts": [int(space.start)]}
     if isinstance(space, spaces.MultiDiscrete):

@@ -43,6 +43,8 @@ def find_game(name: str) -> type[Game] | type[Simulator]:
 def _game_class(name: str) -> type[Game]:
     if name in GAMES:
         return GAMES[name]
+    if name.startswith(("pettingzoo.", "mpe2.")) and ":" not in name:
+        raise UserError(f"Unknown environment {name!r}. Did you mean {PREFIX}{name}?")
     if ":" not in name and name not in gymnasium.registry:
         raise UserError(
             f"Unknown environment {name!r}.{did_you_mean(name, [*GAMES, *gymnasium.registry])} "

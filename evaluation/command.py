@@ -68,6 +68,9 @@ def execute(options: dict[str, Any]) -> int:
         else None
     )
     trained = Trained.load(path, seat)
+    _refuse_training_flags(
+        flags, settings.pool or ("train" if trained.is_best_response else "eval")
+    )
     if latents and not (trained.policy.latent and settings.latent_periods):
         raise UserError("--latents needs an agent with a latent, and --latent-periods above 0.")
     device = runtime.prepare(command.threads, command.cuda)
@@ -99,6 +102,12 @@ def choose_task(trained: Trained, env_name: str | None, changes: Mapping[str, An
     stored = trained.config[GameSettings].model_dump() if name == own_name else {}
     if "pool_file" in changes:
         stored = {key: value for key, value in stored.items() if not is_about_pools(key, group)}
+        listed = GameSettings.read({"pool_file": changes["pool_file"]}).pool_file
+        if listed and not any(peer.kind for peers in listed.train for peer in peers):
+            stored.pop("peer_labels", None)
+    if "env_kwargs" in changes:
+        given = group.read({"env_kwargs": changes["env_kwargs"]}).model_dump()["env_kwargs"]
+        changes["env_kwargs"] = stored.get("env_kwargs", {}) | given
     # What the user names on the command line is theirs to trust.
     require_named_code("" if env_name else name, stored)
     on_gpu = trained.policy.device.type == "cuda"
@@ -123,6 +132,14 @@ def is_about_pools(setting: str, group: type[Settings]) -> bool:
     return setting.endswith("_pool_size") or setting in (*others, *getattr(group, "drawing", ()))
 
 
+def _refuse_training_flags(flags: Mapping[str, Any], pool: str) -> None:
+    for name in flags:
+        if name in ("opponent_id", "opponent_pool", "multi_agent", "separate_model", "desire_id"):
+            raise UserError(f"{flag(name)} is for training. Choose peers with --pool and --peers.")
+        if name.endswith("_pool_size") and name != f"{pool}_pool_size":
+            raise UserError(f"{flag(name)} has no effect with --pool {pool}.")
+
+
 def _take(group: type[Settings], flags: dict[str, Any]) -> dict[str, Any]:
     return {name: flags.pop(name) for name in group.model_fields if name in flags}
 
@@ -137,6 +154,8 @@ def _destination(name: str, file: str | None) -> Path | None:
         raise UserError(f"{flag(name)}: cannot write {path}: {cause}.")
     if path.exists() and not path.is_file():
         raise UserError(f"{flag(name)}: {path} is not a plain file.")
+    if path.suffix.lower() != (suffix := {"csv": ".csv", "latents": ".npz"}[name]):
+        raise UserError(f"{flag(name)} must end in {suffix}, not {path.name!r}.")
     return path
 
 

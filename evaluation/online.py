@@ -1,13 +1,13 @@
 """The online test: frozen weights, an empty history, and one period after another."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
 import torch
 
 from environment import Task
 from environment.common.arrays import Array, child_seed
+from environment.common.global_random import seeded
 from evaluation.analyses import ANALYSES, Analysis
 from evaluation.contestants import RandomPlayer, TrainedAgent
 from evaluation.periods import Contestant, MakeContestant, Sheet, play
@@ -35,7 +35,7 @@ def online_test(
 ) -> Result:
     """Score an agent in `task`, by default the one that it was trained in.
 
-    It plays on the policy's device, and leaves torch's random state as it was. Without
+    It plays on the policy's device, and leaves the global random generators as they were. Without
     `intervals`, each estimate's `low` and `high` are its mean.
     """
     settings = settings or OnlineSettings()
@@ -44,7 +44,7 @@ def online_test(
     references: dict[str, MakeContestant] = {}
     if settings.references:
         references = {"random": RandomPlayer, **analysis.references()}
-    contest = _Contest(plan, trained.policy.device, 1 + len(references), intervals, progress)
+    contest = _Contest(plan, 1 + len(references), intervals, progress)
     kept = _LatentKeeper(plan, trained.policy.latent_size)
 
     def agent(plan: Plan, sheet: Sheet) -> Contestant:
@@ -76,12 +76,11 @@ class _Contest:
     def __init__(
         self,
         plan: Plan,
-        device: torch.device,
         contestants: int,
         intervals: bool,
         progress: Progress | None,
     ) -> None:
-        self._plan, self._device, self._progress = plan, device, progress
+        self._plan, self._progress = plan, progress
         self._resamples = RESAMPLES if intervals else 0
         self._played, self._total = 0, contestants * plan.periods
         self.notes: list[str] = []
@@ -93,7 +92,7 @@ class _Contest:
         for start in range(0, plan.periods, plan.block_size):
             first = np.arange(start, min(start + plan.block_size, plan.periods)) % peers
             sheet = Sheet(plan.schedule(first, child_seed(seed, _SCHEDULE, start)))
-            with torch.no_grad(), _seeded(child_seed(seed, _ACTIONS, start), self._device):
+            with torch.no_grad(), seeded(child_seed(seed, _ACTIONS, start)):
                 play(make(plan, sheet), child_seed(seed, _GAMES, start))
             bootstrap.add(first, sheet.measures)
             signals |= sheet.signals_seen
@@ -126,14 +125,3 @@ class _LatentKeeper:
         if not self._blocks:
             return None
         return Latents(*map(np.concatenate, zip(*self._blocks, strict=True)))
-
-
-@contextmanager
-def _seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """`torch.manual_seed` would also reseed the GPUs that are not in use."""
-    gpus = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(devices=gpus):
-        torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            torch.cuda.default_generators[gpu.index].manual_seed(seed)
-        yield

@@ -9,9 +9,10 @@ import numpy as np
 from environment import Task, UserError
 from environment.adapters.outside_game import OutsideGame
 from environment.common.arrays import Array
-from environment.pool import Pool
+from environment.pool import Pool, label_table
 from environment.task import IsaacTask
 from evaluation.settings import OnlineSettings
+from learning.algo.objectives.classification import ClassificationSettings
 from learning.monitor.settings import MonitorSettings
 from learning.network_peer import own_partners
 from learning.run_settings import RunSettings
@@ -79,6 +80,8 @@ def make_plan(trained: Trained, settings: OnlineSettings, task: Task) -> Plan:
     if max(settings.peers, default=0) >= size:
         raise UserError(f"--peers: the {pool_name} pool's peer sets are 0 to {size - 1}.")
     peers = np.array(settings.peers or range(size))
+    if pool_name != "train":
+        notes += _notes_on_peers(trained, task, [getattr(task.pools, pool_name)[n] for n in peers])
     episodes = (
         settings.episodes or monitor.eval_episodes or trained.config[HistorySettings].history_size
     )
@@ -129,6 +132,10 @@ def _notes_on_agent(trained: Trained, task: Task) -> list[str]:
     run, notes = trained.config[RunSettings], list(task.notes)
     if trained.step < run.num_env_steps:
         notes.append(f"The agent has had {trained.step:,} of {run.num_env_steps:,} training steps.")
+    if trained.step <= trained.config[ClassificationSettings].policy_cls_warmup_steps > 0:
+        notes.append(
+            "It is still in its warm-up (--policy-cls-warmup-steps): its actor is untrained."
+        )
     if task.name != run.env_name:
         notes.append(f"The agent was trained on {run.env_name}.")
     if trained.policy.knows_peer:
@@ -138,9 +145,24 @@ def _notes_on_agent(trained: Trained, task: Task) -> list[str]:
     return notes
 
 
+def _notes_on_peers(trained: Trained, task: Task, pool: Pool) -> list[str]:
+    notes, names = [], task.spec.label_names
+    was_told = any("also trained against" in note for note in task.notes)
+    known = sum(each in trained.pool for each in describe_pool(pool))
+    if known and pool[0].peers and not (was_told or trained.whole):
+        notes.append(f"The agent was trained against {known} of these {len(pool)} peer sets.")
+    labelled = (label_table(pool, names, task.settings.peer_labels) >= 0).any(0).sum()
+    if trained.classifier and 0 < labelled < len(names):
+        notes.append(
+            f"Identification covers {labelled} of {len(names)} peer seats: training had no peers "
+            "like the others."
+        )
+    return notes
+
+
 def _choose_pool(trained: Trained, settings: OnlineSettings, task: Task) -> str:
     if not trained.policy.knows_peer:
-        return settings.pool or "eval"
+        return settings.pool or ("train" if trained.is_best_response else "eval")
     reason = "This agent has a network or a latent for each of its training peers"
     if settings.pool not in (None, "train"):
         raise UserError(f"{reason}, so it can only play --pool train.")

@@ -15,14 +15,18 @@ from learning.monitor.settings import MonitorSettings
 from learning.plugins import plugin_words
 from learning.trained import Trained
 
+VALIDATION_SEED = 2**32 - 1
+"""Not the final test's, or a task with no peers would be scored on the games that chose best.pt."""
+
 
 def validate(trained: Trained, task: Task) -> dict[str, float]:
     """`return`, and `success` where the game has it. Every call plays the same games."""
     settings = OnlineSettings(
-        pool="train" if trained.policy.knows_peer or trained.whole else "validation",
+        pool="train" if trained.is_best_response or trained.whole else "validation",
         repeats=trained.config[MonitorSettings].validation_repeats,
         references=False,
         latent_periods=0,
+        seed=VALIDATION_SEED,
     )
     scores = online_test(trained, settings, task, intervals=False).scores
     # Where the exact value is known, the luck of the cards need not choose best.pt.

@@ -8,6 +8,7 @@ from learning.algo.dqn import DQN
 from learning.algo.objective import OBJECTIVES, Objective
 from learning.algo.ppo import PPO_
 from learning.algo.vbpe import VBPE
+from learning.collector import RolloutSettings
 from learning.config import CheckedSettings, Config
 from learning.configuration import configure
 from learning.model.aggregation import AGGREGATIONS, Aggregation
@@ -41,6 +42,7 @@ __all__ = [
     "NetworkPeer",
     "Objective",
     "PeriodicHistoryStorage",
+    "RolloutSettings",
     "RolloutStorage",
     "Run",
     "Trained",

@@ -4,9 +4,10 @@ import io
 import os
 import pickle
 import zipfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import torch
@@ -17,12 +18,12 @@ FORMAT_VERSION = 1
 _ARRAY = "__array__"
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes | Callable[[BinaryIO], None]) -> None:
     """Whatever happens meanwhile, `path` holds either its old content or all of the new."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            content(file) if callable(content) else file.write(content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -33,9 +34,18 @@ def write_atomically(path: Path, content: bytes) -> None:
             partial.unlink()
 
 
+def dump(state: dict[str, Any], file: BinaryIO, kind: str = "checkpoint") -> None:
+    plain = {"format": f"rapport {kind}", "version": FORMAT_VERSION, **_to_plain(state)}
+    try:
+        torch.save(plain, file)
+    except RuntimeError as error:
+        # torch hides a full disk behind an error of its own.
+        raise error.__context__ if isinstance(error.__context__, OSError) else error from None
+
+
 def serialise(state: dict[str, Any], kind: str = "checkpoint") -> bytes:
     buffer = io.BytesIO()
-    torch.save({"format": f"rapport {kind}", "version": FORMAT_VERSION, **_to_plain(state)}, buffer)
+    dump(state, buffer, kind)
     return buffer.getvalue()
 
 

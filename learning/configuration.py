@@ -81,6 +81,9 @@ def continued_config(state: Mapping[str, Any], changes: Mapping[str, Any]) -> Co
             "--plugin that it was trained with, or use the version of Rapport that made it."
         )
     changes = _spell_out(changes, None)
+    for name in {*IgnoredSettings.model_fields, "use_dummy_vec_env"} - set(before):
+        if changes.get(name) is not False:
+            changes.pop(name, None)
     config = restore_config(before | changes)
     after = config.to_dict()
     for name in changes:
@@ -95,6 +98,8 @@ def continued_config(state: Mapping[str, Any], changes: Mapping[str, Any]) -> Co
         raise UserError(
             f"--num-env-steps is the run's total, and it has taken {state['step']:,} already."
         )
+    if total > (after["lr_decay_steps"] or total):
+        after["lr_decay_steps"] = None  # Or the rate would stay at 0 from there on.
     if after["early_stop_patience"] and after["eval_interval"] == 0:
         raise UserError("--early-stop-patience has no effect: this run has no validation.")
     config[TrackerSettings].require_extras()

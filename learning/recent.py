@@ -41,8 +41,11 @@ class RecentPast:
         return torch.cat([obs, *self._parts.values()], 1) if self._parts else obs
 
     def period_fraction(self) -> Tensor:
-        """[rows, 1]: the finished episodes, as a share of a training period."""
-        fraction = self._episode[:, None] / self._period_episodes
+        """[rows, 1]: the finished episodes, as a share of a training period. It goes no higher
+        than it did in training."""
+        fraction = (
+            np.minimum(self._episode[:, None], self._period_episodes - 1) / self._period_episodes
+        )
         return torch.as_tensor(fraction, dtype=torch.float32, device=self._device)
 
     def observe_action(self, action: Tensor, step: Step) -> None:

@@ -95,9 +95,11 @@ class RunFolder:
             raise UserError(f"Cannot write {self._metrics}: {error.strerror}.") from None
 
     def save(self, state: dict[str, Any], names: Iterable[str]) -> None:
-        content = checkpoint.serialise(state)
+        # Straight to the file: with a replay, a copy in memory would double the peak.
         for name in names:
-            checkpoint.write_atomically(self.checkpoints / f"{name}.pt", content)
+            checkpoint.write_atomically(
+                self.checkpoints / f"{name}.pt", lambda file: checkpoint.dump(state, file)
+            )
 
     def close(self) -> None:
         self._lock.release()

@@ -14,6 +14,7 @@ from learning import checkpoint
 from learning.algo.base import ALGORITHMS
 from learning.config import Config
 from learning.configuration import restore_config
+from learning.mode import ModeSettings
 from learning.model.classifier import Classifier
 from learning.model.inputs import InputSettings, is_privileged
 from learning.model.policy import LatentPolicy
@@ -86,6 +87,12 @@ class Trained:
     def is_privileged(self) -> bool:
         """Whether its scores must be marked "privileged history"."""
         return is_privileged(self.config)
+
+    @property
+    def is_best_response(self) -> bool:
+        """Whether it is meant for its training peers alone, and so is scored against them."""
+        has_one_opponent = self.config[GameSettings].opponent_id is not None
+        return self.policy.knows_peer or (has_one_opponent and self.config[ModeSettings].individual)
 
     def task(self) -> Task:
         """The environment that it was trained in."""

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from environment import EnvSpec, Settings, Task, UserError
+from environment import EnvSpec, GameSettings, Settings, Task, UserError
 from environment.common.settings import flag
 from learning.mode import ModeSettings
 from learning.model.classifier import Classifier
@@ -37,6 +37,11 @@ def load_best_responses(path: str, task: Task) -> BestResponses:
                 f"{each}: best responses must see the plain observation alone, with no recurrence, "
                 "normaliser or --all-has-… flag."
             )
+        there = run.config[GameSettings].rules()
+        if other := [
+            name for name, value in task.settings.rules().items() if there.get(name) != value
+        ]:
+            raise UserError(f"{each} was trained with another {flag(other[0])} than this run's.")
         if policy.outputs != runs[0].policy.outputs:
             raise UserError(f"{each} was trained by another method than {paths[0]}.")
         _require_same_settings(run.policy, runs[0].policy, each, NetworkSettings, InputSettings)
@@ -55,7 +60,9 @@ def adopt_critics(policy: LatentPolicy, teachers: BestResponses) -> None:
     source = "--pretrained-policy-dir"
     if not (policy.critic and teachers.policy.critic):
         raise UserError(f"{source} has no separate critics to adopt: add --use-latent-critic.")
-    _require_same_settings(teachers.policy, policy, source, NetworkSettings, InputSettings)
+    _require_same_settings(
+        teachers.policy, policy, source, NetworkSettings, InputSettings, but="tabular_actor"
+    )
     weights = teachers.policy.critic.state_dict()
     policy.critic.load_state_dict({name: weights[name] for name in policy.critic.state_dict()})
 
@@ -118,10 +125,15 @@ def _copy_weights(
 
 
 def _require_same_settings(
-    saved: LatentPolicy, own: LatentPolicy, path: str, *groups: type[Settings], only: str = ""
+    saved: LatentPolicy,
+    own: LatentPolicy,
+    path: str,
+    *groups: type[Settings],
+    only: str = "",
+    but: str = "",
 ) -> None:
     for group in groups:
-        for name in [only] if only else group.model_fields:
+        for name in [only] if only else (n for n in group.model_fields if n != but):
             there, here = getattr(saved.config[group], name), getattr(own.config[group], name)
             if there != here:
                 raise UserError(f"{path} was trained with {flag(name)} {there}, not {here}.")

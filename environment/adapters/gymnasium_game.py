@@ -1,6 +1,6 @@
 """A Gymnasium environment as a game of one seat."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -35,7 +35,10 @@ class GymnasiumSimulator(Simulator):
         self.env.get_wrapper_attr("set_level")(level)
 
     def reset(self, _: None) -> tuple[Any, Any]:
-        observation, info = self._reset_env()
+        start = self._reset_env()
+        if not (isinstance(start, tuple) and len(start) == 2 and isinstance(start[1], Mapping)):
+            raise UserError("its reset() must return (observation, info), as Gymnasium asks.")
+        observation, info = start
         self._info = InfoReader()
         return observation, self._ask_mask() if self._ask_mask else find_mask(observation, info)
 

@@ -25,3 +25,13 @@ def global_generators_kept() -> Iterator[None]:
     finally:
         random.setstate(python)
         np.random.set_state(numpy)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Every global generator starts from `seed`, and is afterwards as it was."""
+    with global_generators_kept():
+        seed_global_generators(seed % 2**32)
+        if torch.cuda.is_initialized():
+            torch.cuda.manual_seed(seed)
+        yield

@@ -49,4 +49,6 @@ class PredatorPreySettings(DrawnPoolSettings):
                 "Only --num-agents 4 with --num-good-agents 2 is supported: two predators and "
                 f"two prey, not {self.num_agents} agents with {self.num_good_agents} prey."
             )
+        if not (self.shaped_reward or self.collide_reward):
+            raise ValueError("--no-shaped-reward needs --collide-reward, or every reward is 0.")
         return self

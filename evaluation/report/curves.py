@@ -17,11 +17,13 @@ from evaluation.report.scores import MEASURES, SHARES, PlayerScores
 
 _MOST_POINTS, _MOST_MARKERS = 200, 25
 _DASHES = ((0, (1, 1.6)), (0, (4, 2)), (0, (5, 1.5, 1, 1.5)), (0, (2, 1)), (0, (9, 2)))
+_REFERENCE_COLOURS = (MUTED, "#8a5a44", "#3f7d76", "#75569b", INK)
 _LOGGED = (
     ("return", "train/return", "validation/return"),
     ("success", "train/success", "validation/success"),
-    ("accuracy", "classifier/accuracy", "validation/accuracy"),
+    ("accuracy", "classifier/accuracy", ""),
 )
+_TITLES = MEASURES | {"accuracy": "Identification over all steps"}
 
 
 def learning_curves(runs: Sequence[ReportedRun]) -> list[Chart]:
@@ -29,7 +31,7 @@ def learning_curves(runs: Sequence[ReportedRun]) -> list[Chart]:
     for measure, in_training, in_validation in _LOGGED:
         if measure == "success" and not any(measure in run.scores.estimates for run in runs):
             continue
-        axes = new_axes(MEASURES[measure], "environment steps")
+        axes = new_axes(_TITLES[measure], "environment steps")
         legend: list[tuple[Artist, str]] = []
         kinds = {}
         for run in runs:
@@ -52,7 +54,7 @@ def learning_curves(runs: Sequence[ReportedRun]) -> list[Chart]:
             _scale(axes, measure)
             if "validation" in kinds:
                 legend += [(mark, kind) for kind, mark in kinds.items()]
-            charts.append(finish(axes, f"{MEASURES[measure]} during training", legend))
+            charts.append(finish(axes, f"{_TITLES[measure]} during training", legend))
     return charts
 
 
@@ -61,7 +63,8 @@ def logged(run: ReportedRun, name: str) -> Array:
     lines = [line for line in run.metrics if isinstance(line.get(name), int | float)]
     points = np.array([(line["step"], line[name]) for line in lines], float).reshape(-1, 2)
     if len(points) > _MOST_POINTS:
-        points = np.array([part.mean(0) for part in np.array_split(points, _MOST_POINTS)])
+        size = -(-len(points) // _MOST_POINTS)
+        points = np.array([points[at : at + size].mean(0) for at in range(0, len(points), size)])
     return points.T
 
 
@@ -85,10 +88,13 @@ def adaptation_curves(runs: Sequence[ReportedRun]) -> list[Chart]:
                 axes.fill_between(episode, low, high, color=run.colour, alpha=0.18, lw=0)
                 (line,) = axes.plot(episode, mean, color=run.colour, marker=marker, ms=4, zorder=3)
                 legend.append((line, run.label))
-        for (name, player), dashes in zip(runs[0].scores.references.items(), cycle(_DASHES)):
+        styles = cycle(zip(_DASHES, _REFERENCE_COLOURS, strict=True))
+        for (name, player), (dashes, colour) in zip(
+            runs[0].scores.references.items(), styles, strict=False
+        ):
             episode, mean, _, _ = by_episode(player, measure)
             if len(episode):
-                (line,) = axes.plot(episode, mean, color=INK, alpha=0.65, lw=1, linestyle=dashes)
+                (line,) = axes.plot(episode, mean, color=colour, lw=1.1, linestyle=dashes)
                 legend.append((line, clip(name)))
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         _scale(axes, measure)

@@ -44,7 +44,9 @@ def _heat_map(run: ReportedRun, table: Array, measure: str, scale: Normalize) ->
     axes = new_axes("", "episode of the period", 2 + 0.2 * min(peers, _MOST_NAMED_PEERS))
     figure = axes.get_figure(root=True)
     assert figure
-    figure.suptitle(run.label, x=0.01, ha="left", size=10, weight="bold")
+    figure.suptitle(
+        f"{MEASURES[measure]} by peer\n{run.label}", x=0.01, ha="left", size=10, weight="bold"
+    )
     extent = (0.5, episodes + 0.5, peers - 0.5, -0.5)
     image = axes.imshow(table, "viridis", scale, aspect="auto", interpolation="none", extent=extent)
     numbers = PercentFormatter(1) if measure in SHARES else None
@@ -77,7 +79,7 @@ def _latent_map(run: ReportedRun) -> Chart | None:
         return None
     points, shares = principal_components(latents.z)
     axes = new_axes(
-        run.label, f"latent space: first component ({shares[0]:.0%} of the variance)", 3.5
+        f"Latent space\n{run.label}", f"first component ({shares[0]:.0%} of the variance)", 3.5
     )
     axes.set_ylabel(f"second component ({shares[1]:.0%})")
     axes.tick_params(labelbottom=False, labelleft=False, length=0)

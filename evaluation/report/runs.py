@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from environment import Task, UserError, isaac
-from environment.game import DrawnPoolSettings
 from environment.pool import Pool
 from evaluation.online import online_test
 from evaluation.report.scores import RunScores, find_scores
@@ -65,8 +64,7 @@ class ReportedRun:
     @cached_property
     def conditions(self) -> str:
         """Equal for runs whose scores can be compared: the same rules, peers and period."""
-        unrelated = {*DrawnPoolSettings.model_fields, "use_dummy_vec_env"} - {"player_id"}
-        rules = self.task.settings.model_dump(exclude=unrelated)
+        rules = self.task.settings.rules()
         return json.dumps([rules, describe_pool(self.pool), self.scores.episodes], default=str)
 
     def latents(self) -> Latents | None:
@@ -111,7 +109,7 @@ def load_runs(sources: Sequence[str | Path], repeats: int | None) -> list[Report
 def _load(source: Path, repeats: int | None) -> ReportedRun:
     file = checkpoint.locate(source)
     state = checkpoint.read(file)
-    trained = Trained.from_state(state, file)
+    trained = Trained.from_state(state, file).seated()
     home = file.absolute().parent
     folder = source if source.is_dir() else None
     if not folder and home.name == "checkpoints" and (home.parent / "metrics.jsonl").exists():

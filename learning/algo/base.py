@@ -110,6 +110,8 @@ class EpochSettings(CheckedSettings):
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not self.ent_coef_decay_steps:
             self.needs("--ent-coef-decay-steps", "ent_coef_final")
+        elif self.ent_coef_final > self.entropy_coef:
+            self.needs("an --entropy-coef above --ent-coef-final", "ent_coef_decay_steps")
 
 
 class EpochAlgorithm(Algorithm):

@@ -54,7 +54,8 @@ class DQNSettings(CheckedSettings):
             "an algorithm with a critic", "critic_lr", "clip_each_network"
         )
         stale = "--algo ppo (what replay stores would go stale)"
-        config[NetworkSettings].needs(stale, "recurrent_policy")
+        if config[NetworkSettings].recurrent_policy:
+            raise UserError(f"--recurrent-policy needs {stale}.")
         config[InputSettings].needs(stale, "normalize_obs", "normalize_reward")
         if spec.waits:
             raise UserError("--algo dqn needs a learner that acts on every step: use --algo ppo.")

@@ -12,6 +12,7 @@ from environment.common.settings import Count, Positive
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.network import NetworkSettings
+from learning.run_settings import RunSettings
 from learning.schedules import ramp
 
 Snapshot = tuple[list[Tensor], dict[str, Any]]
@@ -40,6 +41,8 @@ class OptimiserSettings(CheckedSettings):
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not self.use_linear_lr_decay:
             self.needs("--use-linear-lr-decay", "lr_decay_steps")
+        if self.lr_decay_steps and config[RunSettings].num_env_steps > self.lr_decay_steps:
+            self.needs("a --num-env-steps within it (the rate would end at 0)", "lr_decay_steps")
         if config[NetworkSettings].share_actor_critic:
             self.needs("--no-share-actor-critic", "critic_lr", "clip_each_network")
         if config[ModeSettings].individual or spec.pool_size == 1:

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from environment import EnvSpec, UserError
+from environment import EnvSpec, GameSettings, UserError
 from environment.common.settings import Positive
 from learning import checkpoint
 from learning.algo.base import ALGORITHMS, EpochAlgorithm, EpochSettings
@@ -60,6 +60,8 @@ class VBPESettings(EpochSettings):
             reason = "--no-collect-all (the stored recurrent state would go stale)"
             config[NetworkSettings].needs(reason, "recurrent_policy")
         config[OptimiserSettings].needs("an algorithm with a critic", "critic_lr")
+        if not config[NetworkSettings].recurrent_policy:
+            mode.needs("--recurrent-policy", "use_meta_episode")
         on_reward = "an algorithm that learns from reward"
         config[InputSettings].needs(on_reward, "normalize_reward", "reward_scale")
         config[RolloutSettings].needs(on_reward, "gamma", "use_proper_time_limit")
@@ -169,6 +171,7 @@ class VBPE(EpochAlgorithm):
         history = config[HistorySettings]
         return {
             "observation_space": self.setup.spec.observation,
+            **config[GameSettings].rules(),
             "training_pool": self.teachers.pool,
             "set_of_labels": self.setup.spec.label_names,
             "history_size": history.history_size,

@@ -53,7 +53,10 @@ class Replay:
         return Batch(flat, index[flat["valid"][index]], self._history)
 
     def state_dict(self) -> dict[str, Any]:
-        fields = {name: field[: self._added].clone() for name, field in self._fields.items()}
+        # A slice would be saved with all that lies behind it; a copy of most of it costs memory.
+        fields = {name: field[: self._added] for name, field in self._fields.items()}
+        if 2 * self._added < self._capacity:
+            fields = {name: field.clone() for name, field in fields.items()}
         history = self._history and self._history.state_dict()
         return {"fields": fields, "added": self._added, "history": history}
 

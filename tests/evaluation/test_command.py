@@ -10,6 +10,7 @@ import torch
 from evaluation.__main__ import main
 from evaluation.training import conclude, validate
 from tests.evaluation.agents import saved, untrained, voter
+from tests.outside_envs import Constant, gym_name
 from tests.tiny_games import LATENT
 
 
@@ -48,7 +49,7 @@ def test_text_has_episodes_peers_and_references(run, folder):
     lines = [line.split() for line in run(folder).splitlines()]
     assert ["1", "0.333", "0.333", "0.333"] in lines
     assert ["2", "keeps", "2", "0.750", "0.750", "0.750"] in lines
-    assert [line[0] for line in lines[-2:]] == ["agent", "random"]
+    assert [line[0] for line in lines[-4:-2]] == ["agent", "random"]
     assert len(run(folder, "--episodes", "100").splitlines()) < 25
 
 
@@ -150,6 +151,39 @@ def test_mistakes_get_a_message(folder, capsys, words, message):
     out, err = capsys.readouterr()
     assert not out
     assert all(part in err for part in message.split(".*"))
+
+
+def test_an_export_never_overwrites_a_checkpoint(folder, capsys):
+    assert main(["run", str(folder), "--csv", f"{folder}/checkpoints/latest.pt"]) == 2
+    assert "must end in .csv" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("words", ["--opponent-id 1", "--multi-agent 2", "--train-pool-size 3"])
+def test_flags_that_only_shape_training_are_refused(folder, capsys, words):
+    assert main(["run", str(folder), *words.split()]) == 2
+    assert words.split()[0] in capsys.readouterr().err
+
+
+def test_training_peers_among_the_held_out_ones_are_counted(run, folder):
+    assert "trained against 3 of these 3 peer sets" in run(folder)
+
+
+def test_new_env_kwargs_join_the_stored_ones(run, tmp_path):
+    agent = untrained(gym_name("Constant"), env_kwargs={"length": 7})
+    found = run(saved(agent, tmp_path / "a"), "--json", "--env-kwargs", "{ending: terminated}")
+    assert found["return"]["mean"] == 7
+
+
+def test_the_seed_fixes_global_generators_and_validation_has_its_own(run, tmp_path, monkeypatch):
+    step = Constant.step
+    monkeypatch.setattr(
+        Constant, "step", lambda *a: (step(*a)[0], np.random.rand(), True, False, {})
+    )
+    agent = untrained(gym_name("Constant"))
+    words = saved(agent, tmp_path / "a"), "--json", "--repeats", "16"
+    score = run(*words)["return"]["mean"]
+    assert score == run(*words)["return"]["mean"]
+    assert abs(validate(agent, agent.task())["return"] - score) > 1e-4
 
 
 def test_an_unfinished_run_says_so(run, tmp_path):

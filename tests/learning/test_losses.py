@@ -222,7 +222,7 @@ def test_value_prediction_and_the_q_head(guess_teachers):
     ("flags", "encoded", "expected"),
     [
         ({"kl_coef": 2}, [1.0, 0, 0, log(4)], 2 * 0.5 * (1 + 4 - log(4) - 1)),
-        ({"kl_coef": 2, "kl_cycle": 80}, [1.0, 0, 0, 0], 2 * (20 / 80) * 0.5),
+        ({"kl_coef": 2, "kl_cycle": 160}, [1.0, 0, 0, 0], 2 * (100 / 160) * 0.5),
         (
             {"kl_coef": 2, "discrete_latent": True},
             [log(3), 0],

@@ -4,8 +4,10 @@ import pytest
 import torch
 
 from environment import UserError
+from evaluation import OnlineSettings, online_test
 from learning import Trainer, configure
 from learning.algo.optimiser import Optimiser
+from learning.configuration import continued_config
 from learning.storage.minibatches import Batching, Minibatches
 from tests.tiny_games import LATENT, trained_for, trainer_for, weights
 
@@ -270,3 +272,37 @@ def test_every_recipe_of_every_game_trains(game, recipe):
     assert changed_parts(trainer)
     assert trainer.policy.reads_history == (recipe not in ("generalist", "liam", "liamx"))
     assert trainer.trained().is_privileged == (recipe == "paper" and game != "MPE")
+
+
+def test_a_recipes_schedules_give_way_to_what_the_user_changes():
+    assert configure("Overcooked", num_env_steps=50e6).to_dict()["lr_decay_steps"] is None
+    assert configure("Overcooked", entropy_coef=0).to_dict()["ent_coef_decay_steps"] is None
+    stored = {"config": configure("Overcooked").to_dict(), "step": 10}
+    longer = continued_config(stored, {"num_env_steps": 50e6, "step_mode": True}).to_dict()
+    assert stored["config"]["lr_decay_steps"] and longer["lr_decay_steps"] is None
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (LATENT | {"kl_coef": 1, "kl_cycle": 54}, "two rollouts: 108"),
+        (APART | {"contrastive_coef": 1}, "an encoder that learns"),
+        (APART | {"auxiliary_transition_pred_coef": 1}, "an encoder that learns"),
+        ({"recipe": "generalist", "algo": "dqn"}, "--recurrent-policy needs --algo ppo"),
+    ],
+    ids=str,
+)
+def test_what_could_not_work_is_refused(flags, message):
+    with pytest.raises(UserError, match=message):
+        trainer_for("Ragged", **flags)
+
+
+def test_teachers_must_have_played_by_the_same_rules(ragged_teachers):
+    with pytest.raises(UserError, match="another --generous-to"):
+        trainer_for("Ragged", **VBPE, pretrained_policy_dir=ragged_teachers, generous_to=1)
+
+
+def test_one_best_response_is_scored_against_its_own_opponent():
+    trainer = trainer_for("Guess", opponent_id=2)
+    result = online_test(trainer.trained(), OnlineSettings(repeats=2), trainer.task)
+    assert (result.pool, list(result.peers.values())) == ("train", ["keeps 2"])

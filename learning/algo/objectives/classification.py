@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from environment import EnvSpec, UserError
+from environment import EnvSpec, Settings, UserError
 from environment.common.settings import Count, WeightOrInf, Whole
 from learning.algo.objective import OBJECTIVES, Objective
 from learning.algo.objectives.encoder_school import EncoderSchool
@@ -63,6 +63,12 @@ class ClassificationSettings(CheckedSettings):
             raise UserError(f"{switch} inf needs an encoder that reads the history and can learn.")
         if self.encoder_updates:
             self.needs("--encoder-updates none", "encoder_epochs")
+
+
+def needs_learning_encoder(settings: Settings, config: Config) -> None:
+    """Refuse the settings of a loss that trains only z, where no gradient would reach it."""
+    if config[ClassificationSettings].apart or config[PretrainedSettings].pretrained_encoder_dir:
+        settings.needs("an encoder that learns along with the policy")
 
 
 @OBJECTIVES.register("classification")

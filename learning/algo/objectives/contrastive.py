@@ -7,6 +7,7 @@ from torch.nn import functional
 from environment import EnvSpec
 from environment.common.settings import Positive, Weight, Whole
 from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.objectives.classification import needs_learning_encoder
 from learning.algo.setup import Setup
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
@@ -30,6 +31,7 @@ class ContrastiveSettings(CheckedSettings):
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not config[ModeSettings].latent_training or spec.pool_size == 1:
             self.needs("--latent-training against several opponents")
+        needs_learning_encoder(self, config)
         if not self.contrastive_coef:
             self.needs("--contrastive-coef")
 

@@ -79,7 +79,14 @@ class EncoderSchool:
         self._optimiser.load_state_dict(state["optimiser"])
 
     def _pass(self, batch: Batch) -> Pass:
-        return Pass(self._setup.policy, batch, self._encoder(batch))
+        """With the noise that the actor will see, so that a random latent learns to shrink it."""
+        policy = self._setup.policy
+        assert policy.latent
+        out = Pass(policy, batch, self._encoder(batch))
+        out.z = policy.latent.forward(
+            out.encoded, policy.latent.draw_noise(len(batch), policy.device)
+        )
+        return out
 
     def _keep(self, rollout: RolloutStorage) -> None:
         assert rollout.history

@@ -2,9 +2,11 @@
 
 from torch import Tensor
 
-from environment import EnvSpec
+from environment import EnvSpec, UserError
 from environment.common.settings import Count, Weight
 from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.objectives.classification import needs_learning_encoder
+from learning.collector import RolloutSettings
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.encoders import EncoderSettings
@@ -28,6 +30,13 @@ class RegulariserSettings(CheckedSettings):
             self.needs("a --kl-coef above 0", "kl_cycle")
         elif not (is_random and _has_latent(config)):
             self.needs("a Gaussian or discrete latent")
+        if self.kl_coef:
+            needs_learning_encoder(self, config)
+        rollouts = config[RolloutSettings]
+        if self.kl_cycle and self.kl_cycle < 2 * (
+            size := rollouts.num_rows(spec) * rollouts.num_steps
+        ):
+            raise UserError(f"--kl-cycle must be at least two rollouts: {2 * size:,} steps.")
 
 
 @OBJECTIVES.register("regulariser")

@@ -6,6 +6,7 @@ from torch import Tensor
 from environment import EnvSpec
 from environment.common.settings import Weight
 from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.objectives.classification import needs_learning_encoder
 from learning.algo.setup import Setup
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
@@ -25,6 +26,7 @@ class TransitionSettings(CheckedSettings):
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not config[ModeSettings].latent_training:
             self.needs("--latent-training")
+        needs_learning_encoder(self, config)
 
 
 @OBJECTIVES.register("transition")

@@ -6,6 +6,7 @@ from torch import Tensor
 from environment import EnvSpec, Settings, UserError
 from environment.common.settings import Weight
 from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.objectives.classification import needs_learning_encoder
 from learning.algo.setup import Setup
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
@@ -42,6 +43,7 @@ class ValuePredictionSettings(CheckedSettings):
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not config[ModeSettings].latent_training:
             self.needs("--latent-training")
+        needs_learning_encoder(self, config)
         if self.changed() and not config[PretrainedSettings].pretrained_policy_dir:
             raise UserError("--auxiliary-value-pred-coef needs --pretrained-policy-dir.")
 

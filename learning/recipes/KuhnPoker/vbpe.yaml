@@ -5,4 +5,3 @@ num_steps: 130
 num_epochs: 1
 num_mini_batch: 16
 lr: 3e-3
-ent_coef_decay_steps: none

@@ -7,3 +7,4 @@ self_obs_mode: true
 self_action_mode: true
 kl_coef: 0.001
 entropy_coef: 0
+ent_coef_decay_steps: none
