@@ -1,0 +1,122 @@
+"""A policy's mean actions in a time-aware task, and what each of its episodes came to."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from environment import BatchedEnv, GameSettings, Observation, Task, UserError, Wrapper
+from environment.common.arrays import Array, Rows
+from environment.time_aware import Bounds, TimeAware, TimeSettings
+from evaluation.command import choose_task
+from learning.high_level import HighLevelSettings
+from learning.model.policy import LatentPolicy
+from learning.player import Player
+from learning.trained import Trained
+
+MOVING = 0.01
+"""The instability from which an object counts as moving."""
+
+Episodes = dict[str, Array]
+"""For each measure, its value in each of some episodes."""
+
+
+class Trial:
+    """Between steps, the caller may change the ratio or restart an episode."""
+
+    def __init__(self, env: BatchedEnv, policy: LatentPolicy, stretch: int = 1) -> None:
+        """With `stretch`, each action is that many times smaller and lasts that many steps."""
+        self.env, self._stretch = env, stretch
+        while isinstance(env, Wrapper) and not isinstance(env, TimeAware):
+            env = env.env
+        assert isinstance(env, TimeAware)
+        self.timed = env
+        self._player = Player(policy, env.num_rows)
+        self._sees_time = policy.spec.obs_size == self.env.spec.obs_size
+        self._totals = torch.zeros(4, env.num_rows, device=policy.device)
+        self.first_obs = self._for_policy(self.env.observe()).obs
+        """What the policy saw as each row's latest episode began."""
+        self._held: Tensor | float = 0.0
+
+    @torch.no_grad()
+    def step(self, is_slow: Tensor | bool = False) -> tuple[Rows, Episodes]:
+        """The rows whose episode ended, and those episodes. `is_slow` marks a slow stage."""
+        seen, steps = self._for_policy(self.env.observe()), self.timed.clocks.steps
+        self.first_obs = torch.where(steps[:, None] == 0, seen.obs, self.first_obs)
+        decision = self._player.decide(seen, noisy=False)
+        action = chosen = decision.distribution.mode()
+        is_due = steps % self._stretch == 0
+        if self._stretch > 1:
+            action = self._held = torch.where(is_due[:, None], chosen / self._stretch, self._held)
+        self.outcome = step = self.env.step(action)
+        final = self._for_policy(step.final)
+        self._player.observe(
+            decision, chosen, dataclasses.replace(step, final=final, valid=step.valid & is_due)
+        )
+        clocks, seconds = self.timed.last, self.timed.step_seconds
+        now = clocks.instability * step.valid
+        self._totals[0].clamp_(min=now)
+        self._totals[1:] += torch.stack([now, now * is_slow, (now >= MOVING) * seconds])
+        duration, ended = clocks.steps * seconds, step.done
+        peak, summed, slow, moving = self._totals
+        measures = {
+            "success": step.signals.get("success", torch.zeros_like(now)) > 0,
+            "duration": duration,
+            "schedule": clocks.schedule,
+            "mismatch": (duration - clocks.schedule).abs(),
+            "relative_mismatch": (duration / clocks.schedule - 1).abs(),
+            "peak_instability": peak,
+            "summed_instability": summed,
+            "slow_instability": slow,
+            "bound": clocks.ratio * clocks.peak,
+            "time_moving": moving,
+        }
+        values = torch.stack(list(measures.values()))[:, ended].double().cpu().numpy()
+        self._totals[:, ended] = 0
+        return np.flatnonzero(ended.cpu().numpy()), dict(zip(measures, values, strict=True))
+
+    def _for_policy(self, seen: Observation) -> Observation:
+        obs = seen.obs if self._sees_time else seen.teacher_obs
+        assert obs is not None
+        return dataclasses.replace(seen, obs=obs, state=None)
+
+
+def changed_task(trained: Trained, changes: Mapping[str, Any]) -> Task:
+    """The agent's task with other settings. A mapping, such as `env_kwargs`, is added to."""
+    stored = trained.config[GameSettings].model_dump()
+    merged = {
+        name: stored[name] | value
+        for name, value in changes.items()
+        if isinstance(stored.get(name), dict) and isinstance(value, dict)
+    }
+    return choose_task(trained, None, {**changes, **merged})
+
+
+def bounds_of(trained: Trained) -> Bounds:
+    if not (bounds := trained.config[TimeSettings].time_bounds):
+        raise UserError("This agent is not time-aware: it was trained without --time-bounds.")
+    if trained.config[HighLevelSettings].low_level_policy:
+        raise UserError("This agent chooses ratios for another: give its --low-level-policy.")
+    return bounds
+
+
+def task_at(trained: Trained, ratio: float, changes: Mapping[str, Any] | None = None) -> Task:
+    """A time-aware agent's task at one ratio, from starts that it has never seen."""
+    own = {"time_ratio": ratio, "fresh_starts": bool(bounds_of(trained).starts)}
+    return changed_task(trained, {**(changes or {}), **own})
+
+
+@contextmanager
+def open_trial(
+    task: Task, policy: LatentPolicy, rows: int, seed: int, stretch: int = 1, **options: Any
+) -> Iterator[Trial]:
+    with closing(task.make(task.pools.eval, rows, seed, device=policy.device, **options)) as env:
+        yield Trial(env, policy, stretch)
+
+
+def joined(parts: list[Episodes]) -> Episodes:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

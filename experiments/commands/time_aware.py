@@ -1,0 +1,59 @@
+"""`python -m experiments time-aware`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from environment import UserError
+from environment.common.flags import Parser, add_flags
+from environment.common.settings import flag
+from evaluation.time_aware.keyboard import play_by_keys
+from experiments.time_aware.pipeline import POLICY, train_time_aware
+from experiments.time_aware.plan import GROUPS
+from learning.configuration import ALIASES
+from learning.groups import all_groups
+from learning.plugins import import_plugins
+from learning.trained import Trained
+
+
+def main(words: Sequence[str]) -> int:
+    import_plugins(Parser.plugins_in(words))
+    parser = Parser(
+        prog="python -m experiments time-aware",
+        usage="%(prog)s --env-name NAME --run-dir DIR [flags]\n       %(prog)s --play DIR",
+        description="Train a policy that finishes a task on any schedule, in five stages, and test "
+        "it; the same command again continues. A training flag serves every stage in which it has "
+        "an effect. Crane has defaults of its own: see docs/time-aware.md.",
+    )
+    parser.add_argument("--run-dir", metavar="DIR", help="Gets a folder for each stage.")
+    parser.add_argument(
+        "--play",
+        metavar="DIR|CHECKPOINT",
+        help="Watch a finished policy in a window, and change its ratio with the arrow keys. "
+        "Only the task's own flags apply.",
+    )
+    parser.add_plugin_flag()
+    add_flags(parser, [*GROUPS, *all_groups()], ALIASES)
+    options = parser.parse(words)
+    plugins, run_dir, source = (options.pop(name) for name in ("plugin", "run_dir", "play"))
+    if source is not None:
+        _play(Path(source).expanduser(), options | ({"run_dir": run_dir} if run_dir else {}))
+        return 0
+    if "env_name" not in options or not run_dir:
+        raise UserError(
+            "--env-name and --run-dir are needed, such as --env-name Crane --run-dir x."
+        )
+    stopped_by = train_time_aware(run_dir=run_dir, plugins=plugins, **options)
+    return 128 + stopped_by if stopped_by else 0
+
+
+def _play(source: Path, changes: dict[str, Any]) -> None:
+    if (source / "1-plain").exists():
+        if not (source / POLICY).exists():
+            raise UserError(f"{source} has no {POLICY} yet: its stages have not finished.")
+        source /= POLICY
+    trained = Trained.load(source)
+    own = type(trained.task().settings).model_fields
+    if foreign := sorted(changes.keys() - own.keys()):
+        raise UserError(f"{flag(foreign[0])} has no effect with --play.")
+    play_by_keys(trained, changes)

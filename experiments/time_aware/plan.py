@@ -1,0 +1,117 @@
+"""Every stage's settings, checked before any work starts."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any, Self
+
+import pydantic
+import torch
+
+from environment import GameSettings, Settings, Task, UserError
+from environment.common.errors import NoEffect
+from environment.common.settings import Count, flag
+from environment.time_aware import Bounds
+from evaluation.time_aware.measuring import BoundsSettings
+from evaluation.time_aware.scoring import ScoringSettings
+from evaluation.time_aware.trial import changed_task
+from learning import Config, configure
+from learning.model.distributions import Categorical
+from learning.monitor.success_probe import require_success
+from learning.trained import Trained, new_policy, require_same_spaces
+
+PLAIN, FASTEST, DISTIL, PUNCTUAL = TRAINED_STAGES = ("plain", "fastest", "distil", "punctual")
+STARTS_FROM = {FASTEST: "init_from", DISTIL: "distil_from", PUNCTUAL: "init_from"}
+_SET_HERE = ("time_mode", "time_bounds", "distil_from", "low_level_policy")
+_FOR_THE_FIRST_STAGE = ("init_from", "reset_critic", "curriculum", "no_curriculum")
+_STAND_IN = Bounds(seconds=(1,), peaks=(1,), entries=(0,), first_obs=((0,),), starts=((0,),))
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "Crane": {
+        "bounds_starts": 2000,
+        "bounds_entries": (0, 1),
+        "outside_physics": {"rope_length": [0.36, 0.4], "payload_mass": [2, 3]},
+        "disturbance": {"push_speed": 0.3},
+    }
+}
+
+
+class StageSettings(Settings):
+    """Stages (one value for each that trains: plain, fastest, distil, punctual)"""
+
+    stage_recipes: tuple[str, ...] = tuple(f"time_{stage}" for stage in TRAINED_STAGES)
+    """Their recipes, by name or file."""
+    stage_steps: tuple[Count, ...] = ()
+    """Their environment steps, in place of the recipes'."""
+
+    @pydantic.model_validator(mode="after")
+    def _check(self) -> Self:
+        for name in self.changed():
+            if len(getattr(self, name)) != len(TRAINED_STAGES):
+                raise ValueError(f"{flag(name)} takes four values: {', '.join(TRAINED_STAGES)}.")
+        return self
+
+
+GROUPS = (StageSettings, BoundsSettings, ScoringSettings)
+
+
+class Plan:
+    """A training flag serves every stage in which it has an effect."""
+
+    def __init__(self, env_name: str, flags: Mapping[str, Any]) -> None:
+        self._env_name, self._flags = env_name, _DEFAULTS.get(env_name, {}) | dict(flags)
+        self._stages = StageSettings.read(self._take(StageSettings))
+        self.bounds = BoundsSettings.read(self._take(BoundsSettings))
+        self.scoring = ScoringSettings.read(self._take(ScoringSettings))
+        if taken := [name for name in _SET_HERE if name in self._flags]:
+            raise UserError(f"The stages set {flag(taken[0])} themselves. With it, use train.py.")
+        if self._stages.stage_steps and "num_env_steps" in self._flags:
+            raise UserError("Give either --stage-steps or --num-env-steps, which is each stage's.")
+        self._unused: dict[str, dict[str, NoEffect]] = {stage: {} for stage in TRAINED_STAGES}
+        configs = {stage: self.config(stage, "to come", _STAND_IN) for stage in TRAINED_STAGES}
+        for name, refusal in self._unused[PUNCTUAL].items():
+            if all(name in unused for unused in self._unused.values()):
+                raise refusal
+        require_success(configs[PLAIN], "Time awareness")
+        self._check_task(configs[FASTEST].task())
+        self._check_conditions(configs[FASTEST])
+
+    def config(self, stage: str, source: str | None, bounds: Bounds | None) -> Config:
+        """`source` is the checkpoint that a stage after the first starts from."""
+        number, flags = TRAINED_STAGES.index(stage), dict(self._flags)
+        if stage != PLAIN:
+            flags = {name: flags[name] for name in flags if name not in _FOR_THE_FIRST_STAGE}
+            flags |= {"time_mode": stage, STARTS_FROM[stage]: source}
+        if stage == PUNCTUAL:
+            flags["time_bounds"] = bounds
+        if self._stages.stage_steps:
+            flags["num_env_steps"] = self._stages.stage_steps[number]
+        while True:
+            try:
+                return configure(self._env_name, self._stages.stage_recipes[number], **flags)
+            except NoEffect as refusal:
+                if refusal.name not in self._flags or refusal.name not in flags:
+                    raise
+                self._unused[stage][refusal.name] = refusal
+                del flags[refusal.name]
+
+    def _take(self, group: type[Settings]) -> dict[str, Any]:
+        return {name: self._flags.pop(name) for name in group.model_fields if name in self._flags}
+
+    def _check_task(self, task: Task) -> None:
+        """One step shows whether it reports its instability."""
+        if max(self.bounds.bounds_entries, default=0) >= task.spec.obs_size:
+            raise UserError(f"--bounds-entries: the entries are 0 to {task.spec.obs_size - 1}.")
+        with closing(task.make(task.pools.train, 1)) as env:
+            action, still = task.spec.action, torch.zeros(1, task.spec.action.width)
+            mask = env.observe().mask
+            env.step(still if action.continuous else Categorical(still, action, mask).mode())
+
+    def _check_conditions(self, config: Config) -> None:
+        spec = config.task().spec
+        untrained = Trained(new_policy(config, spec), None, [], 0)
+        for name, changes in self.scoring.conditions.items():
+            try:
+                if foreign := changes.keys() - type(config[GameSettings]).model_fields.keys():
+                    raise UserError(f"{min(foreign)} is not a setting of {self._env_name}.")
+                require_same_spaces(spec, changed_task(untrained, changes).spec, "The agent")
+            except UserError as error:
+                raise UserError(f"{flag(name)}: {error}") from None
