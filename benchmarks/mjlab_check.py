@@ -7,6 +7,7 @@ It compares the adapter's transitions with those of mjlab stepped by hand. It th
 and evaluates through the commands, and fails unless the agent clearly beats the random player.
 """
 
+# mypy: disable-error-code="import-not-found"
 import json
 import os
 import subprocess
