@@ -66,8 +66,8 @@ def conclude_cross_play(plan: CrossPlay, failures: Mapping[Path, str], folder: P
         "kind": "cross-play",
         "game": job.settings["env_name"],
         "conditions": f"A run's score is its mean over {len(plan.peers)} "
-        f"{_POOLS[plan.settings.pool]} peer sets, each played for {job.test['repeats']:,} "
-        f"{job.test['episodes']:,}-episode periods.",
+        f"{_POOLS[plan.settings.pool]} peer sets (periods against each: {job.test['repeats']:,}; "
+        f"episodes in a period: {job.test['episodes']:,}).",
     }
     write_comparison(folder / "report.html", heading, comparisons, failed + notes, None, matrices)
     shown = [

@@ -115,7 +115,8 @@ def _self_play(recipe: str, flags: dict[str, Any]) -> Config:
     added = {key: value for key, value in kept.items() if not values.get(key)}
     if str(flags.get("multi_agent")) == "1":
         raise UserError("A population grows by self-play: drop --multi-agent 1.")
-    config = configure(recipe=recipe, **({"multi_agent": len(task.seats)} | added | flags))
+    flags = {"multi_agent": len(task.seats), **added, **flags}
+    config = configure(recipe=recipe, **flags)
     if is_privileged(config):
         raise UserError(
             "An agent with privileged history cannot be a peer: add --self-obs-mode "

@@ -131,7 +131,7 @@ def _heat_map(matrix: Matrix) -> Chart:
     figure.set_figwidth(2 * WIDTH)
     ends = np.nanmin(matrix.values), np.nanmax(matrix.values)
     is_share = matrix.measure in (*SHARES, "proximity")
-    scale = Normalize(0, 1) if is_share else Normalize(*ends)
+    scale = Normalize(min(ends[0], 0), max(ends[1], 1)) if is_share else Normalize(*ends)
     image = axes.imshow(matrix.values, "viridis", scale, aspect="auto", interpolation="none")
     numbers = PercentFormatter(1) if matrix.measure in SHARES else None
     figure.colorbar(image, format=numbers, pad=0.015).ax.spines[:].set_visible(False)

@@ -14,6 +14,7 @@ from environment import Settings, UserError
 from environment.common.settings import flag
 from environment.common.yaml_files import read_yaml
 from experiments.jobs.inputs import PATH_SETTINGS
+from experiments.jobs.job import folder_name
 from learning import Config, configure
 from learning.monitor.settings import MonitorSettings
 from learning.network_peer import check_network_peers
@@ -108,7 +109,7 @@ def read_methods(study: StudyFile, path: Path, flags: Mapping[str, Any]) -> list
                 at = "".join(f", {key}: {value}" for key, value in point.items())
                 raise UserError(f"{path} (recipe {recipe}{at}): {error}") from None
             methods.append(Method(name, _as_understood(point, config), config))
-    _refuse_repeats([method.name for method in methods], path)
+    _refuse_repeats([folder_name(method.name) for method in methods], path)
     return methods
 
 
@@ -140,4 +141,6 @@ def _label(value: Any) -> str:
 
 def _refuse_repeats(names: Sequence[str], path: Path) -> None:
     if len(set(names)) < len(names):
-        raise UserError(f"{path}: the grid gives {max(names, key=names.count)} twice.")
+        raise UserError(
+            f"{path}: the recipes and the grid give {max(names, key=names.count)} twice."
+        )

@@ -26,6 +26,10 @@ MOST_LOSSES = 3
 class _Followed:
     """One job, through as many actors as it takes."""
 
+    answer: Any
+    """The reference to what the actor will say next."""
+    _has_begun: bool
+
     def __init__(self, job: Job, actors: Any) -> None:
         self.job, self._actors = job, actors
         self._losses, self._reached = 0, job.share_done()
@@ -66,7 +70,7 @@ class _Followed:
 
     def _call_new_actor(self) -> None:
         self._actor, self._has_begun = self._actors.remote(), False
-        self.answer: ray.ObjectRef[Any] = self._actor.ready.remote()
+        self.answer = self._actor.ready.remote()
 
     def _replace_actor(self, error: RayError) -> str | None:
         reached = self.job.share_done()

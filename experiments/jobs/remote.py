@@ -32,7 +32,7 @@ class Luggage:
         files = inputs.run_files(job.folder)
         return cls(
             {file.relative_to(job.folder).as_posix(): file.read_bytes() for file in files},
-            {str(file): Path(file).read_bytes() for file in {*named, *_plugin_files(job)}},
+            {str(file): file.read_bytes() for file in {*named, *map(Path, _plugin_files(job))}},
         )
 
 

@@ -17,9 +17,9 @@ class RunnerSettings(Settings):
     """Runs at once; by default as many as the cores and GPUs allow."""
     ray: str | None = None
     """Use this Ray cluster in place of this machine: HOST:PORT, or `auto`."""
-    cpus_per_run: int | None = pydantic.Field(None, ge=1, le=1024)
+    cpus_per_run: int | None = pydantic.Field(default=None, ge=1, le=1024)
     """The cores that a run asks for, and its threads; by default its --threads, or one."""
-    gpus_per_run: float = pydantic.Field(0, ge=0, le=1)
+    gpus_per_run: float = pydantic.Field(default=0, ge=0, le=1)
     """The share of a GPU that a run asks for. At 0 it computes on the CPU."""
 
     def hardware(self, settings: Mapping[str, Any]) -> dict[str, Any]:
