@@ -101,6 +101,9 @@ class RemoteJob:
                     changed[name], self._sent[name] = inputs.read_moved(file, self._back), stamp
         removed = [name for name in list(self._sent) if name not in files and self._sent.pop(name)]
         if is_last or failure is not None:
+            with suppress(OSError):
+                # Out of reach of a run that is still writing.
+                self._folder.rename(self._folder.with_name(".ended"))
             self._scratch.cleanup()
         return News(changed, removed, failure)
 
