@@ -42,6 +42,8 @@ class LeggedForward(Game):
             control_cost=settings.control_cost,
             action_rate_cost=settings.action_rate_cost,
             tilt_cost=settings.tilt_cost,
+            heading_cost=settings.heading_cost,
+            sideways_cost=settings.sideways_cost,
             contact_cost=settings.contact_cost,
             fall_cost=settings.fall_cost,
             lowest=settings.height_range[0],

@@ -10,7 +10,7 @@ SIGNALS = (
     *("success", "fall", "blow_up", "distance"),
     *("position_x", "position_y", "position_z", "velocity_x", "velocity_y", "velocity_z"),
     *("reward_forward", "reward_alive", "reward_control", "reward_action_rate"),
-    *("reward_tilt", "reward_contact", "reward_fall"),
+    *("reward_tilt", "reward_heading", "reward_sideways", "reward_contact", "reward_fall"),
 )
 _SUCCESS, _FALL, _BLOW_UP, _DISTANCE, _POSITION, _VELOCITY, _TERMS = 0, 1, 2, 3, 4, 7, 10
 
@@ -22,6 +22,8 @@ class Rules(NamedTuple):
     control_cost: float
     action_rate_cost: float
     tilt_cost: float
+    heading_cost: float
+    sideways_cost: float
     contact_cost: float
     fall_cost: float
     lowest: float
@@ -80,13 +82,15 @@ def judge(
             state.last_action[row, part] = action[at, part]
         fell = blown[at] or not rules.lowest <= qpos[row, 2] <= rules.highest
         fell = fell or _contact(forces[row], rules.terminating) > 0
-        _, x, y, _ = _turn(qpos[row], rules.standing)
+        upright, heading = _attitude(qpos[row], rules.standing)
         terms = (
             rules.forward_reward * min(own[_VELOCITY], rules.rewarded_speed),
             rules.alive_bonus * (1 - fell),
             -rules.control_cost * effort,
             -rules.action_rate_cost * change,
-            -rules.tilt_cost * 2 * (x * x + y * y),
+            -rules.tilt_cost * (1 - upright),
+            -rules.heading_cost * (1 - np.cos(heading)),
+            -rules.sideways_cost * own[_VELOCITY + 1] ** 2,
             -rules.contact_cost * _contact(forces[row], rules.penalised),
             -rules.fall_cost * fell,
         )
@@ -112,23 +116,23 @@ def observe(standing: Array, rows: Rows, qpos: Array, qvel: Array) -> Array:
             obs[at, entry] = qpos[row, 2 + entry]
         for entry in range(qvel.shape[1]):
             obs[at, places + entry] = qvel[row, entry]
-        w, x, y, z = _turn(qpos[row], standing)
-        heading = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+        _, heading = _attitude(qpos[row], standing)
         obs[at, -2], obs[at, -1] = np.sin(heading), np.cos(heading)
     return obs
 
 
 @inlined
-def _turn(qpos: Array, standing: Array) -> tuple[float, float, float, float]:
-    """The quaternion that takes the torso from how it stands to how it is."""
+def _attitude(qpos: Array, standing: Array) -> tuple[float, float]:
+    """The cosine of the torso's tilt, and its heading, from its turn since it stood."""
     w, x, y, z = qpos[3], qpos[4], qpos[5], qpos[6]
     a, b, c, d = standing[3], standing[4], standing[5], standing[6]
-    return (
+    w, x, y, z = (
         w * a + x * b + y * c + z * d,
         x * a - w * b + z * c - y * d,
         y * a - w * c + x * d - z * b,
         z * a - w * d + y * b - x * c,
     )
+    return 1 - 2 * (x * x + y * y), np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
 
 
 @compiled

@@ -70,6 +70,10 @@ class LeggedSettings(GameSettings):
     """Weight of the sum of their squared changes since the step before."""
     tilt_cost: Rate = 0.0
     """Weight of 1 − cos(the torso's angle from upright), against backflips."""
+    heading_cost: Rate = 0.0
+    """Weight of 1 − cos(the heading's angle from +x), against running backwards."""
+    sideways_cost: Rate = 0.0
+    """Weight of the squared speed along y."""
     contact_cost: Rate = 2.0
     """Weight of the sum of the sizes of the clipped contact forces on --penalised-bodies."""
     fall_cost: Rate = 800.0

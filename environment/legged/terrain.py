@@ -16,7 +16,7 @@ HALF_WIDTH = 2.5
 """Of every platform. The starting one is a square round the origin."""
 PLATFORM_LENGTHS = (2.5, 6.0)
 GAPS = 64
-"""In a track, which is then over 300 m long."""
+"""In a track, which is then about 300 m long."""
 DROP_OVER_GAP = 2.0
 CLEARANCE = 1.0
 """A gap is crossed once the torso is this far beyond it, and so the hind legs are over too."""

@@ -94,6 +94,14 @@ def test_the_reward_in_flight():
     assert motion == pytest.approx([1, 0.02, 0.02, 2], rel=0.05)
 
 
+def test_facing_or_moving_aside_costs():
+    game = started(heading_cost=4, sideways_cost=0.5, tilt_cost=1)
+    put(game, (0, 0, 2), about("z", -120), velocity=(0, -3, 0))
+    got = step(game)
+    terms = [got[f"reward_{name}"] for name in ("heading", "sideways", "tilt")]
+    assert [*terms, got["reward"]] == pytest.approx([-6, -4.5, 0, -10.5], abs=1e-3)
+
+
 @pytest.mark.parametrize(("speed", "paid"), [(3, 6), (1, 4), (-3, -12)])
 def test_speed_pays_up_to_the_limit(speed, paid):
     game = started(rewarded_speed=1.5)

@@ -77,8 +77,10 @@ class LeggedPainter(Painter):
         data.qpos[:] = game.physics.qpos[0]
         data.qpos[:2] = 0
         self._mujoco.mj_kinematics(model, data)
-        # By the sideways place of a limb's joint: its parts then keep their order and colour.
-        depth = data.xpos[model.geom_bodyid[robot.geoms], 1]
+        # Across the torso, by where each body is jointed: a limb then keeps its order and colour.
+        left = data.xmat[robot.torso, 1::3]
+        joints = data.xpos[model.geom_bodyid[robot.geoms]] - data.xpos[robot.torso]
+        depth = joints @ left * np.sign(left @ _AWAY)
         shapes = []
         for at in np.argsort(-depth, kind="stable"):
             geom = robot.geoms[at]

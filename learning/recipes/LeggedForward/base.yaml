@@ -1,6 +1,6 @@
 # Small networks and a short budget, on the task's plain reward.
 joint_training: true
-num_env_steps: 3M
+num_env_steps: 2M
 num_processes: 64
 num_steps: 64
 num_epochs: 4

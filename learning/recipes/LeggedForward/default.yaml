@@ -2,3 +2,6 @@
 extends: base
 rewarded_speed: 2
 tilt_cost: 20
+# Otherwise it turns round, and runs backwards at a slant.
+heading_cost: 10
+sideways_cost: 1
