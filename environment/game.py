@@ -66,7 +66,11 @@ class GameSettings(Settings):
         listed = (
             [peer for peers in self.pool_file.train for peer in peers] if self.pool_file else []
         )
-        if listed and self.peer_labels == "kind" and not any(peer.kind for peer in listed):
+        if (
+            listed
+            and self.peer_labels == "kind"
+            and not any(peer.kind or peer.built_in for peer in listed)
+        ):
             raise NoEffect(
                 "peer_labels", "--peer-labels kind: the pool file's training peers have no kinds."
             )

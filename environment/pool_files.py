@@ -21,6 +21,7 @@ class ListedPeer(Settings):
     random: bool = False
     scripted: str | None = None
     checkpoint: str | None = None
+    built_in: str | None = None
     kwargs: dict[str, pydantic.JsonValue] = pydantic.Field(default_factory=dict)
     name: str | None = None
     kind: str | None = None
@@ -29,14 +30,20 @@ class ListedPeer(Settings):
     @property
     def identity(self) -> str:
         if self.name or not self.scripted:
-            return self.name or self.checkpoint or "random"
+            return self.name or self.checkpoint or self.built_in or "random"
         options = ", ".join(f"{key}={value}" for key, value in sorted(self.kwargs.items()))
         return self.scripted.partition(":")[2] + (f"({options})" if options else "")
 
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:
-        if self.random + bool(self.scripted) + bool(self.checkpoint) != 1:
-            raise ValueError("a peer needs exactly one of random: true, scripted and checkpoint.")
+        if self.random + bool(self.scripted) + bool(self.checkpoint) + bool(self.built_in) != 1:
+            raise ValueError(
+                "a peer needs exactly one of random: true, scripted, checkpoint and built_in."
+            )
+        if self.built_in and not re.fullmatch(r"(train|validation|eval) +\d{1,6}", self.built_in):
+            raise ValueError(
+                f"built_in takes a pool and a number, such as `train 3`, not {self.built_in!r}."
+            )
         if self.scripted and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.scripted):
             raise ValueError(
                 f"{self.scripted!r} is not {_FORMS}.{did_you_mean(self.scripted, ['random'])}"
@@ -101,7 +108,7 @@ class PoolFile(Settings):
         return [set_weight(peers) for peers in self.train]
 
     def check_scripted_count(self, claimed: int | None) -> None:
-        count = sum(all(peer.scripted for peer in peers) for peers in self.train)
+        count = sum(all(peer.scripted or peer.built_in for peer in peers) for peers in self.train)
         if claimed not in (None, count):
             raise ValueError(
                 f"--rule-based-opponents must be {count}, the number of the pool file's "
@@ -112,7 +119,7 @@ class PoolFile(Settings):
     def _check_names(self) -> Self:
         players: dict[str, Any] = {}
         for peer in self.peers:
-            player = (peer.scripted, peer.checkpoint, peer.kwargs)
+            player = (peer.scripted, peer.checkpoint, peer.built_in, peer.kwargs)
             if players.setdefault(peer.identity, player) != player:
                 raise ValueError(f"two different peers are called {peer.identity!r}: set `name`.")
         if any(set_weight(peers) != 1 for peers in (*(self.validation or ()), *self.eval)):

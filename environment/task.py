@@ -106,7 +106,7 @@ class Task:
         game = self.game_class(self.settings, 1, 0)
         try:
             listed = self.settings.pool_file
-            self.pools = listed_pools(listed, len(game.seats) - 1) if listed else game.pools()
+            self.pools = listed_pools(listed, game) if listed else game.pools()
             self.notes = self._notes(game)
             """What the user should be told about the pools."""
             self._keep_chosen_opponent()

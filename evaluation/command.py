@@ -103,7 +103,9 @@ def choose_task(trained: Trained, env_name: str | None, changes: Mapping[str, An
     if "pool_file" in changes:
         stored = {key: value for key, value in stored.items() if not is_about_pools(key, group)}
         listed = GameSettings.read({"pool_file": changes["pool_file"]}).pool_file
-        if listed and not any(peer.kind for peers in listed.train for peer in peers):
+        if listed and not any(
+            peer.kind or peer.built_in for peers in listed.train for peer in peers
+        ):
             stored.pop("peer_labels", None)
     if "env_kwargs" in changes:
         given = group.read({"env_kwargs": changes["env_kwargs"]}).model_dump()["env_kwargs"]

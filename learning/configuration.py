@@ -39,6 +39,8 @@ def configure(env_name: str | None = None, recipe: str | None = None, **flags: A
     built_in, from_file = recipes.load(recipe, flags) if recipe else ({}, {})
     given = _spell_out(from_file, recipe) | _spell_out(flags, None)
     values = built_in | given
+    if recipe == "self_play" and str(values.get("multi_agent", 1)) == "1":
+        raise UserError("--recipe self_play needs --multi-agent, with the number of seats.")
     if "env_name" not in values:
         raise UserError("--env-name is needed, such as --env-name Overcooked.")
     ignored = IgnoredSettings.read(_own(IgnoredSettings, values))

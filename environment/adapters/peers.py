@@ -1,5 +1,7 @@
 """The random peer, and the pools that a pool file lists."""
 
+import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from environment.adapters.scripted_peer import ScriptedPeer, find_player
 from environment.common.arrays import Array, Rows, uniform
 from environment.common.errors import UserError
 from environment.common.registry import Registry
+from environment.game import Game
 from environment.pool import Peer, PeerSet, PeerSpec, Pools
 from environment.pool_files import ListedPeer, PoolFile, set_weight
 from environment.spaces import ActionSpec
@@ -52,17 +55,34 @@ def random_actions(spec: ActionSpec, draws: Array, mask: Array | None) -> Array:
     return spec.to_native(np.stack(chosen, 1))
 
 
-def listed_pools(listed: PoolFile, peer_seats: int) -> Pools:
+def listed_pools(listed: PoolFile, game: Game) -> Pools:
     """This imports the scripted peers' modules."""
-    if not peer_seats:
+    if not (peer_seats := len(game.seats) - 1):
         raise UserError("--pool-file: this game has no seats for peers.")
 
+    own_pools = functools.cache(game.pools)
+
     def peer_set(peers: Sequence[ListedPeer]) -> PeerSet:
-        specs = tuple(map(_peer_spec, peers))
-        return PeerSet(specs * peer_seats if len(specs) == 1 else specs, set_weight(peers))
+        seated = enumerate(list(peers) * peer_seats if len(peers) == 1 else peers)
+        specs = (
+            _built_in(peer, own_pools(), place) if peer.built_in else _peer_spec(peer)
+            for place, peer in seated
+        )
+        return PeerSet(tuple(specs), set_weight(peers))
 
     pools = (listed.train, listed.validation or listed.train, listed.eval)
     return Pools(*([peer_set(peers) for peers in pool] for pool in pools))
+
+
+def _built_in(peer: ListedPeer, pools: Pools, place: int) -> PeerSpec:
+    """The peer that one of the game's own peer sets has in this place."""
+    name, number = str(peer.built_in).split()
+    pool = getattr(pools, name)
+    if int(number) >= len(pool):
+        raise UserError(f"built_in: the game's own {name} pool has the sets 0 to {len(pool) - 1}.")
+    seats = pool[int(number)].peers
+    own: PeerSpec = seats[min(place, len(seats) - 1)]  # A set that is too long is refused later.
+    return dataclasses.replace(own, identity=peer.name or own.identity, kind=peer.kind or own.kind)
 
 
 def _peer_spec(peer: ListedPeer) -> PeerSpec:

@@ -20,6 +20,10 @@ def prefix_totals(
     last = np.where(count > 0, packed.starts[sequence] + count - 1, len(x))
     if combine is torch.add and x.device.type == "cpu":
         return _PrefixSums.apply(x, packed.position, last)
+    if combine is torch.maximum and x.device.type == "cpu":
+        winners = _prefix_winners(x.detach().contiguous().numpy(), packed.position, last)
+        padded = torch.cat([x, x.new_full((1, x.shape[1]), neutral)])
+        return padded.gather(0, torch.from_numpy(winners))
     return doubling_scan(x, packed, combine, neutral)[torch.as_tensor(last, device=x.device)]
 
 
@@ -76,3 +80,18 @@ def _sum_backwards(gradient: Array, position: Array, last: Array) -> Array:
             for column in range(width):
                 total[column] += part[column]
     return sums[:count]
+
+
+@compiled
+def _prefix_winners(x: Array, position: Array, last: Array) -> Array:
+    """For each query and column, the row of `x` that holds the prefix's maximum."""
+    count, width = x.shape
+    rows = np.full((count + 1, width), count)
+    highest = np.empty(width, x.dtype)
+    for i in range(count):
+        for column in range(width):
+            if position[i] == 0 or x[i, column] > highest[column]:
+                highest[column], rows[i, column] = x[i, column], i
+            else:
+                rows[i, column] = rows[i - 1, column]
+    return rows[last]

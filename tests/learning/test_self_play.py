@@ -205,3 +205,19 @@ def test_priority_goes_to_the_peers_that_pay_least():
     shares = shares_of_peers(trained_for(1, "Ragged", **flags))
     by_rank = np.array([1, 1 / 4, 1 / 9]) / (1 + 1 / 4 + 1 / 9)
     assert sorted(shares)[::-1] == pytest.approx(by_rank, abs=0.05) and min(shares) == shares[1]
+
+
+def test_a_pool_mixes_a_games_own_peers_with_learned_and_adapting_ones(finished_run, tmp_path):
+    flags = {"env_name": "Overcooked", "multi_agent": 2, "num_env_steps": 1}
+    learned = finished_run(tmp_path / "learned", **flags)
+    adapting = finished_run(tmp_path / "adapting", **flags, **LATENT, history_size=2)
+    peers = [{"built_in": "train 4"}, {"checkpoint": learned}, {"checkpoint": adapting}]
+    listed = {"train": peers, "eval": [{"built_in": "eval 0"}]}
+    trainer = trained_for(2, "Overcooked", pool_file=listed, joint_training=True, num_steps=30)
+    own, pools = task_of("Overcooked").pools, trainer.task.pools
+    assert (pools.train[0], pools.eval[0]) == (own.train[4], own.eval[0])
+    assert trainer.setup.tally.take()["train/length"] == 40
+    with pytest.raises(UserError, match="sets 0 to 8"):
+        task_of("Overcooked", pool_file=listed | {"eval": [{"built_in": "eval 9"}]})
+    with pytest.raises(UserError, match="needs --multi-agent"):
+        configure("KuhnPoker", "self_play")

@@ -1,3 +1,3 @@
 extends: pace
-has_rew_done: true
-policy_cls_reward_decay_steps: 5M
+auxiliary_policy_cls_coef: 0.3
+policy_cls_reward_coef: 0

@@ -1,7 +1,7 @@
 # Both cooks learn. Add --desire-id to choose their dish.
 multi_agent: 2
 joint_training: true
-num_env_steps: 2M
+num_env_steps: 1.5M
 num_processes: 128
 num_steps: 40
 num_epochs: 2
@@ -15,7 +15,7 @@ gamma: 0.98
 gae_lambda: 0.9
 entropy_coef: 0.04
 ent_coef_final: 0.01
-ent_coef_decay_steps: 2M
+ent_coef_decay_steps: 1.5M
 reward_scale: 0.3
 max_grad_norm: 2
 disable_clipped_value_loss: true
