@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,6 +13,7 @@ from pydantic import Field
 from environment import BatchedEnv, Game, Settings, Task, UserError
 from environment.adapters.settings import OutsideSettings
 from environment.common.arrays import Array, Rows
+from environment.common.global_random import seeded
 from environment.common.settings import Count, Whole
 from environment.game_env import GameEnv
 from environment.pool import Pool
@@ -36,6 +38,8 @@ class RecordingSettings(Settings):
     """Episodes to play; by default those of the run's evaluation period."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seed of the game, the peers and the agent's choices."""
+    deterministic: bool = False
+    """Take the most likely actions, in place of sampling."""
     max_steps: Count = 1000
     """Stop after this many steps, even within the period. --live has no limit unless given one."""
 
@@ -120,29 +124,24 @@ def _record(
     viewer: Viewer,
 ) -> Recording:
     camera = _Camera(painter, settings.peer)
-    env = painter.task.make(
-        pool,
-        1,
-        settings.seed,
+    options = {
         # One more, or the agent would forget its last episode before its belief is read.
-        period_episodes=episodes + 1,
-        device=trained.policy.device,
-        watch=Player.watch(trained.policy),
-        matchmaker=camera.between_episodes,
-    )
-    try:
+        "period_episodes": episodes + 1,
+        "device": trained.policy.device,
+        "watch": Player.watch(trained.policy),
+        "matchmaker": camera.between_episodes,
+    }
+    with (
+        seeded(settings.seed),
+        closing(painter.task.make(pool, 1, settings.seed, **options)) as env,
+    ):
         if not isinstance(inner := env.unwrapped, GameEnv):
             raise UserError(f"{painter.task.name} cannot be drawn.")
         camera.game = game = inner.game
         titles = [painter.peer_title(game, seat) for seat in range(len(game.seats))]
         recording = Recording(painter, titles, episodes, trained.is_privileged)
-        device = trained.policy.device
-        with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-            torch.manual_seed(settings.seed)
-            _play(trained, env, camera, recording, settings, viewer)
+        _play(trained, env, camera, recording, settings, viewer)
         return recording
-    finally:
-        env.close()
 
 
 class _Camera:
@@ -180,7 +179,8 @@ def _play(
             moment = Moment(painter.board(game), beliefs, episode, steps, total, False)
             if not viewer(into, moment):
                 return
-        action = decision.distribution.sample()
+        choices = decision.distribution
+        action = choices.mode() if settings.deterministic else choices.sample()
         step = env.step(action)
         player.observe(decision, action, step)
         decision = player.decide(step.next)

@@ -14,10 +14,12 @@ from learning.runtime import prepare
 
 
 class ReportSettings(Settings):
-    """Scores"""
+    """Report"""
 
     repeats: Count | None = None
     """Periods against each peer set; by default each run's --eval-repeats."""
+    names: tuple[str, ...] = ()
+    """What to call the runs, one for each; by default their --exp-name or folder."""
     threads: int | None = Field(None, ge=1, le=1024)
     """CPU threads; by default one for each core."""
 
@@ -36,13 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: dict[str, Any]) -> int:
     settings = ReportSettings.read(
-        {name: options.get(name) for name in ReportSettings.model_fields}
+        {name: options[name] for name in ReportSettings.model_fields if name in options}
     )
     prepare(settings.threads, cuda=False)
     sources = [Path(source).expanduser() for source in options["sources"]]
     is_one_folder = len(sources) == 1 and sources[0].is_dir()
     out = options["out"] or (sources[0] if is_one_folder else Path()) / "report.html"
-    for note in write_report(sources, out, settings.repeats):
+    for note in write_report(sources, out, settings.repeats, settings.names):
         print(note)
     print(f"Wrote {out}")
     return 0

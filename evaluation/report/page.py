@@ -20,7 +20,10 @@ _ASSETS = Path(__file__).parent / "assets"
 
 
 def write_report(
-    sources: Sequence[str | Path], out: str | Path, repeats: int | None = None
+    sources: Sequence[str | Path],
+    out: str | Path,
+    repeats: int | None = None,
+    names: Sequence[str] = (),
 ) -> list[str]:
     """Write the page for these run folders or checkpoints, and return its notes to the reader.
 
@@ -31,7 +34,11 @@ def write_report(
         raise UserError(f"--out must end in .html, not {out.name!r}.")
     if not out.parent.is_dir():
         raise UserError(f"Cannot write {out}: there is no folder {out.parent}.")
+    if names and not len(sources) == len(names) == len(set(names)):
+        raise UserError(f"--names takes a different name for each of the {len(sources)} runs.")
     runs = load_runs(sources, repeats)
+    for run, name in zip(runs, names, strict=False):
+        run.name = name
     with chart_style():
         adaptation, learning = adaptation_curves(runs), learning_curves(runs)
         heat_maps, latent_maps = peer_charts(runs)

@@ -43,7 +43,7 @@ def summarise(runs: Sequence[ReportedRun]) -> Summary:
     ]
     ends = {"first": 0, "last": -1} if any(run.scores.episodes > 1 for run in runs) else {}
     columns = [MEASURES[name] for name in measures]
-    columns[1:1] = [f"in the {end} episode" for end in ends]
+    columns[1:1] = [f"{columns[0]}, {end} episode" for end in ends]
 
     def cells(player: PlayerScores) -> list[Cell]:
         row = [cell(player.estimates.get(name), name) for name in measures]

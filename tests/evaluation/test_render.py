@@ -89,6 +89,15 @@ def test_a_seed_fixes_the_period_and_leaves_torch_alone():
     assert torch.equal(before, torch.get_rng_state())
 
 
+def test_deterministic_play_ignores_the_seed():
+    trained = untrained("Guess", joint_training=True, history_size=20)
+    sampled, fixed = (
+        [recorded(trained, seed=seed, deterministic=flag).endings for seed in (1, 2)]
+        for flag in (False, True)
+    )
+    assert sampled[0] != sampled[1] and fixed[0] == fixed[1]
+
+
 def test_training_partners_add_up_by_dish():
     (belief,) = recorded(with_classifier("Overcooked"), peer=3, max_steps=1).moments[0].beliefs
     assert belief.chances == pytest.approx([1 / 9] * 9)

@@ -49,7 +49,9 @@ def test_the_table_and_curves_hold_the_known_scores(folder):
     (group,) = summary.groups
     assert group.conditions == "2 periods of 4 episodes against each of 3 evaluation peer sets"
     assert [row.name for row in group.rows] == ["voter", "random"]
-    assert summary.columns[:3] == ["Success rate", "in the first episode", "in the last episode"]
+    assert summary.columns[:3] == [
+        f"Success rate{end}" for end in ("", ", first episode", ", last episode")
+    ]
     assert [mean for mean, _ in group.rows[0].cells[:3]] == ["83.3%", "33.3%", "100.0%"]
     assert by_episode(run.scores, "success")[:2] == pytest.approx(
         np.array([[1, 2, 3, 4], [1 / 3, 1, 1, 1]])
@@ -61,6 +63,13 @@ def test_cells_have_the_decimals_that_their_intervals_need():
     assert cell(Estimate(1234.5678, 1200, 1260), "return") == ("1,235", "1,200 to 1,260")
     assert cell(Estimate(0, 0, 0), "success") == ("0.0%", "")
     assert cell(None, "accuracy") == ("–", "")
+
+
+def test_runs_can_be_renamed(folder, tmp_path):
+    out = tmp_path / "named.html"
+    assert main(["report", str(folder), "--out", str(out), "--names", "Ours"]) == 0
+    assert ">Ours<" in out.read_text() and ">voter<" not in out.read_text()
+    assert main(["report", str(folder), "--out", str(out), "--names", "a", "b"]) == 2
 
 
 def test_a_long_log_is_averaged(tmp_path):
