@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from environment.common.arrays import Array, Rows
+from environment.common.arrays import Array, Rows, compiled
 from environment.common.errors import UserError
 
 _LARGEST = 1e10
@@ -63,7 +63,7 @@ class Physics:
 
     def forward(self, rows: Rows) -> Array:
         """Compute the outputs for the state as it is. Returns what `step` does."""
-        return self._run(rows, lambda: self._batch.forward(rows))
+        return self._run(rows, self._batch.forward)
 
     def step(self, rows: Rows, substeps: int, current: bool = False) -> Array:
         """Advance, and return [rows] bool of those that blew up, which keep their last sound state
@@ -74,33 +74,31 @@ class Physics:
         """
         stages = self._mujoco.mjtStage
         stage = stages.mjSTAGE_VEL if current else stages.mjSTAGE_NONE
-        return self._run(rows, lambda: self._batch.step(rows, substeps, stage))
+        return self._run(rows, lambda ids: self._batch.step(ids, substeps, stage))
 
     def arrays(self) -> dict[str, Array]:
         """All state, for `Game.arrays`."""
         named = {"state": self._batch.state, **self.outputs, **self.parameters}
         return {f"physics/{name}": array for name, array in named.items()}
 
-    def _run(self, rows: Rows, call: Callable[[], None]) -> Array:
+    def _run(self, rows: Rows, call: Callable[[Rows | None], None]) -> Array:
         batch, mujoco = self._batch, self._mujoco
         self._apply_parameters(rows)
-        before = batch.state[rows]
-        batch.warning[rows] = 0
+        is_all = len(rows) == len(self.qpos)
+        before = batch.state.copy() if is_all else batch.state[rows]
         # Otherwise each blow-up is printed, and written to a file in the working directory.
         listener = mujoco.get_mju_user_warning()
         mujoco.set_mju_user_warning(_ignore)
         try:
-            call()
+            call(None if is_all else rows)
         except mujoco.batch.SimulationError:
             pass  # `status` marks the rows
         finally:
             mujoco.set_mju_user_warning(listener)
-        blown = batch.warning[rows, :, 1].any(1) | (batch.status[rows] != 0)
-        # A NaN in the last substep has raised no warning yet, and fails this comparison.
-        blown |= ~(np.abs(self.qvel[rows]) < self._fastest).all(1)
-        if blown.any():
-            batch.state[rows[blown]] = before[blown]
-        sound = slice(None) if len(rows) == batch.nsim and not blown.any() else rows[~blown]
+        blown = _find_blown(rows, batch.warning, batch.status, self.qvel, self._fastest)
+        sound = slice(None) if is_all else rows
+        if np.count_nonzero(blown):
+            batch.state[rows[blown]], sound = before[blown], rows[~blown]
         for name, array in self.outputs.items():
             array[sound] = self._computed[name][sound]
         return blown
@@ -116,6 +114,19 @@ class Physics:
             self._batch.set_const(rows[changed])
             for name, array in self.parameters.items():
                 self._applied[name][rows] = array[rows]
+
+
+@compiled
+def _find_blown(rows: Rows, warning: Array, status: Array, qvel: Array, fastest: float) -> Array:
+    """It also clears the counts of warnings."""
+    blown = np.zeros(len(rows), np.bool_)
+    for at, row in enumerate(rows):
+        blown[at] = status[row] != 0 or warning[row, :, 1].any()
+        warning[row] = 0
+        # A NaN in the last substep has raised no warning yet, and fails this comparison.
+        for speed in qvel[row]:
+            blown[at] |= not abs(speed) < fastest
+    return blown
 
 
 def _ignore(message: str) -> None:

@@ -104,12 +104,13 @@ class LeggedForward(Game):
             parts.append(terrain.drops(tracks, rows, physics.qpos, heading, self._profile))
         elif len(self._profile):
             parts.append(parts[0][:, :1].repeat(len(self._profile), 1))
+        if len(parts) == 1:
+            return parts[0]
         return np.concatenate([part.reshape(len(rows), -1) for part in parts], 1, dtype=np.float32)
 
     def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
         state, physics, robot = self.state, self.physics, self.robot
-        action = np.clip(actions[0], -1, 1, dtype=float)
-        physics.ctrl[rows] = robot.neutral + robot.reach * action
+        action = rules.drive(rows, actions[0], robot.neutral, robot.reach, physics.ctrl)
         blown = physics.step(rows, self.settings.frame_skip)
         reward, fell, timed_out, values = rules.judge(
             self.rules, state, rows, action, physics.qpos, physics.outputs["cfrc_ext"], blown

@@ -63,6 +63,16 @@ def reset(state: State, rows: Rows, qpos: Array, qvel: Array, noise: float) -> N
 
 
 @compiled
+def drive(rows: Rows, wanted: Array, neutral: Array, reach: Array, ctrl: Array) -> Array:
+    """Set the controls, and return the actions as they were clipped."""
+    action = np.clip(wanted.astype(np.float64), -1, 1)
+    for at, row in enumerate(rows):
+        for part in range(len(neutral)):
+            ctrl[row, part] = neutral[part] + reach[part] * action[at, part]
+    return action
+
+
+@compiled
 def judge(
     rules: Rules, state: State, rows: Rows, action: Array, qpos: Array, forces: Array, blown: Array
 ) -> tuple[Array, Array, Array, Array]:
@@ -103,7 +113,8 @@ def judge(
         if state.time[row] >= rules.horizon and not fell:
             speed = state.distance[row] / (state.time[row] * rules.step_seconds)
             own[_SUCCESS] = speed >= rules.success_speed
-    return reward, signals[_FALL] > 0, state.time[rows] >= rules.horizon, signals
+    timed_out = state.time[rows] >= rules.horizon
+    return reward.astype(np.float32), signals[_FALL] > 0, timed_out, signals.astype(np.float32)
 
 
 @compiled
