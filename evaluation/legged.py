@@ -33,7 +33,9 @@ class LeggedAnalysis(Analysis):
             total += step.signals[_TOTALS[name]].cpu().numpy()
         if not len(ended):
             return
-        seconds = self._steps[ended] * self.plan.task.spec.step_seconds
+        step_seconds = self.plan.task.spec.step_seconds
+        assert step_seconds
+        seconds = self._steps[ended] * step_seconds
         sheet.write("speed", ended, self._totals["distance"][ended] / seconds)
         for name, total in self._totals.items():
             sheet.write(name, ended, total[ended])

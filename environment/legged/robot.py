@@ -93,7 +93,7 @@ class Robot:
         if not model.nkey:
             data.qpos[2] = 10
             mujoco.mj_kinematics(model, data)
-            data.qpos[2] -= min(self._height_of(geom, data) for geom in self.geoms)
+            data.qpos[2] -= min(self._height_of(geom, data) for geom in self.geoms.tolist())
         mujoco.mj_fwdPosition(model, data)
         return data
 
