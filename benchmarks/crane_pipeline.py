@@ -31,7 +31,7 @@ def score(seed: int, folder: Path, threads: int) -> tuple[list[str], bool]:
         peaks.append(each["peak_instability"]["mean"])
         is_met &= each["success"] >= LEAST_SUCCESS and mismatch <= MOST_MISMATCH
         lines.append(
-            f"  ratio {each['ratio']}: success {each['success']:.1%}, {mismatch:.1%} off schedule, "
+            f"  ratio {each['ratio']}: success {each['success']:.2%}, {mismatch:.1%} off schedule, "
             f"peak {peaks[-1]:.2f} m/s"
         )
     lines.append(f"  the slowest peak is {peaks[0] / peaks[-1]:.2f} of the fastest")

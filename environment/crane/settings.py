@@ -12,7 +12,7 @@ from environment.game import GameSettings
 class CraneSettings(GameSettings):
     """Crane (a range is LOW HIGH, drawn from for each episode, or one fixed value)"""
 
-    horizon: Count = 200
+    horizon: Count = 240
     """Steps before an episode is truncated."""
     rope_length: tuple[Annotated[float, Field(ge=0.1, le=5)], ...] = (0.27, 0.33)
     """The range of the rope's length, in metres."""

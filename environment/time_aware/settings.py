@@ -28,6 +28,9 @@ class TimeSettings(Settings):
     """What a success pays."""
     time_price: Weight = 100.0
     """What a second is worth: one before the episode limit, or one off schedule."""
+    relative_mismatch: bool = False
+    """--time-price is for being off by a whole schedule, so that short schedules count as much
+    as long ones."""
     instability_signal: str = "instability"
     """The signal, or key of `info`, that holds the summed speeds of the task's objects."""
     step_seconds: Positive | None = None
@@ -40,7 +43,7 @@ class TimeSettings(Settings):
         if self.time_mode == "fastest":
             self.needs("--time-mode distil or punctual", "time_ratio")
         if self.time_mode != "punctual":
-            self.needs("--time-mode punctual", "time_bounds", "fresh_starts")
+            self.needs("--time-mode punctual", "time_bounds", "fresh_starts", "relative_mismatch")
         elif not self.time_bounds:
             raise ValueError(
                 "--time-mode punctual needs --time-bounds FILE, which "

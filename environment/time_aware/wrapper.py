@@ -147,7 +147,8 @@ class TimeAware(Wrapper):
         settings, elapsed = self.settings, self.clocks.steps * self.step_seconds
         if settings.time_mode != "punctual":
             return settings.success_reward + settings.time_price * (self._limit - elapsed)
-        mismatch = (self.clocks.schedule - elapsed).abs().clamp(max=MOST_MISMATCH)
+        unit = self.clocks.schedule if settings.relative_mismatch else 1.0
+        mismatch = ((self.clocks.schedule - elapsed).abs() / unit).clamp(max=MOST_MISMATCH)
         return (settings.success_reward - settings.time_price * mismatch).clamp(min=0)
 
     def _begin(self, starting: Tensor, is_new: Tensor, seen: Observation) -> Observation:

@@ -102,7 +102,7 @@ class Dashboard:
             scene.add(Text(0, 22, title, 15, bold=True), x)
             scene.add((frame, Box(0, _CHART_HEIGHT, _CHART_WIDTH, 1, FAINT)), x, _CHART_TOP)
             scene.add(Text(_CHART_WIDTH, 160, f"{span:.1f} s", 13, MUTED, anchor="end"), x)
-            scene.add(Text(0, 160, f"top {top:.1f}", 13, MUTED), x)
+            scene.add(Text(0, 160, f"0 to {top:.1f}", 13, MUTED), x)
             for place, (name, values) in enumerate(lines.items()):
                 colour = (AGENT, PEER)[place]
                 xs = _CHART_WIDTH * elapsed / span

@@ -25,14 +25,14 @@ def describe_results(results: Mapping[str, Any]) -> str:
         scores = {f"ratio {each['ratio']:g}": each for each in condition["sweep"]}
         for label, each in (scores | condition["baselines"]).items():
             means = (_mean(each, measure) for measure in _COLUMNS.values())
-            lines.append(_line(f"  {label}", f"{each['success']:.1%}", *means))
+            lines.append(_line(f"  {label}", f"{each['success']:.2%}", *means))
         lines.append("")
     lines.append(_line("Stage-wise", "success", "fast", "slow", "mismatch", "slow I"))
     for name in ("staged", "constant"):
         each = results["stage_wise"][name]
         ratios = (f"{each[stage]:.2f}" for stage in ("fast", "slow"))
         means = (_mean(each, measure) for measure in ("mismatch", "slow_instability"))
-        lines.append(_line(f"  {name}", f"{each['success']:.1%}", *ratios, *means))
+        lines.append(_line(f"  {name}", f"{each['success']:.2%}", *ratios, *means))
     return "\n".join(
         [*lines, "", "Times are in seconds. All but success are means over successes."]
     )

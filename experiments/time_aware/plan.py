@@ -88,7 +88,8 @@ class Plan:
             try:
                 return configure(self._env_name, self._stages.stage_recipes[number], **flags)
             except NoEffect as refusal:
-                if refusal.name not in self._flags or refusal.name not in flags:
+                may_serve_another = self._flags.keys() - _FOR_THE_FIRST_STAGE
+                if refusal.name not in may_serve_another & flags.keys():
                     raise
                 self._unused[stage][refusal.name] = refusal
                 del flags[refusal.name]

@@ -40,12 +40,12 @@ def test_the_command_is_limited_in_acceleration_and_speed_and_the_trolley_follow
 
 def test_instability_is_the_payloads_speed_and_wild_actions_stay_sound():
     game, random = crane(16), np.random.default_rng(0)
-    for time in range(1, 201):
+    for time in range(1, 241):
         before = game.payload.copy()
         outcome = game.step(np.arange(16), [random.choice([-1.0, 1.0], (16, 2))])
         speed = np.linalg.norm(game.payload - before, axis=1) / 0.05
         np.testing.assert_allclose(outcome.signals["instability"], speed)
-        assert speed.max() < 4 and (outcome.truncated == (time == 200)).all()
+        assert speed.max() < 4 and (outcome.truncated == (time == 240)).all()
 
 
 @pytest.mark.parametrize(

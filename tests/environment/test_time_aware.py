@@ -43,6 +43,7 @@ def test_inputs_cost_and_reward_of_an_episode_by_hand():
         (PUNCTUAL | {"time_ratio": 0.01}, 500),
         (PUNCTUAL | {"time_ratio": 0.1, "success_reward": 200}, 0),
         (PUNCTUAL | {"time_ratio": 0.5, "time_price": 10}, 997),
+        (PUNCTUAL | {"time_ratio": 0.25, "relative_mismatch": True}, 925),
         ({"time_mode": "fastest"}, 1000 + 100 * 2.7),
     ],
 )

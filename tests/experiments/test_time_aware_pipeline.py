@@ -157,6 +157,7 @@ def test_the_crane_trains_alone_and_is_drawn(tmp_path):
         (["--env-kwargs", "{key: speed}"], "needs `instability`"),
         (["--env-name", "Pendulum-v1"], "reports no success"),
         (["--curriculum-step", "0.5"], "--curriculum-step has no effect"),
+        (["--curriculum"], "--curriculum has no effect"),
         (["--time-mode", "fastest"], "set --time-mode themselves"),
         (["--num-env-steps", "1k"], "either --stage-steps or"),
         (["--stage-steps", "1k"], "takes four values"),

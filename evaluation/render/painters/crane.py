@@ -28,7 +28,7 @@ _PIXELS, _SLANT, _DEPTH = 290, 0.3, 0.45
 _REACH, _CLEARANCE, _LONGEST_ROPE = 0.65, 0.07, 0.36
 """Half the frame's side, and the room beneath the payload. A longer rope shrinks the picture."""
 _STEEL, _FLOOR, _GRID = "#8d97a6", "#eef1f5", "#dde2ea"
-_TRACK = 60
+_TRACK = 160
 _TROLLEY = (Box(-15, -9, 30, 16, AGENT, 3, PAPER), disc(0, 5, 2.5, INK))
 _PAYLOAD = (disc(0, 0, 9, PEER, "#a84f14", 1.2), disc(-3, -3, 2.5, "#ffd2b0"))
 
