@@ -58,7 +58,7 @@ class GameSettings(Settings):
         if self.multi_agent == 1:
             self.needs("--multi-agent", "separate_model")
         else:
-            self.needs("--multi-agent 1", "opponent_id", "peer_labels")
+            self.needs("--multi-agent 1", "opponent_id", "peer_labels", "train_pool_size")
         return self
 
     @pydantic.model_validator(mode="after")

@@ -163,6 +163,8 @@ class Task:
         if not listed and isinstance(game, PettingZooGame) and len(game.seats) > 1:
             who = "peers" if self.settings.multi_agent == 1 else "held-out peers"
             notes.append(f"The {who} play at random. List others with --pool-file.")
+        if self.settings.multi_agent > 1:
+            return notes + ["In self-play only the pool file's eval list is played."] * bool(listed)
         if listed and not listed.validation:
             notes.append("The pool file lists no validation peers: the training peers are used.")
         trained = {peer_set.name for peer_set in self.pools.train}

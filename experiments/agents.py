@@ -72,7 +72,8 @@ def load_entrants(sources: Sequence[str]) -> list[Entrant]:
     for entrant, path in zip(entrants, paths, strict=True):
         settings = entrant.trained.config.to_dict()
         alike = {name: value for name, value in settings.items() if name not in _FREE_IN_A_METHOD}
-        key = json.dumps([alike, entrant.trained.step if path.is_file() else None])
+        stage = path.stem if entrant.file.parent.name == "checkpoints" else entrant.trained.step
+        key = json.dumps([alike, stage if path.is_file() else "latest"])
         if key not in methods:
             title = settings["exp_name"]
             methods[key] = title if title and title not in methods.values() else entrant.name

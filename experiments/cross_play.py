@@ -114,9 +114,9 @@ def _best_response(
 ) -> dict[str, Any]:
     """The settings of a run against one peer set. Of a pool file they keep that set alone, so
     that the run serves again whatever the file calls it, and whoever else is listed."""
-    flags = {**game, "seed": settings.best_response_seed}
+    flags = {**game, "seed": settings.best_response_seed, "value_obj": False}
     if listed := task.settings.pool_file:
-        players = {"random", "scripted", "checkpoint", "kwargs"}
+        players = {"random", "scripted", "checkpoint", "built_in", "kwargs"}
         chosen = (getattr(listed, settings.pool) or listed.train)[number]
         alone = [
             p.model_dump(include=players) | {"name": f"peer {n}"} for n, p in enumerate(chosen)

@@ -39,10 +39,10 @@ def conclude_cross_play(plan: CrossPlay, failures: Mapping[Path, str], folder: P
     tables = {measure: _table(results, measure, len(plan.peers)) for measure in COMPARED}
     # Where the exact value is known, the luck of the cards is left out.
     reward = "return" if np.isnan(tables["expected_return"]).all() else "expected_return"
-    ends, notes = _ends_of_scale(plan, failures, reward), []
+    (ends, is_noise), notes = _ends_of_scale(plan, failures, reward), []
     if plan.best_responses:
-        tables["proximity"] = proximity(tables[reward], *ends)
-        notes = _notes_on_proximity(plan, tables["proximity"], ends)
+        tables["proximity"] = np.where(is_noise, np.nan, proximity(tables[reward], *ends))
+        notes = _notes_on_proximity(plan, tables["proximity"], is_noise)
     tables = {measure: table for measure, table in tables.items() if not np.isnan(table).all()}
     _write_cells(plan, results, tables, ends, folder / "cross_play.csv")
 
@@ -59,7 +59,12 @@ def conclude_cross_play(plan: CrossPlay, failures: Mapping[Path, str], folder: P
                 methods[mark(entrant.method, result)].append(float(np.nanmean(row)))
         comparisons.append(Comparison.of(measure, {name: [runs] for name, runs in methods.items()}))
     write_summary(comparisons, folder / "summary.csv")
+    caveats = {
+        each.method: result.get("notes")
+        for each, result in zip(plan.entrants, results, strict=True)
+    }
     notes = [*few_runs_note(comparisons), *notes]
+    notes += [" ".join([f"{method}:", *own]) for method, own in caveats.items() if own]
     failed = [f"{j.name} failed: {failures[j.folder]}" for j in plan.jobs if j.folder in failures]
     job = plan.scorings[0]
     heading = {
@@ -81,22 +86,27 @@ def _table(results: Sequence[Scores], measure: str, peers: int) -> Array:
     return np.array([[mean_of(peer, measure) for peer in row] for row in rows], float)
 
 
-def _ends_of_scale(plan: CrossPlay, failures: Mapping[Path, str], measure: str) -> Array:
-    """[2, peer sets]: the rewards of random play and of the best response."""
-    ends = np.full((2, len(plan.peers)), np.nan)
+def _ends_of_scale(
+    plan: CrossPlay, failures: Mapping[Path, str], measure: str
+) -> tuple[Array, Array]:
+    """[2, peer sets]: the rewards of random play and of the best response; and where the second's
+    interval does not clear the first's."""
+    ends, is_noise = np.full((2, len(plan.peers)), np.nan), np.zeros(len(plan.peers), bool)
     for peer, job in enumerate(plan.best_responses):
         if job.folder not in failures:
             scores = job.scores()
-            ends[:, peer] = [mean_of(s, measure) for s in (scores["references"]["random"], scores)]
-    return ends
+            random, best = scores["references"]["random"][measure], scores[measure]
+            ends[:, peer] = random["mean"], best["mean"]
+            is_noise[peer] = best["low"] <= random["high"]
+    return ends, is_noise
 
 
-def _notes_on_proximity(plan: CrossPlay, table: Array, ends: Array) -> list[str]:
+def _notes_on_proximity(plan: CrossPlay, table: Array, is_noise: Array) -> list[str]:
     notes = []
-    if flat := [plan.peers[peer] for peer in np.flatnonzero(ends[1] <= ends[0])]:
+    if flat := [plan.peers[peer] for peer in np.flatnonzero(is_noise)]:
         notes.append(
-            f"There is no proximity against {', '.join(flat)}: the best response does no better "
-            "than random play."
+            f"There is no proximity against {', '.join(flat)}: the best response is not clearly "
+            "better than random play."
         )
     if (table > 1).any():
         notes.append("A proximity above 1 means that the agent beat the trained best response.")

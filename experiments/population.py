@@ -15,10 +15,12 @@ from environment.pool import POOL_NAMES
 from environment.task import find_game
 from experiments.comparison import aligned
 from experiments.jobs import Job, RunnerSettings
-from experiments.jobs.job import LATEST, folder_name
+from experiments.jobs.job import FREE_TO_CHANGE, LATEST, folder_name
+from experiments.stages import check_inputs
 from experiments.study_file import Seed
 from learning import Config, Trained, checkpoint, configure, recipes
 from learning.model.inputs import is_privileged
+from learning.monitor.settings import MonitorSettings
 from learning.monitor.success_probe import may_report_success
 from learning.run_settings import RunSettings
 
@@ -122,6 +124,9 @@ def _self_play(recipe: str, flags: dict[str, Any]) -> Config:
             "An agent with privileged history cannot be a peer: add --self-obs-mode "
             "--self-action-mode."
         )
+    if not config[MonitorSettings].eval_repeats:
+        raise UserError("A population scores every run, so --eval-repeats cannot be 0.")
+    check_inputs(config)
     return config
 
 
@@ -136,7 +141,10 @@ def write_pool(members: Sequence[Member], folder: Path) -> str:
                 continue
             name = f"{member.job.name} {stage}"
             path, whole = f"peers/{folder_name(name)}.pt", _load(file)
-            checkpoint.write_atomically(folder / path, checkpoint.serialise(whole.state_dict()))
+            state = whole.state_dict()
+            # Studies know a peer by its bytes, which must not follow what a rerun may change.
+            state["config"] = {k: v for k, v in state["config"].items() if k not in FREE_TO_CHANGE}
+            checkpoint.write_atomically(folder / path, checkpoint.serialise(state))
             kind = f"desire{member.desire}" if member.desire else stage
             pools.setdefault(member.pool, []).append(
                 {"checkpoint": path, "name": name, "kind": kind}

@@ -4,11 +4,27 @@ from pathlib import Path
 
 from environment import UserError
 from environment.common.settings import flag
+from evaluation import OnlineSettings
+from evaluation.plan import make_plan
 from evaluation.training import conclude, validate
 from learning import Config, Run
 from learning.configuration import CHANGEABLE_ON_RESUME
 from learning.monitor.settings import MonitorSettings
-from learning.trained import Trained
+from learning.network_peer import check_network_peers
+from learning.run_settings import RunSettings
+from learning.trained import Trained, describe_pool, new_policy
+from learning.warm_start import adopt_policy
+
+
+def check_inputs(config: Config) -> None:
+    """Refuse now the checkpoints and the final test that a run would only later trip over."""
+    task = config.task()
+    check_network_peers(task)
+    policy = new_policy(config, task.training_spec)
+    if source := config[RunSettings].init_from:
+        adopt_policy(policy, None, source)
+    untrained = Trained(policy, None, describe_pool(task.pools.train), 0)
+    make_plan(untrained.seated(), OnlineSettings(), task)
 
 
 def run_stage(config: Config, folder: Path, plugins: list[str]) -> int | None:

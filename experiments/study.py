@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from environment import GameSettings
 from evaluation.export import write_table
 from experiments.comparison import (
     COMPARED,
@@ -67,6 +68,10 @@ def conclude_study(runs: Sequence[StudyRun], failures: Mapping[Path, str], folde
     notes = few_runs_note(comparisons)
     for method, scores in {run.method.name: scores for run, scores in finished}.items():
         notes += [" ".join([f"{method}:", *scores["notes"]])] * bool(scores["notes"])
+    if len({_conditions(run, scores) for run, scores in finished}) > 1:
+        notes.append(
+            "The methods differ in their rules, peers or periods, so compare them with care."
+        )
     failed = [
         f"{run.job.name} failed, and is left out: {failures[run.job.folder]}"
         for run in runs
@@ -82,6 +87,11 @@ def conclude_study(runs: Sequence[StudyRun], failures: Mapping[Path, str], folde
     }
     write_comparison(folder / "report.html", heading, comparisons, [*failed, *notes], folders)
     return "\n\n".join([*map(str, comparisons), *filter(None, ["\n".join(notes)])])
+
+
+def _conditions(run: StudyRun, scores: Mapping[str, Any]) -> str:
+    peers = [peer["name"] for peer in scores["per_peer"]]
+    return repr([run.method.config[GameSettings].rules(), peers, scores["episodes"]])
 
 
 def _compare(finished: Finished) -> list[Comparison]:

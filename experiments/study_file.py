@@ -15,9 +15,9 @@ from environment.common.settings import flag
 from environment.common.yaml_files import read_yaml
 from experiments.jobs.inputs import PATH_SETTINGS
 from experiments.jobs.job import folder_name
+from experiments.stages import check_inputs
 from learning import Config, configure
 from learning.monitor.settings import MonitorSettings
-from learning.network_peer import check_network_peers
 from learning.pretrained import OPPONENT_ID
 
 MOST_RUNS = 10_000
@@ -117,7 +117,7 @@ def _checked(env_name: str, recipe: str, values: Mapping[str, Any]) -> Config:
     config = configure(env_name, recipe, **values)
     if not config[MonitorSettings].eval_repeats:
         raise UserError("a study scores every run, so --eval-repeats cannot be 0.")
-    check_network_peers(config.task())
+    check_inputs(config)
     return config
 
 

@@ -90,7 +90,7 @@ class Collector:
         del steps
         self._update_normaliser()
         self._mark_endings(rollout)
-        self.episodes = self._scores.count(rollout, self.setup.tally)
+        self.episodes = self._scores.count(rollout, self.setup.tally, self.setup.level)
         self._add_training_reward(rollout)
         if self._has_critic:
             self._add_estimates(rollout)

@@ -8,6 +8,7 @@ from torch import Tensor
 from environment import EnvSpec, Observation, Step, UserError
 from learning import checkpoint
 from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.ppo import PPOSettings
 from learning.algo.setup import Setup
 from learning.config import CheckedSettings, Config
 from learning.model.policy import Pass
@@ -28,6 +29,14 @@ class DistillationSettings(CheckedSettings):
     def check(self, config: Config, spec: EnvSpec) -> None:
         if config[RunSettings].algo != "ppo" or spec.learning_seats:
             self.needs("--algo ppo, without self-play")
+        if not self.distil_from:
+            return
+        reason = "learning from reward, which --distil-from replaces"
+        for objective in OBJECTIVES.values():
+            if objective is not Distillation:
+                config[objective.Settings].needs(reason)
+        passes = ("num_epochs", "num_mini_batch")
+        config[PPOSettings].needs(reason, *(PPOSettings.model_fields.keys() - passes))
 
 
 @OBJECTIVES.register("distillation")

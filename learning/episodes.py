@@ -19,9 +19,11 @@ class EpisodeScores:
 
     def __init__(self, num_rows: int, costs: Sequence[str] = ()) -> None:
         self._open, self._costs = np.zeros((num_rows, 3 + len(costs))), costs
+        self._first_level = np.full(num_rows, np.nan)
+        """The level at which each row's episode began."""
 
-    def count(self, rollout: RolloutStorage, tally: Tally) -> Array:
-        """[episodes, columns], in the order in which they ended."""
+    def count(self, rollout: RolloutStorage, tally: Tally, level: float | None = None) -> Array:
+        """[episodes, columns] of those that began at this `level`, in the order of their ends."""
         success = rollout.fields.get("signal/success")
         won = torch.zeros_like(rollout["reward"]) if success is None else success
         costs = [rollout.signal(name, "--costs") for name in self._costs]
@@ -35,9 +37,14 @@ class EpisodeScores:
         self._open = totals[-1].copy()
         np.subtract.at(self._open, rows, episodes)
         episodes[:, SUCCESS] = episodes[:, SUCCESS] > 0.5
+        is_current = np.ones(len(rows), bool)
+        if level is not None:
+            self._first_level[np.isnan(self._first_level)] = level
+            is_current = self._first_level[rows] == level
+            is_current[follows_another], self._first_level[rows] = True, level
         if "steered" in rollout.fields:
             own = ~rollout["steered"].cpu().numpy()[times, rows]
-            episodes, times = episodes[own], times[own]
+            episodes, times, is_current = episodes[own], times[own], is_current[own]
         if len(episodes):
             tally.add("train/return", torch.from_numpy(episodes[:, RETURN]))
             tally.add("train/length", torch.from_numpy(episodes[:, LENGTH]))
@@ -45,13 +52,13 @@ class EpisodeScores:
                 tally.add("train/success", torch.from_numpy(episodes[:, SUCCESS]))
             for name, column in zip(self._costs, episodes[:, COSTS].T, strict=True):
                 tally.add(f"train/{name}", torch.from_numpy(column))
-        return np.asarray(episodes[np.argsort(times, kind="stable")])
+        return np.asarray(episodes[is_current][np.argsort(times[is_current], kind="stable")])
 
     def state_dict(self) -> dict[str, Any]:
-        return {"open": self._open}
+        return {"open": self._open, "first_level": self._first_level}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._open = state["open"]
+        self._open, self._first_level = state["open"], state["first_level"]
 
 
 class EpisodeWindow:

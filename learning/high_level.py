@@ -1,9 +1,11 @@
 """A policy that commands a frozen one."""
 
 import dataclasses
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydantic
 import torch
 from gymnasium import spaces
 from torch import Tensor
@@ -28,6 +30,12 @@ class HighLevelSettings(CheckedSettings):
     are set: a time-aware task's ratio."""
     command_range: tuple[float, ...] = (-1.0, 1.0)
     """The lowest and the highest value of those entries."""
+
+    @pydantic.field_validator("low_level_policy")
+    @classmethod
+    def _anchor(cls, path: str | None) -> str | None:
+        """The run may be resumed from another folder."""
+        return path and str(Path(path).expanduser().absolute())
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not self.low_level_policy:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from environment import Observation, Peer, PeerSet, PeerSpec, Step, Task, UserError
+from environment import GameSettings, Observation, Peer, PeerSet, PeerSpec, Step, Task, UserError
 from environment.adapters import PEER_KINDS
 from environment.common.arrays import Array, Rows, below
 from environment.spaces import ActionSpec, describe, flat_size
@@ -185,14 +185,24 @@ class _Bench:
         return Observation(torch.from_numpy(obs.copy()), nobody, nobody, nobody[:, None])
 
 
-def check_network_peers(task: Task) -> None:
-    """Refuse a checkpoint that cannot play its seat now, rather than when its pool's turn comes."""
+def check_network_peers(task: Task) -> list[str]:
+    """Refuse a checkpoint that cannot play its seat now, rather than when its pool's turn comes.
+    Gives notes on those that can, but were trained in another seat."""
+    notes = []
     seats = [each for each in enumerate(task.seats) if each[0] != task.settings.player_id]
     pools = task.pools
     for peer_set in (*pools.train, *pools.validation, *pools.eval):
         for (seat, own), peer in zip(seats, peer_set.peers, strict=True):
             if peer.player is NetworkPeer:
-                _policy_for(peer.parameters, seat, own.obs_size, own.action)
+                game = _policy_for(peer.parameters, seat, own.obs_size, own.action).config[
+                    GameSettings
+                ]
+                if game.multi_agent == 1 and game.player_id != seat:
+                    notes.append(
+                        f"{peer.identity} was trained in seat {game.player_id}, "
+                        f"and plays seat {seat}."
+                    )
+    return list(dict.fromkeys(notes))
 
 
 def own_partners(trained: Trained, seats: int) -> PeerSet:

@@ -202,5 +202,5 @@ def _open_trainer(undo: ExitStack, config: Config, saved: dict[str, Any] | None)
     # For outside environments in this process that draw from Python's or NumPy's generator.
     seed_global_generators(child_seed(config[RunSettings].seed, saved["step"] if saved else 0))
     trainer = undo.enter_context(closing(Trainer(config, saved)))
-    check_network_peers(trainer.task)
+    trainer.task.notes += check_network_peers(trainer.task)
     return trainer

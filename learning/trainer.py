@@ -1,5 +1,6 @@
 """The state of training, and one turn of its loop: collect, learn, refresh."""
 
+import sys
 from typing import Any
 
 import torch
@@ -24,6 +25,8 @@ from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutStorage
 from learning.trained import Trained, describe_pool, new_policy, require_same_spaces
 
+ROLLBACKS_BEFORE_A_WARNING = 3
+
 
 class Trainer:
     """A new run, or with `saved`, a checkpoint's continuation. It touches no files of its own.
@@ -33,6 +36,7 @@ class Trainer:
 
     was_rolled_back = False
     """Whether the last update was undone."""
+    _rollbacks_in_a_row = 0
 
     def __init__(self, config: Config, saved: dict[str, Any] | None = None) -> None:
         run, rollouts = config[RunSettings], config[RolloutSettings]
@@ -129,9 +133,17 @@ class Trainer:
             self.algorithm.update(rollout)
         except RolledBack:
             self.setup.tally.count("optimiser/rollbacks")
+            self._rollbacks_in_a_row += 1
+            if self._rollbacks_in_a_row == ROLLBACKS_BEFORE_A_WARNING:
+                print(
+                    f"warning: {ROLLBACKS_BEFORE_A_WARNING} updates in a row were rolled back, so "
+                    "nothing is being learned. Lower --lr, or raise --rollback-kl.",
+                    file=sys.stderr,
+                )
             return False
         finally:
             self.policy.eval()
+        self._rollbacks_in_a_row = 0
         return True
 
     def _whole(self) -> Trained:

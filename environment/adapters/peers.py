@@ -92,6 +92,9 @@ def _peer_spec(peer: ListedPeer) -> PeerSpec:
         kind, parameters = "scripted", {"player": peer.scripted, "kwargs": peer.kwargs}
     elif peer.checkpoint:
         if not Path(peer.checkpoint).exists():
-            raise UserError(f"The pool's checkpoint {peer.checkpoint} does not exist.")
+            raise UserError(
+                f"The pool's checkpoint {peer.checkpoint} does not exist. A run keeps its path, "
+                "so if it has moved, put it back or leave a link."
+            )
         kind, parameters = "checkpoint", {"path": peer.checkpoint}
     return PeerSpec(PEER_KINDS.find(kind), parameters, peer.identity, peer.kind)

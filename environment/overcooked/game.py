@@ -13,7 +13,14 @@ from environment.overcooked import observations, rules
 from environment.overcooked.kitchen import FLOOR
 from environment.overcooked.pools import draw_pools
 from environment.overcooked.settings import OvercookedSettings
-from environment.overcooked.state import INTERACT, KINDS, NOTHING, build_layout, new_state
+from environment.overcooked.state import (
+    ALL_FOODS,
+    INTERACT,
+    KINDS,
+    NOTHING,
+    build_layout,
+    new_state,
+)
 from environment.pool import Pools
 
 
@@ -26,8 +33,6 @@ class Overcooked(Game):
         super().__init__(settings, num_envs, seed)
         self.layout = layout = build_layout(settings.env_config, settings.fully_observed)
         self.state = new_state(layout, num_envs, seed)
-        if settings.desire_id:
-            self.state.desire[:] = settings.desire_id
         self.horizon = layout.horizon
         self.signals = ("success", "desire_reward", *["key_point"] * bool(layout.key_point.any()))
         self._size = observations.vector_size(layout, flags=not settings.fully_observed)
@@ -42,6 +47,10 @@ class Overcooked(Game):
 
     def pools(self) -> Pools:
         return draw_pools(self.settings)
+
+    def begin_period(self, rows: Rows) -> None:
+        """A scripted cook then puts its own desire in this one's place."""
+        self.state.desire[rows] = self.settings.desire_id or ALL_FOODS
 
     def reset(self, rows: Rows) -> None:
         rules.reset(self.layout, self.state, rows)

@@ -43,3 +43,6 @@ class CostSettings(CheckedSettings):
                     f"{flag(name)} takes one value, or one for each of the {len(self.costs)} "
                     "--costs."
                 )
+        limits = zip(self.for_each("cost_gammas"), self.for_each("cost_limits"), strict=True)
+        if any(limit and gamma == 1 for gamma, limit in limits):
+            raise UserError("--cost-limits needs --cost-gammas below 1: P3O weighs it by 1 − γ.")

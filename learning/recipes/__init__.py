@@ -13,7 +13,7 @@ from environment.common.errors import did_you_mean
 from environment.common.yaml_files import read_yaml
 
 FOLDER = Path(__file__).parent
-_PATH_KEYS = ("env_config", "pool_file")
+_PATH_KEYS = ("env_config", "pool_file", "robot")
 _MAX_DEPTH = 10
 
 Values = dict[str, Any]

@@ -17,12 +17,12 @@ def accumulate_backwards(terms: Tensor, factors: Tensor, last: Tensor) -> Tensor
 def discounted_so_far(
     rollout: RolloutStorage, reward: Tensor, gamma: float, before: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """G ← γG + reward at each valid step, as [steps, 1]; and each row's G to go on from."""
+    """G ← γG + reward at each valid step and each ending, as [steps, 1]; and each row's last G."""
     goes_on = ~rollout["ends"]
     kept = torch.cat([torch.ones_like(goes_on[:1]), goes_on[:-1]])
     factors = kept * torch.where(rollout["valid"], gamma, 1.0)
     so_far = accumulate_backwards(reward.flip(0), factors.flip(0), before)
-    return so_far.flip(0)[rollout["valid"]][:, None], so_far[0] * goes_on[-1]
+    return so_far.flip(0)[rollout["valid"] | rollout["ends"]][:, None], so_far[0] * goes_on[-1]
 
 
 def advantages(rollout: RolloutStorage, gamma: float, gae_lambda: float) -> Tensor:

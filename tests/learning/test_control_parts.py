@@ -9,9 +9,12 @@ import torch
 from environment import UserError
 from evaluation import OnlineSettings, online_test
 from learning import Run, Trained, configure, load_agent
-from learning.episodes import EpisodeWindow
+from learning.episodes import EpisodeScores, EpisodeWindow
 from learning.run_folder import read_metrics
 from learning.storage.batch import Batch
+from learning.storage.returns import discounted_so_far
+from learning.storage.rollout import RolloutStorage
+from learning.tally import Tally
 from tests.commands.runs import checkpoint_names, same, saved
 from tests.control_envs import control_name
 from tests.learning.test_settings_take_effect import changed_parts
@@ -117,6 +120,24 @@ def test_costs_count_against_the_best_return():
     flags = {"milestones": True, "costs": ["cost"], "cost_penalties": [2], "score_window": 3}
     trainer = trained_for(1, control_name("Toll"), **flags, milestone_cost_price=10)
     assert trainer.setup.nominations == {"best_rew": -120}
+
+
+def test_episodes_begun_at_another_level_stay_out_of_the_window():
+    done = torch.tensor([[True, False], [True, False]])
+    rollout = RolloutStorage({"done": done, "reward": done.float(), "valid": done | True})
+    scores = EpisodeScores(2)
+    assert [len(scores.count(rollout, Tally(), level)) for level in (0, 1, 1)] == [2, 1, 2]
+
+
+def test_the_reward_normaliser_sees_what_is_paid_after_the_last_command():
+    first, last = torch.tensor([[True], [False]]), torch.tensor([[False], [True]])
+    rollout = RolloutStorage({"valid": first, "ends": last})
+    assert discounted_so_far(rollout, 5.0 * last, 0.9, torch.zeros(1))[0].tolist() == [[0], [5]]
+
+
+def test_a_run_that_only_rolls_back_says_so(capsys):
+    trained_for(3, AIM, rollback_kl=1e-9)
+    assert "nothing is being learned" in capsys.readouterr().err
 
 
 def test_a_window_keeps_the_latest_episodes():
@@ -248,6 +269,9 @@ def test_the_random_baseline_is_uniform_and_stays_so(env_name, mean, deviation):
         ({"command_interval": 3}, "--low-level-policy"),
         ({"low_level_policy": "nowhere"}, "nowhere"),
         ({"distil_from": "nowhere"}, "nowhere"),
+        ({"distil_from": "a", "clip_param": 0.1}, "which --distil-from replaces"),
+        ({"distil_from": "a", "critic_warmup_updates": 1}, "which --distil-from replaces"),
+        ({"costs": ["a"], "cost_gammas": [1], "cost_limits": [3]}, "below 1"),
     ],
     ids=str,
 )

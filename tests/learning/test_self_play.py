@@ -217,6 +217,9 @@ def test_a_pool_mixes_a_games_own_peers_with_learned_and_adapting_ones(finished_
     own, pools = task_of("Overcooked").pools, trainer.task.pools
     assert (pools.train[0], pools.eval[0]) == (own.train[4], own.eval[0])
     assert trainer.setup.tally.take()["train/length"] == 40
+    env = trainer.task.make(pools.train, 1, matchmaker=lambda rows, peer, _: (peer + 2) % 3)
+    desires = [env.step(torch.zeros(1, 1)) and env.game.state.desire[0] for _ in range(120)]
+    assert [desire == 63 for desire in desires[::40]] == [True, True, False] and desires[-1] == 63
     with pytest.raises(UserError, match="sets 0 to 8"):
         task_of("Overcooked", pool_file=listed | {"eval": [{"built_in": "eval 9"}]})
     with pytest.raises(UserError, match="needs --multi-agent"):

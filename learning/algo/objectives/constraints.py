@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from environment import UserError
 from learning.algo.objective import OBJECTIVES, Objective
 from learning.algo.setup import Setup
 from learning.model.costs import CostSettings
@@ -68,6 +69,10 @@ class Constraints(Objective):
         self, rollout: RolloutStorage, channel: int, gamma: float
     ) -> tuple[Tensor, Tensor | float]:
         cost = rollout.signal(self.settings.costs[channel], "--costs")
+        if cost.min() < 0:
+            raise UserError(
+                f"--costs: {self.settings.costs[channel]} is negative, which no cost can be."
+            )
         if not self.moments:
             return cost, 1.0
         moments = self.moments[channel]
