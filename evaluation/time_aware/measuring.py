@@ -51,7 +51,7 @@ def measure_bounds(
     """`task` is in the time mode `fastest`."""
     wanted, parts, solved, tried = settings.bounds_starts, [], 0, 0
     with tqdm(total=wanted, unit=" starts", disable=None, leave=False) as bar:
-        for played, part in _measurements(task, policy, settings.bounds_repeats, rows, seed):
+        for played, part in _measurements(task, policy, settings, rows, seed):
             parts.append(part)
             solved, tried = solved + len(part[0]), tried + played
             bar.update(len(part[0]))
@@ -86,15 +86,16 @@ def spread_evenly(seconds: Array, most: int) -> Array:
 
 
 def _measurements(
-    task: Task, policy: LatentPolicy, repeats: int, rows: int, seed: int
+    task: Task, policy: LatentPolicy, settings: BoundsSettings, rows: int, seed: int
 ) -> Iterator[tuple[int, Measured]]:
     """Without end: the number of starts that were tried, and those of them that were solved."""
     for batch in count():
         with open_trial(task, policy, rows, child_seed(seed, batch)) as trial:
             if game := restartable_game(trial.env):
-                yield rows, _repeat_starts(trial, game, repeats)
+                yield rows, _repeat_starts(trial, game, settings.bounds_repeats)
             else:
-                yield from _play_starts_once(trial)
+                rounds = -(-settings.bounds_starts // rows)
+                yield rounds * rows, _play_starts_once(trial, rounds)
 
 
 def _repeat_starts(trial: Trial, game: Restartable, repeats: int) -> Measured:
@@ -113,13 +114,20 @@ def _repeat_starts(trial: Trial, game: Restartable, repeats: int) -> Measured:
     return totals[solved] / repeats, first_obs[solved], starts[solved]
 
 
-def _play_starts_once(trial: Trial) -> Iterator[tuple[int, Measured]]:
-    while True:
+def _play_starts_once(trial: Trial, rounds: int) -> Measured:
+    """Every row plays as many, and they are not listed as they end: either would favour the
+    quick ones."""
+    rows, played = trial.env.num_rows, np.zeros(trial.env.num_rows, int)
+    won, measured = np.zeros((rounds, rows), bool), np.zeros((rounds, rows, 2))
+    first_obs = np.zeros((rounds, *trial.first_obs.shape), np.float32)
+    while played.min() < rounds:
         ended, episodes = trial.step()
-        if len(ended):
-            won = episodes["success"] > 0
-            first_obs = trial.first_obs.cpu().numpy()[ended[won]]
-            yield len(ended), (_time_and_peak(episodes)[won], first_obs, first_obs[:, :0])
+        counts = played[ended] < rounds
+        place = played[ended[counts]], ended[counts]
+        won[place], measured[place] = episodes["success"][counts], _time_and_peak(episodes)[counts]
+        first_obs[place] = trial.first_obs[ended[counts]].cpu().numpy()
+        played[ended] += 1
+    return measured[won], first_obs[won], first_obs[won][:, :0]
 
 
 def _time_and_peak(episodes: dict[str, Array]) -> Array:

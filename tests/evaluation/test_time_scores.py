@@ -37,7 +37,7 @@ def test_a_task_that_cannot_repeat_a_start_plays_each_once():
 
 def test_a_policy_that_never_succeeds_ends_the_measuring():
     with pytest.raises(UserError, match="solved 0 of 201 starts"):
-        bounds_of(BELT, {"env_kwargs": {"gear": 0, "max_episode_steps": 2}})
+        bounds_of(BELT, {"env_kwargs": {"gear": 0, "max_episode_steps": 1}}, bounds_starts=200)
 
 
 def test_the_table_takes_from_each_bin_in_turn():

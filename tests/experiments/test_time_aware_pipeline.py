@@ -108,9 +108,10 @@ def test_an_interrupted_pipeline_goes_on_even_after_a_move(
 
 
 def test_the_stages_share_the_one_instance_of_a_simulator(tmp_path, without_pictures):
-    assert run(tmp_path, name=f"isaac:{__name__}:ForwardOnly") == 0
+    flags = ["--bounds-starts", "12", "--test-episodes", "12"]
+    assert run(tmp_path, *flags, name=f"isaac:{__name__}:ForwardOnly") == 0
     (score,) = json.loads((tmp_path / "sweep.json").read_text())
-    assert len(isaac_doubles.made) == 1 and 0 < score["success"] < 1
+    assert len(isaac_doubles.made) == 1 and score["success"] == pytest.approx(2 / 3)
 
 
 def test_evaluation_takes_a_ratio(finished, capsys):
