@@ -181,6 +181,9 @@ class Game(ABC):
     def begin_period(self, rows: Rows) -> None:  # noqa: B027 (optional)
         """Called before the reset that starts a period."""
 
+    def welcome(self, rows: Rows, trained_with: GameSettings) -> None:  # noqa: B027 (optional)
+        """A learned peer, which was trained with these settings, takes its seat for a period."""
+
     def set_level(self, level: float) -> None:
         """The curriculum's level, from 0 to 1, for the episodes that start from now on. A game
         that is never told one plays at 1."""

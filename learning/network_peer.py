@@ -46,6 +46,7 @@ class NetworkPeer(Peer):
         paths = np.array(self._paths)[variant]
         for path in dict.fromkeys(paths.tolist()):
             waiting = rows[paths == path]
+            self.game.welcome(waiting, self._policies[path].config[GameSettings])
             benches = [bench for bench in self._benches if bench.path == path]
             for bench in benches:
                 waiting = bench.seat(waiting)

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
-from environment.game import GAMES, Game, Outcome, Seat
+from environment.game import GAMES, Game, GameSettings, Outcome, Seat
 from environment.overcooked import observations, rules
 from environment.overcooked.kitchen import FLOOR
 from environment.overcooked.pools import draw_pools
@@ -49,8 +49,11 @@ class Overcooked(Game):
         return draw_pools(self.settings)
 
     def begin_period(self, rows: Rows) -> None:
-        """A scripted cook then puts its own desire in this one's place."""
+        """A peer then puts its own desire in this one's place."""
         self.state.desire[rows] = self.settings.desire_id or ALL_FOODS
+
+    def welcome(self, rows: Rows, trained_with: GameSettings) -> None:
+        self.state.desire[rows] = getattr(trained_with, "desire_id", None) or ALL_FOODS
 
     def reset(self, rows: Rows) -> None:
         rules.reset(self.layout, self.state, rows)

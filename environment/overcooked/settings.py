@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 import pydantic
 
+from environment.common.errors import NoEffect
 from environment.common.settings import Share
 from environment.game import DrawnPoolSettings, PoolSize
 from environment.overcooked.kitchen import Kitchen
@@ -45,9 +46,10 @@ class OvercookedSettings(DrawnPoolSettings):
             self.needs("--multi-agent 2", "desire_id")
         dishes = sorted({food_bits(dish) for dish in self.env_config.recipes})
         if self.desire_id and all(dish & ~self.desire_id for dish in dishes):
-            raise ValueError(
+            raise NoEffect(
+                "desire_id",
                 f"--desire-id {self.desire_id} allows no dish of this kitchen, whose dishes are "
-                f"{', '.join(map(str, dishes))}."
+                f"{', '.join(map(str, dishes))}.",
             )
         return self
 

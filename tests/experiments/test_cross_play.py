@@ -93,3 +93,9 @@ def test_agents_that_cannot_be_compared_are_refused(population, tmp_path, refusa
         "cross-play", joint, "--pool-file", population / "pool.yaml"
     )
     assert "without --proximity" in refusal("cross-play", joint, "--best-response-steps 5")
+
+
+def test_a_best_response_within_the_noise_of_random_play_gives_no_proximity(population, tmp_path):
+    words = "--repeats 10 --proximity --best-response-steps 1 --best-response-recipe", RECIPE
+    assert run("cross-play", population, "--run-dir", tmp_path, *words) == 0
+    assert {row["proximity"] for row in table(tmp_path / "cross_play.csv")} == {""}

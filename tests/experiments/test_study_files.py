@@ -71,6 +71,8 @@ def test_the_examples_are_sound(tmp_path):
         ("settings: {eval_repeats: 0}", "[1]", "scores every run"),
         ("settings: {cuda: true}", "[1]", "--gpus-per-run"),
         ("settings: {init_from: nowhere}", "[1]", "no run folder or checkpoint"),
+        ("settings: {init_from: study.yaml}", "[1]", "not a Rapport checkpoint"),
+        ("settings: {eval_episodes: 20000}", "[1]", "10,000 at most"),
         ("settings: {lr: 1}\ngrid: {lr: [1]}", "[1]", "both settings and grid"),
         ("grid: {lr: [0.1, -1]}", "[1]", "lr: -1"),
         ("grid: {lr: [1e-3, '1E-3']}", "[1]", "lr=0.001 twice"),

@@ -8,6 +8,7 @@ from pettingzoo.utils.conversions import parallel_to_aec
 
 from environment import GAMES, Game, Outcome, Pools, Seat, UserError
 from environment.adapters.peers import RandomPeer
+from environment.overcooked.state import food_bits
 from environment.pool import PeerSet, PeerSpec
 from evaluation import OnlineSettings, online_test
 from learning import Run, Trained, Trainer, configure, load_agent
@@ -209,7 +210,7 @@ def test_priority_goes_to_the_peers_that_pay_least():
 
 def test_a_pool_mixes_a_games_own_peers_with_learned_and_adapting_ones(finished_run, tmp_path):
     flags = {"env_name": "Overcooked", "multi_agent": 2, "num_env_steps": 1}
-    learned = finished_run(tmp_path / "learned", **flags)
+    learned = finished_run(tmp_path / "learned", **flags, desire_id=3)
     adapting = finished_run(tmp_path / "adapting", **flags, **LATENT, history_size=2)
     peers = [{"built_in": "train 4"}, {"checkpoint": learned}, {"checkpoint": adapting}]
     listed = {"train": peers, "eval": [{"built_in": "eval 0"}]}
@@ -219,7 +220,12 @@ def test_a_pool_mixes_a_games_own_peers_with_learned_and_adapting_ones(finished_
     assert trainer.setup.tally.take()["train/length"] == 40
     env = trainer.task.make(pools.train, 1, matchmaker=lambda rows, peer, _: (peer + 2) % 3)
     desires = [env.step(torch.zeros(1, 1)) and env.game.state.desire[0] for _ in range(120)]
-    assert [desire == 63 for desire in desires[::40]] == [True, True, False] and desires[-1] == 63
+    assert [*desires[::40], desires[-1]] == [
+        63,
+        3,
+        food_bits(own.train[4].peers[0].parameters["likes"]),
+        63,
+    ]
     with pytest.raises(UserError, match="sets 0 to 8"):
         task_of("Overcooked", pool_file=listed | {"eval": [{"built_in": "eval 9"}]})
     with pytest.raises(UserError, match="needs --multi-agent"):

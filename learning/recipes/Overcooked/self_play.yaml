@@ -1,5 +1,7 @@
-# Both cooks learn. Add --desire-id to choose their dish.
+# Both cooks learn.
 multi_agent: 2
+# Onion and tomato. Paid for any food, they settle for picking each one up and never deliver.
+desire_id: 3
 joint_training: true
 num_env_steps: 1.5M
 num_processes: 128
