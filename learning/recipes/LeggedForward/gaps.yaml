@@ -1,4 +1,4 @@
-# Gaps that widen as the agent succeeds.
+# Gaps that widen as the agent succeeds. A starting point: 2M steps reach level 0.3 at best.
 extends: default
 scene: gaps
 forward_profile: true
