@@ -30,7 +30,7 @@ def add_ground(spec: Any, has_gaps: bool) -> None:
     """Only the nearest gap can be touched, so two slabs that follow the robot stand for all the
     platforms. One model then serves every track, and collisions cost the same on all."""
     kinds = import_mujoco().mjtGeom
-    for geom in spec.worldbody.geoms:
+    for geom in spec.geoms:
         if geom.type in (kinds.mjGEOM_PLANE, kinds.mjGEOM_HFIELD):
             geom.pos = [0, 0, -1000]  # Deleting a scene's own floor would break what names it.
     if not has_gaps:

@@ -23,6 +23,8 @@ from environment.overcooked.state import (
 )
 from environment.pool import Pools
 
+_NEAR = 3
+
 
 @GAMES.register("Overcooked")
 class Overcooked(Game):
@@ -69,6 +71,8 @@ class Overcooked(Game):
             self.layout, self.state, rows, actions[0], actions[1]
         )
         signals = dict(zip(self.signals, (delivered, desired, at_key_point), strict=False))
+        if self.settings.multi_agent > 1:
+            signals["straying"] = self._straying(rows)
         return Outcome(reward, delivered, timed_out, signals)
 
     def arrays(self) -> Mapping[str, Array]:
@@ -91,6 +95,12 @@ class Overcooked(Game):
         self.state.cook[row], self.state.item_cell[row] = cooks, cells
         self.state.lying[row] = NOTHING
         self.state.lying[row, cells] = range(len(cells))
+
+    def _straying(self, rows: Rows) -> Array:
+        """How many cells beyond `_NEAR` the second cook is from the delivery."""
+        here = np.divmod(self.state.cook[rows, 1], self.layout.width)
+        there = divmod(self.layout.delivery, self.layout.width)
+        return np.asarray(np.maximum(abs(here[0] - there[0]) + abs(here[1] - there[1]) - _NEAR, 0))
 
     def _cell(self, place: Sequence[int], on_floor: bool) -> int:
         x, y = map(int, place)

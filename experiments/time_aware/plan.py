@@ -63,6 +63,11 @@ class Plan:
         self.scoring = ScoringSettings.read(self._take(ScoringSettings))
         if taken := [name for name in _SET_HERE if name in self._flags]:
             raise UserError(f"The stages set {flag(taken[0])} themselves. With it, use train.py.")
+        if "costs" in self._flags:
+            raise UserError(
+                "--costs would replace the bound on instability. List your own beside "
+                "`instability_cost` in the last of --stage-recipes."
+            )
         if self._stages.stage_steps and "num_env_steps" in self._flags:
             raise UserError("Give either --stage-steps or --num-env-steps, which is each stage's.")
         self._unused: dict[str, dict[str, NoEffect]] = {stage: {} for stage in TRAINED_STAGES}
@@ -77,6 +82,8 @@ class Plan:
     def config(self, stage: str, source: str | None, bounds: Bounds | None) -> Config:
         """`source` is the checkpoint that a stage after the first starts from."""
         number, flags = TRAINED_STAGES.index(stage), dict(self._flags)
+        if stage == PLAIN and not flags.get("init_from"):
+            flags.pop("critic_warmup_updates", None)  # There is no actor yet to protect.
         if stage != PLAIN:
             flags = {name: flags[name] for name in flags if name not in _FOR_THE_FIRST_STAGE}
             flags |= {"time_mode": stage, STARTS_FROM[stage]: source}

@@ -85,8 +85,10 @@ def test_motors_span_their_range(load):
         load(text, action_scale=1)
 
 
-def test_a_scenes_own_floor_does_not_fill_the_gaps(load):
-    game = load(walker(world='<geom type="plane" size="9 9 1"/>'), scene="gaps", gap_widths=[2, 2])
+@pytest.mark.parametrize("around", ["{}", "<body>{}</body>"])
+def test_a_scenes_own_floor_does_not_fill_the_gaps(load, around):
+    floor = around.format('<geom type="plane" size="9 9 1"/>')
+    game = load(walker(world=floor), scene="gaps", gap_widths=[2, 2])
     put(game, (3.5, 0, 0.43))
     assert falls_within(game, 50)
 

@@ -230,3 +230,9 @@ def test_a_pool_mixes_a_games_own_peers_with_learned_and_adapting_ones(finished_
         task_of("Overcooked", pool_file=listed | {"eval": [{"built_in": "eval 9"}]})
     with pytest.raises(UserError, match="needs --multi-agent"):
         configure("KuhnPoker", "self_play")
+
+
+def test_straying_is_the_second_cooks_distance_from_the_delivery_beyond_three():
+    env = task_of("Overcooked", multi_agent=2).make_for_training(4, 0)
+    env.game.state.cook[:, 1] = [11 * 7 + 4, 4 * 7 + 5]
+    assert env.step(torch.zeros(4, 1)).signals["straying"].tolist() == [7, 7, 0, 0]
