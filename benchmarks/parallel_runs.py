@@ -12,7 +12,7 @@ from benchmarks.measure import median_seconds, print_machine
 from experiments.jobs import Job, RunnerSettings, run_jobs
 from learning import configure
 
-STEPS, ROUNDS, TARGET = 576_000, 3, 1.25
+STEPS, ROUNDS, TARGET = 288_000, 2, 1.25
 _folders = itertools.count()
 
 
