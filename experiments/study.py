@@ -90,8 +90,8 @@ def conclude_study(runs: Sequence[StudyRun], failures: Mapping[Path, str], folde
 
 
 def _conditions(run: StudyRun, scores: Mapping[str, Any]) -> str:
-    peers = [peer["name"] for peer in scores["per_peer"]]
-    return repr([run.method.config[GameSettings].rules(), peers, scores["episodes"]])
+    peers = [peer["name"] for peer in scores.get("per_peer", ())]
+    return repr([run.method.config[GameSettings].rules(), peers, scores.get("episodes")])
 
 
 def _compare(finished: Finished) -> list[Comparison]:

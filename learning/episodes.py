@@ -19,8 +19,8 @@ class EpisodeScores:
 
     def __init__(self, num_rows: int, costs: Sequence[str] = ()) -> None:
         self._open, self._costs = np.zeros((num_rows, 3 + len(costs))), costs
-        self._first_level = np.full(num_rows, np.nan)
-        """The level at which each row's episode began."""
+        self._first_level = np.full(num_rows, -1.0)
+        """The level at which each row's episode began; -1 until there is one."""
 
     def count(self, rollout: RolloutStorage, tally: Tally, level: float | None = None) -> Array:
         """[episodes, columns] of those that began at this `level`, in the order of their ends."""
@@ -39,7 +39,7 @@ class EpisodeScores:
         episodes[:, SUCCESS] = episodes[:, SUCCESS] > 0.5
         is_current = np.ones(len(rows), bool)
         if level is not None:
-            self._first_level[np.isnan(self._first_level)] = level
+            self._first_level[self._first_level < 0] = level
             is_current = self._first_level[rows] == level
             is_current[follows_another], self._first_level[rows] = True, level
         if "steered" in rollout.fields:

@@ -28,7 +28,8 @@ class PredatorPreySettings(DrawnPoolSettings):
     watch_tower: bool = True
     """A tower stands in each corner, and an agent that touches one sees everything."""
     shaped_reward: bool = True
-    """Predators lose, and prey gain, 0.1 for each unit of distance between them."""
+    """Predators lose, and prey gain, 0.1 for each unit of distance between them. Without this or
+    --collide-reward, a predator's reward is always 0."""
     collide_reward: bool = False
     """Predators gain 10 for a catch, and a prey loses 10 for each predator that touches it."""
     collide_reward_once: bool = True
@@ -49,6 +50,4 @@ class PredatorPreySettings(DrawnPoolSettings):
                 "Only --num-agents 4 with --num-good-agents 2 is supported: two predators and "
                 f"two prey, not {self.num_agents} agents with {self.num_good_agents} prey."
             )
-        if not (self.shaped_reward or self.collide_reward):
-            raise ValueError("--no-shaped-reward needs --collide-reward, or every reward is 0.")
         return self

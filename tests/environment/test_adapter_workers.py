@@ -74,7 +74,7 @@ def test_slow_steps_get_workers_up_to_the_cores(setting, num_envs, step_seconds,
 
 
 def test_the_default_follows_the_measured_step(monkeypatch):
-    monkeypatch.setattr(outside_game.OutsideGame, "_step_seconds", lambda game: 1.0)
+    monkeypatch.setattr(outside_game.OutsideGame, "_time_a_step", lambda game: 1.0)
     with closing(make("CartPole-v1", 4, None)) as env:
         assert env.game.workers == 2
 

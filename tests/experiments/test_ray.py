@@ -40,6 +40,7 @@ class Nodes:
             "RAY_AUTH_MODE": "token",
             "RAY_enable_worker_prestart": "0",
             "RAY_memory_monitor_refresh_ms": "0",
+            "RAY_worker_niceness": "0",  # Or a busy machine starves the workers.
             "PYTHONPATH": str(ROOT),
             "MEET_GATE": str(gate),
         }

@@ -135,7 +135,7 @@ def test_continuous_actions_match_torch(name):
 
 
 def test_running_moments_equal_those_of_all_the_samples():
-    moments, samples = RunningMoments(2), torch.randn(500, 2) * 3 + 7
+    moments, samples = RunningMoments(2, clip=10), torch.randn(500, 2) * 3 + 7
     for part in samples.split([1, 0, 99, 400]):
         moments.update(part)
     torch.testing.assert_close(moments.mean.float(), samples.mean(0), atol=1e-4, rtol=0)
