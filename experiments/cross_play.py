@@ -125,8 +125,6 @@ def _best_response(
         flags.pop("rule_based_opponents", None)
     else:
         flags |= {"opponent_id": number, "opponent_pool": settings.pool}
-    if "desire_reward" in task.spec.signals:
-        flags["desire_share"] = 0
     if _may_adapt(getattr(task.pools, settings.pool)[number]):
         flags["history_size"] = episodes
     if settings.best_response_steps:

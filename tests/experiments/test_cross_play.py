@@ -69,13 +69,13 @@ def untrained(folder, env_name, recipe=None, **flags):
         return folder
 
 
-def test_a_best_response_trains_on_the_games_own_reward_in_the_agents_kitchen(tmp_path):
+def test_a_best_response_trains_against_one_peer_in_the_agents_kitchen(tmp_path):
     agent = untrained(tmp_path / "agent", "Overcooked", algo="ppo", fully_observed=True,
                       joint_training=True, history_size=3)  # fmt: skip
     flags = {"best_response_steps": "5k", "best_response_seed": 7, "pool": "validation"}
     settings = CrossPlaySettings.read({"proximity": True, **flags})
     plan = plan_cross_play([agent], settings, tmp_path, RunnerSettings(), ())
-    wanted = {"desire_share": 0, "fully_observed": True, "num_env_steps": 5000, "seed": 7}
+    wanted = {"fully_observed": True, "num_env_steps": 5000, "seed": 7}
     wanted |= {"opponent_id": 8, "opponent_pool": "validation"}
     assert plan.best_responses[-1].settings.items() >= wanted.items()
     assert {job.test["episodes"] for job in plan.jobs} == {3}
