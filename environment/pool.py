@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from environment.common.arrays import Array, Rows, random_streams
+from environment.common.errors import UserError
 from environment.game import DrawnPoolSettings, Game
 
 POOL_NAMES = ("train", "validation", "eval")
@@ -53,6 +54,16 @@ class Peer(ABC):
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         for name, array in self.arrays().items():
             array[...] = state[name]
+
+    def _action_mask(self, rows: Rows) -> Array | None:
+        """The seat's legal actions in rows where it must act, each of which needs one."""
+        mask: Array | None = self.game.action_mask(rows, self.seat)
+        if mask is not None and not mask.any(1).all():
+            raise UserError(
+                f"The action mask of {self.game.seats[self.seat].name} in environment "
+                f"{rows[np.argmin(mask.any(1))]} has no legal action."
+            )
+        return mask
 
 
 @dataclass(frozen=True)

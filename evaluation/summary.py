@@ -8,14 +8,14 @@ import numpy as np
 from evaluation.results import PRIVILEGED, Estimate, Result, Scores
 
 MOST_EPISODE_LINES = 10
-_POOLS = {"eval": "held-out", "validation": "validation", "train": "training"}
+POOL_TITLES = {"eval": "held-out", "validation": "validation", "train": "training"}
 _TITLES = {"cumulative_return": "return of a period", "accuracy": "identification"}
 
 
 def summarise(result: Result, by_peer: bool = True) -> str:
     """Tables of means with their 95% intervals: by episode, by peer, and beside the references."""
     mark = f" ({PRIVILEGED})" if result.is_privileged else ""
-    peers = _counted(len(result.peers), f"{_POOLS[result.pool]} peer set")
+    peers = _counted(len(result.peers), f"{POOL_TITLES[result.pool]} peer set")
     against = "" if list(result.peers.values()) == ["alone"] else f" against each of {peers}"
     heading = (
         f"{result.env_name} at step {result.step:,}{mark}: {_counted(result.repeats, 'period')} "

@@ -9,6 +9,7 @@ import numpy as np
 
 from environment.common.arrays import Array
 from evaluation.export import write_table
+from evaluation.summary import POOL_TITLES
 from experiments.comparison import (
     COMPARED,
     MEASURES,
@@ -24,7 +25,6 @@ from experiments.report import Matrix, write_comparison
 from learning.run_settings import RunSettings
 
 Scores = Mapping[str, Any]
-_POOLS = {"eval": "held-out", "validation": "validation", "train": "training"}
 
 
 def proximity(score: Array, random: Array, best_response: Array) -> Array:
@@ -71,8 +71,8 @@ def conclude_cross_play(plan: CrossPlay, failures: Mapping[Path, str], folder: P
         "kind": "cross-play",
         "game": job.settings["env_name"],
         "conditions": f"A run's score is its mean over {len(plan.peers)} "
-        f"{_POOLS[plan.settings.pool]} peer sets (periods against each: {job.test['repeats']:,}; "
-        f"episodes in a period: {job.test['episodes']:,}).",
+        f"{POOL_TITLES[plan.settings.pool]} peer sets (periods against each: "
+        f"{job.test['repeats']:,}; episodes in a period: {job.test['episodes']:,}).",
     }
     write_comparison(folder / "report.html", heading, comparisons, failed + notes, None, matrices)
     shown = [

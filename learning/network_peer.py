@@ -61,12 +61,7 @@ class NetworkPeer(Peer):
 
     @torch.no_grad()
     def act(self, rows: Rows) -> Array:
-        obs, mask = self.game.observe(rows, self.seat), self.game.action_mask(rows, self.seat)
-        if mask is not None and not mask.any(1).all():
-            raise UserError(
-                f"The action mask of {self.game.seats[self.seat].name} in environment "
-                f"{rows[np.argmin(mask.any(1))]} has no legal action."
-            )
+        obs, mask = self.game.observe(rows, self.seat), self._action_mask(rows)
         actions = np.zeros((len(rows), *self._action.shape), self._action.dtype)
         # Distributions draw from torch's generator, which is lent to this peer's own stream.
         with torch.random.fork_rng(devices=[]):

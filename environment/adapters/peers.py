@@ -31,12 +31,7 @@ class RandomPeer(Peer):
         self._spec = ActionSpec.of(game.seats[seat].action_space)
 
     def act(self, rows: Rows) -> Array:
-        mask = self.game.action_mask(rows, self.seat)
-        if mask is not None and not mask.any(1).all():
-            raise UserError(
-                f"The action mask of {self.game.seats[self.seat].name} in environment "
-                f"{rows[np.argmin(mask.any(1))]} has no legal action."
-            )
+        mask = self._action_mask(rows)
         parts = range(self._spec.parts)
         draws = [[uniform(self.streams, row) for _ in parts] for row in rows.tolist()]
         return random_actions(self._spec, np.array(draws), mask)
