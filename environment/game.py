@@ -23,6 +23,9 @@ PoolSize = Annotated[int, pydantic.Field(ge=1, le=10_000)]
 class GameSettings(Settings):
     """Seat and pools"""
 
+    allows_copies: ClassVar[bool] = True
+    """False for a simulator of which a process can hold only one instance."""
+
     player_id: Whole = 0
     """The ego's seat."""
     peer_labels: Literal["identity", "kind"] = "identity"

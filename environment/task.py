@@ -2,83 +2,33 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from typing import Any
 
-import gymnasium
-
 from environment import isaac
-from environment.adapters.gymnasium_game import GymnasiumGame
-from environment.adapters.peers import listed_pools
+from environment.adapters.listed_pools import listed_pools
 from environment.adapters.pettingzoo_game import PettingZooGame
-from environment.adapters.pettingzoo_simulator import PREFIX
-from environment.adapters.settings import GymnasiumSettings, PettingZooSettings
 from environment.common.arrays import child_seed
-from environment.common.errors import NoEffect, UserError, did_you_mean
+from environment.common.errors import NoEffect, UserError
 from environment.common.settings import Settings
 from environment.contract import BatchedEnv, EnvSpec, SeatSpec
-from environment.game import GAMES, Game, GameSettings, Seat
-from environment.isaac.launch import Launch, simulator_of, split_name
+from environment.game import Game, GameSettings, Seat
+from environment.isaac.launch import Launch, simulator_of
 from environment.isaac.settings import IsaacSettings
 from environment.isaac.simulator import Simulator
+from environment.names import ADAPTER_SETTINGS, code_named_by, find_game, game_class
 from environment.pool import Pool, Pools, label_names
 from environment.pool_env import PoolEnv
 from environment.self_play import SelfPlayEnv, self_play_spec
 from environment.spaces import ActionSpec, describe
 from environment.wrapper import WRAPPERS, Wrapper
 
-ADAPTER_SETTINGS: tuple[type[GameSettings], ...] = (GymnasiumSettings, PettingZooSettings)
-TRUSTED_PACKAGES = ("pettingzoo.", "mpe2.", "gymnasium.")
-
-
-def find_game(name: str) -> type[Game] | type[Simulator]:
-    """The class behind a name, which has its `Settings`. Finding it imports nothing."""
-    if not name.startswith(isaac.PREFIX):
-        return _game_class(name)
-    split_name(name)
-    return Simulator
-
-
-def _game_class(name: str) -> type[Game]:
-    if name in GAMES:
-        return GAMES[name]
-    if name.startswith(("pettingzoo.", "mpe2.")) and ":" not in name:
-        raise UserError(f"Unknown environment {name!r}. Did you mean {PREFIX}{name}?")
-    if ":" not in name and name not in gymnasium.registry:
-        raise UserError(
-            f"Unknown environment {name!r}.{did_you_mean(name, [*GAMES, *gymnasium.registry])} "
-            f"Give one of {', '.join(GAMES)}, a Gymnasium id, module:Id, {PREFIX}module or "
-            f"{isaac.PREFIX}module:factory. A game of your own needs --plugin."
-        )
-    adapter = PettingZooGame if name.startswith(PREFIX) else GymnasiumGame
-    return type(adapter.__name__, (adapter,), {"name": name})
-
-
-def code_named_by(env_name: str, settings: Mapping[str, Any]) -> list[str]:
-    """The untrusted modules that a `Task` of these settings would import. This imports none.
-
-    Other keys than the game's may be among the settings. A callable that they pick by name is
-    never trusted: with its arguments, one from a trusted package could import anything.
-    """
-    module, callable_name = env_name.rpartition(":")[0], ""
-    if env_name.startswith(PREFIX):
-        module, _, callable_name = env_name.removeprefix(PREFIX).partition(":")
-    elif env_name.startswith(isaac.PREFIX):
-        module, callable_name = split_name(env_name)
-    is_trusted = f"{module}.".startswith(TRUSTED_PACKAGES) and not callable_name
-    modules = [module] if module and not is_trusted and env_name not in GAMES else []
-    pool = {key: value for key, value in settings.items() if key in ("pool_file", "pool-file")}
-    if listed := GameSettings.read(pool).pool_file:
-        modules += [peer.scripted.partition(":")[0] for peer in listed.peers if peer.scripted]
-    return list(dict.fromkeys(modules))
+__all__ = ["ADAPTER_SETTINGS", "IsaacTask", "Task", "code_named_by", "find_game"]
 
 
 class Task:
     """`Task("Overcooked").make(task.pools.train, 72)` gives the learner's view."""
-
-    allows_copies = True
-    """False for a simulator of which a process can hold only one instance."""
 
     def __new__(cls, name: str = "", *args: Any, **options: Any) -> "Task":
         return super().__new__(IsaacTask if name.startswith(isaac.PREFIX) else cls)
@@ -101,10 +51,13 @@ class Task:
         ]
         self._inspect()
 
+    @property
+    def allows_copies(self) -> bool:
+        return self.settings.allows_copies
+
     def _inspect(self) -> None:
-        self.game_class = _game_class(self.name)
-        game = self.game_class(self.settings, 1, 0)
-        try:
+        self.game_class = game_class(self.name)
+        with closing(self.game_class(self.settings, 1, 0)) as game:
             listed = self.settings.pool_file
             self.pools = listed_pools(listed, game) if listed else game.pools()
             self.notes = self._notes(game)
@@ -120,8 +73,6 @@ class Task:
                 if self.wrappers:
                     self.wrappers[0][1].needs("--multi-agent 1")
                 self.training_spec = self_play_spec(self.spec, self.seats, game)
-        finally:
-            game.close()
 
     def make(self, pool: Pool, num_envs: int, seed: int = 0, **options: Any) -> BatchedEnv:
         """New environments against `pool`; `options` are those of `PoolEnv`."""
@@ -133,9 +84,8 @@ class Task:
         """Against the training pool, or in self-play."""
         if not (seats := len(self.training_spec.learning_seats)):
             return self.make(self.pools.train, num_rows, seed, **options)
-        options = {name: options[name] for name in options.keys() - {"watch", "matchmaker"}}
         with self._new_game(self.settings, num_rows // seats, seed) as game:
-            return SelfPlayEnv(game, self.training_spec, **options)
+            return SelfPlayEnv(game, self.training_spec, **_without_peers(options))
 
     def _wrapped_spec(self) -> EnvSpec:
         spec = self.bare_spec
@@ -214,7 +164,6 @@ class IsaacTask(Task):
     """What `Task` gives for `isaac:module:factory`. It has a pool of one and no `Game`, and its
     simulator starts when a spec or an environment is first needed."""
 
-    allows_copies = False
     settings: IsaacSettings
 
     def _inspect(self) -> None:
@@ -242,7 +191,7 @@ class IsaacTask(Task):
 
     def make(self, pool: Pool, num_envs: int, seed: int = 0, **options: Any) -> BatchedEnv:
         """The environments that were made before can no longer be stepped."""
-        options = {name: options[name] for name in options.keys() - {"watch", "matchmaker"}}
+        options = _without_peers(options)
         env = isaac.IsaacEnv(self.simulator, num_envs, seed=child_seed(seed, 0), **options)
         return self._wrap(env, seed)
 
@@ -253,6 +202,11 @@ class IsaacTask(Task):
                 f"Pass --num-processes {made}, or let the factory take num_envs."
             )
         return self.make(self.pools.train, num_rows, seed, **options)
+
+
+def _without_peers(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `PoolEnv`'s options that the views with no peers take too."""
+    return {name: options[name] for name in options.keys() - {"watch", "matchmaker"}}
 
 
 def _describe_seat(seat: Seat) -> SeatSpec:

@@ -1,20 +1,14 @@
-"""The random peer, and the pools that a pool file lists."""
+"""The kinds of peer that play any game, and the random one among them."""
 
-import dataclasses
-import functools
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from environment.adapters.scripted_peer import ScriptedPeer, find_player
+from environment.adapters.scripted_peer import ScriptedPeer
 from environment.common.arrays import Array, Rows, uniform
-from environment.common.errors import UserError
 from environment.common.registry import Registry
-from environment.game import Game
-from environment.pool import Peer, PeerSet, PeerSpec, Pools
-from environment.pool_files import ListedPeer, PoolFile, set_weight
+from environment.pool import Peer
 from environment.spaces import ActionSpec
 
 PEER_KINDS: Registry[type[Peer]] = Registry("kind of peer")
@@ -48,48 +42,3 @@ def random_actions(spec: ActionSpec, draws: Array, mask: Array | None) -> Array:
         so_far = legal.cumsum(1)
         chosen.append(np.argmax(so_far > draws[:, [part]] * so_far[:, -1:], axis=1))
     return spec.to_native(np.stack(chosen, 1))
-
-
-def listed_pools(listed: PoolFile, game: Game) -> Pools:
-    """This imports the scripted peers' modules."""
-    if not (peer_seats := len(game.seats) - 1):
-        raise UserError("--pool-file: this game has no seats for peers.")
-
-    own_pools = functools.cache(game.pools)
-
-    def peer_set(peers: Sequence[ListedPeer]) -> PeerSet:
-        seated = enumerate(list(peers) * peer_seats if len(peers) == 1 else peers)
-        specs = (
-            _built_in(peer, own_pools(), place) if peer.built_in else _peer_spec(peer)
-            for place, peer in seated
-        )
-        return PeerSet(tuple(specs), set_weight(peers))
-
-    pools = (listed.train, listed.validation or listed.train, listed.eval)
-    return Pools(*([peer_set(peers) for peers in pool] for pool in pools))
-
-
-def _built_in(peer: ListedPeer, pools: Pools, place: int) -> PeerSpec:
-    """The peer that one of the game's own peer sets has in this place."""
-    name, number = str(peer.built_in).split()
-    pool = getattr(pools, name)
-    if int(number) >= len(pool):
-        raise UserError(f"built_in: the game's own {name} pool has the sets 0 to {len(pool) - 1}.")
-    seats = pool[int(number)].peers
-    own: PeerSpec = seats[min(place, len(seats) - 1)]  # A set that is too long is refused later.
-    return dataclasses.replace(own, identity=peer.name or own.identity, kind=peer.kind or own.kind)
-
-
-def _peer_spec(peer: ListedPeer) -> PeerSpec:
-    kind, parameters = "random", {}
-    if peer.scripted:
-        find_player(peer.scripted, peer.kwargs)
-        kind, parameters = "scripted", {"player": peer.scripted, "kwargs": peer.kwargs}
-    elif peer.checkpoint:
-        if not Path(peer.checkpoint).exists():
-            raise UserError(
-                f"The pool's checkpoint {peer.checkpoint} does not exist. A run keeps its path, "
-                "so if it has moved, put it back or leave a link."
-            )
-        kind, parameters = "checkpoint", {"path": peer.checkpoint}
-    return PeerSpec(PEER_KINDS.find(kind), parameters, peer.identity, peer.kind)

@@ -10,6 +10,8 @@ from environment.adapters.settings import OutsideSettings
 class IsaacSettings(OutsideSettings):
     """Isaac tasks"""
 
+    allows_copies = False
+
     def for_video(self) -> Self:
         """Other options would need a second simulator."""
         return self

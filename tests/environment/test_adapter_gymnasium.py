@@ -7,8 +7,9 @@ import torch
 
 from environment.common.arrays import child_seed
 from environment.common.errors import UserError
+from environment.names import find_game
 from environment.spaces import flatten
-from environment.task import Task, find_game
+from environment.task import Task
 from tests.outside_envs import ACTIONS, OBSERVATIONS, gym_name, task_of
 
 

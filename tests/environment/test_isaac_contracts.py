@@ -7,7 +7,7 @@ from gymnasium import spaces
 from torch.overrides import TorchFunctionMode
 
 from environment import Task, UserError, isaac
-from environment.task import find_game
+from environment.names import find_game
 from environment.time_aware.settings import TimeSettings
 from tests import isaac_doubles as doubles
 from tests.isaac_doubles import LIMIT, STARTS, made, name_of, without_a_simulator  # noqa: F401
@@ -99,6 +99,11 @@ def test_a_wasted_step_does_not_move_the_clocks_of_time_awareness():
     expected = timed(gym, step_seconds=0.05)
     assert len(expected["reward"].unique()) > 2
     torch.testing.assert_close(timed(isaac_task("of_five")), expected)
+
+
+def test_settings_say_whether_copies_are_allowed_without_a_task():
+    assert not find_game("isaac:absent:make").Settings().allows_copies
+    assert find_game("CartPole-v1").Settings().allows_copies
 
 
 def test_exactly_the_step_after_an_ending_is_wasted():

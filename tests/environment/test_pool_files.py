@@ -10,9 +10,10 @@ from gymnasium import spaces
 from environment.adapters import PEER_KINDS, RandomPeer
 from environment.adapters.peers import random_actions
 from environment.common.errors import UserError
+from environment.names import code_named_by, find_game
 from environment.pool_files import PoolFile
 from environment.spaces import ActionSpec
-from environment.task import Task, code_named_by, find_game
+from environment.task import Task
 from tests.outside_envs import task_of, zoo_name
 
 RPS = "pettingzoo:pettingzoo.classic.rps_v2"
