@@ -64,21 +64,6 @@ class GameSettings(Settings):
             self.needs("--multi-agent 1", "opponent_id", "peer_labels", "train_pool_size")
         return self
 
-    @pydantic.model_validator(mode="after")
-    def _check_kinds(self) -> Self:
-        listed = (
-            [peer for peers in self.pool_file.train for peer in peers] if self.pool_file else []
-        )
-        if (
-            listed
-            and self.peer_labels == "kind"
-            and not any(peer.kind or peer.built_in for peer in listed)
-        ):
-            raise NoEffect(
-                "peer_labels", "--peer-labels kind: the pool file's training peers have no kinds."
-            )
-        return self
-
 
 class DrawnPoolSettings(GameSettings):
     """Seat and pools, for a game that draws scripted peers for every seat but the first"""

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from environment.common.arrays import Array, Rows, compiled
-from environment.common.errors import UserError
+from environment.common.errors import missing_extra
 
 _LARGEST = 1e10
 """MuJoCo's own limit on a sound position, velocity or acceleration."""
@@ -18,10 +18,7 @@ def import_mujoco() -> Any:
         import mujoco
         import mujoco.batch
     except ImportError:
-        raise UserError(
-            "This task needs MuJoCo 4.2 or later. In the project's folder, "
-            'run: pip install ".[mujoco]"'
-        ) from None
+        raise missing_extra("This task", "MuJoCo 4.2 or later", "mujoco") from None
     return mujoco
 
 

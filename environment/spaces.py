@@ -110,7 +110,8 @@ class ActionSpec:
         return self.parts if self.continuous else sum(self.choices)
 
     @cached_property
-    def _scaling(self) -> tuple[Array, Array, Array, Array]:
+    def scaling(self) -> tuple[Array, Array, Array, Array]:
+        """Each part's centre, spread, low and high. A choice has its first option as centre."""
         low, high = np.array(self.low), np.array(self.high)
         if not self.continuous:
             return low, np.ones_like(low), low, high
@@ -120,13 +121,13 @@ class ActionSpec:
 
     def to_native(self, actions: Array) -> Array:
         """Rows of a learner's actions as legal members of the space."""
-        centre, spread, low, high = self._scaling
+        centre, spread, low, high = self.scaling
         native = np.clip(centre + spread * actions, low, high) if self.continuous else actions + low
         return native.astype(self.dtype, copy=False).reshape(len(actions), *self.shape)
 
     def encode(self, native: Array) -> Array:
         """Rows of the space's actions as one-hot blocks, or as vectors within ±1."""
-        centre, spread, _, _ = self._scaling
+        centre, spread, _, _ = self.scaling
         offset = np.reshape(native, (-1, self.parts)) - centre
         if self.continuous:
             return np.asarray(offset / spread, np.float32)

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from environment.common.errors import UserError, did_you_mean
+from environment.common.errors import UserError, did_you_mean, missing_extra
 
 EXTRAS = {"mujoco": "mujoco", "Box2D": "box2d", "pygame": "games", "mpe2": "games"}
 """The project's extra that installs each optional module."""
@@ -52,10 +52,7 @@ def failure(culprit: str, error: BaseException) -> UserError:
         origin = origin.__cause__
     module = (origin.name or "").partition(".")[0] if isinstance(origin, ImportError) else ""
     if isinstance(origin, ModuleNotFoundError) and module in EXTRAS:
-        return UserError(
-            f"{culprit} needs {module}, which is not installed. In the project's folder, "
-            f'run: pip install ".[{EXTRAS[module]}]"'
-        )
+        return missing_extra(culprit, module, EXTRAS[module])
     if isinstance(error, UserError):
         return UserError(f"{culprit}: {error}")
     frames = traceback.extract_tb(origin.__traceback__)[-1:]

@@ -42,12 +42,6 @@ class OutsideSettings(GameSettings):
 class GymnasiumSettings(OutsideSettings):
     """Gymnasium"""
 
-    @pydantic.model_validator(mode="after")
-    def _check_alone(self) -> Self:
-        if self.pool_file:
-            raise ValueError("--pool-file: a Gymnasium environment has no seats for peers.")
-        return self
-
 
 class PettingZooSettings(OutsideSettings):
     """PettingZoo"""

@@ -8,7 +8,6 @@ copy by itself, step all copies or none, refuse nested spaces, and start a proce
 import atexit
 import multiprocessing
 import os
-import random
 import signal
 import sys
 import threading
@@ -25,6 +24,7 @@ import torch
 
 from environment.adapters.importing import failure
 from environment.common.errors import UserError
+from environment.common.global_random import seed_global_generators
 
 Build = Callable[[int], Any]
 """Makes one copy from its seed."""
@@ -184,9 +184,7 @@ def _start_worker(build: Build, seed: int) -> Share:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     torch.set_num_threads(1)
     # Forked workers would otherwise draw the same numbers from the global generators.
-    random.seed(seed)
-    np.random.seed(seed)
-    torch.default_generator.manual_seed(seed)
+    seed_global_generators(seed)
     return Share(build)
 
 

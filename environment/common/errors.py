@@ -17,6 +17,13 @@ class NoEffect(UserError):
         self.name = name
 
 
+def missing_extra(who: str, needed: str, extra: str) -> UserError:
+    return UserError(
+        f"{who} needs {needed}, which is not installed. In the project's folder, "
+        f'run: pip install ".[{extra}]"'
+    )
+
+
 def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
     """A sentence that names the nearest known word, or nothing when none is near."""
     by_lower_case = {name.lower(): name for name in known}

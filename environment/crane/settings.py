@@ -25,8 +25,6 @@ class CraneSettings(GameSettings):
 
     @pydantic.model_validator(mode="after")
     def _check_crane(self) -> Self:
-        if self.pool_file:
-            raise ValueError("--pool-file: the crane has no seats for peers.")
         for name in ("rope_length", "payload_mass"):
             ends = getattr(self, name)
             if len(ends) not in (1, 2) or ends[0] > ends[-1]:

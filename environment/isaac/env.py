@@ -146,11 +146,9 @@ class _NativeActions:
     def __init__(self, spec: ActionSpec, num_envs: int, device: torch.device) -> None:
         self._spec, self._num_envs, self._device = spec, num_envs, device
         dtype = torch.float32 if spec.continuous else torch.long
-        low, high = (torch.tensor(end, dtype=dtype, device=device) for end in (spec.low, spec.high))
-        bounded = low.isfinite() & high.isfinite() & (high > low)
-        self._low, self._high = low, high
-        self._centre = ((high + low) / 2).where(bounded, 0)
-        self._spread = ((high - low) / 2).where(bounded, 1)
+        self._centre, self._spread, self._low, self._high = (
+            torch.tensor(part, dtype=dtype, device=device) for part in spec.scaling
+        )
 
     def __call__(self, action: Tensor) -> Tensor:
         padding = (0, 0, 0, self._num_envs - len(action))

@@ -11,7 +11,7 @@ import torch
 
 from environment.adapters.importing import import_callable
 from environment.common.errors import UserError
-from environment.common.global_random import global_generators_kept, seed_global_generators
+from environment.common.global_random import seeded
 from environment.isaac.lab import LabSimulator
 from environment.isaac.reading import kind_of
 from environment.isaac.simulator import Simulator, accepted, blaming, core_of
@@ -80,7 +80,7 @@ def shut_down() -> None:
 def _start(name: str, options: Mapping[str, Any], launch: Launch) -> Simulator:
     factory = import_callable(*split_name(name))
     offered = {"num_envs": launch.num_envs, "device": str(launch.device), "seed": launch.seed}
-    with blaming(name), global_generators_kept():
+    with blaming(name), seeded(launch.seed):
         arguments = accepted(factory, offered) | copy.deepcopy(dict(options))
         try:
             inspect.signature(factory).bind(**arguments)
@@ -89,9 +89,6 @@ def _start(name: str, options: Mapping[str, Any], launch: Launch) -> Simulator:
                 f"{error}. A factory is given {', '.join(offered)} if it takes them, and the "
                 "entries of --env-kwargs."
             ) from None
-        seed_global_generators(launch.seed)
-        if launch.device.type == "cuda":
-            torch.cuda.manual_seed(launch.seed)
         return _adapt(factory(**arguments))
 
 

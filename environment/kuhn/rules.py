@@ -5,7 +5,6 @@ import numpy as np
 from environment.common.arrays import Array, Rows, below, compiled
 
 CARDS = "JQK"
-JACK, QUEEN, KING = range(3)
 PASS, BET = range(2)
 """Check or fold, and bet or call."""
 

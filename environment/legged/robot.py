@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from environment.common.arrays import Array
-from environment.common.errors import UserError, did_you_mean
+from environment.common.errors import UserError, did_you_mean, missing_extra
 from environment.common.settings import flag
 from environment.legged import terrain
 from environment.legged.settings import LeggedSettings
@@ -141,10 +141,7 @@ def _find_file(robot: str) -> Path:
     try:
         import mujoco_menagerie
     except ImportError as error:
-        raise UserError(
-            f"--robot {robot} needs {error.name}, which is not installed. In the project's "
-            'folder, run: pip install ".[mujoco]"'
-        ) from None
+        raise missing_extra(f"--robot {robot}", str(error.name), "mujoco") from None
     folder, entry = _MENAGERIE[robot]
     try:
         return Path(mujoco_menagerie.get(folder).xml(entry))

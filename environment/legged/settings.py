@@ -102,8 +102,6 @@ class LeggedSettings(GameSettings):
 
     @pydantic.model_validator(mode="after")
     def _check_legged(self) -> Self:
-        if self.pool_file:
-            raise ValueError("--pool-file: the robot has no seats for peers.")
         _require(self, "gap_widths", "LOW HIGH", is_range=True)
         _require(self, "height_range", "LOW HIGH", is_range=True)
         _require(self, "forward_window", "NEAR FAR SIDE", is_range=True)

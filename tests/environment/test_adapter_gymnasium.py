@@ -139,7 +139,6 @@ def test_env_kwargs_reach_the_constructor(typed):
         ("CartPole-v1", {"env_kwargs": "{a: 1, a: 2}"}, "duplicate key"),
         ("CartPole-v1", {"env_kwargs": "{colour: 1}"}, "unexpected keyword argument 'colour'"),
         ("CartPole-v1", {"player_id": 1}, "--player-id must be below 1"),
-        ("CartPole-v1", {"pool_file": {"train": "random", "eval": "random"}}, "no seats"),
     ],
 )
 def test_mistakes_are_named(name, settings, message):
