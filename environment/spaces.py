@@ -17,7 +17,8 @@ Space = spaces.Space[Any]
 def describe(space: Space) -> dict[str, Any]:
     """What flattening needs to know of an observation space, as plain data."""
     if isinstance(space, spaces.Box | spaces.MultiBinary):
-        shape, top = [int(n) for n in space.shape], float(np.max(getattr(space, "high", 1)))
+        shape = [int(n) for n in space.shape]
+        top = float(np.max(getattr(space, "high", 1), initial=0))
         if space.dtype == np.uint8 and len(shape) == 2 and top == 255:
             shape = [1, *shape]  # A grey picture.
         is_picture = space.dtype == np.uint8 and len(shape) == 3

@@ -120,9 +120,16 @@ class ScriptedPeer(Peer):
         return list(values)
 
 
+class _NamedFloats(ast.NodeTransformer):
+    """`repr` writes `inf` and `nan`, which are no literals."""
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return ast.Constant(float(node.id)) if node.id in ("inf", "nan") else node
+
+
 def _read_notes(text: str) -> Any:
     """Notes that are not plain data are forgotten, since nothing stored may run code."""
     try:
-        return ast.literal_eval(text)
+        return ast.literal_eval(_NamedFloats().visit(ast.parse(text, mode="eval")))
     except (ValueError, SyntaxError):
         return {}

@@ -206,6 +206,12 @@ def test_a_group_of_terms_is_joined_in_order_and_a_picture_is_scaled(monkeypatch
     assert seen.state is None and task.spec.state_size == 0
 
 
+def test_an_empty_group_is_no_state(monkeypatch):
+    groups = {"policy": torch.ones(ROWS, 2), "critic": torch.ones(ROWS, 0)}
+    task = with_groups(monkeypatch, doubles.IsaacLab, **groups)
+    assert env_of(task).observe().state is None and task.spec.state_size == 0
+
+
 @pytest.mark.parametrize(
     ("space", "given", "native"),
     [

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from environment.adapters import PEER_KINDS, RandomPeer
 from environment.adapters.peers import random_actions
-from environment.common.errors import UserError
+from environment.common.errors import NoEffect, UserError
 from environment.names import code_named_by, find_game
 from environment.pool_files import PoolFile
 from environment.spaces import ActionSpec
@@ -97,6 +97,22 @@ def test_scripted_peers_play_a_built_in_game_and_resume():
     assert peer_moves(other, 50) == peer_moves(env, 50)
 
 
+def circle(turn):
+    """Moves left, right, down and up in turn, for as long as its notes last."""
+    costs = turn.period.setdefault("costs", [np.inf, -np.inf, np.float32("nan")])
+    costs.append(0.0)
+    return 1 + len(costs) % 4
+
+
+def test_notes_with_infinite_numbers_survive_a_resume():
+    pool = {"train": [f"{__name__}:circle"], "eval": ["random"]}
+    task = task_of("Overcooked", pool_file=pool)
+    env, resumed = (task.make(task.pools.train, 1, watch="actions") for _ in range(2))
+    peer_moves(env, 2)
+    resumed.load_state_dict(env.state_dict())
+    assert peer_moves(resumed, 4) == peer_moves(env, 4) == [[3, 4, 1, 2]]
+
+
 def test_checkpoints_lie_beside_the_file_and_share_one_batched_peer(write, tmp_path, monkeypatch):
     built = []
 
@@ -175,6 +191,17 @@ def test_rule_based_opponents_counts_the_scripted_training_sets(write, name):
     assert task_of(name, pool_file=write(POOL), rule_based_opponents=2).spec.pool_size == 3
     with pytest.raises(UserError, match="--rule-based-opponents must be 2"):
         task_of(name, pool_file=write(POOL), rule_based_opponents=3)
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "Crane", "LeggedForward"])
+def test_a_game_of_one_seat_refuses_a_file(name):
+    with pytest.raises(UserError, match="no seats for peers"):
+        task_of(name, pool_file={"train": ["nowhere:play"], "eval": ["random"]})
+
+
+def test_kinds_are_refused_where_the_training_peers_have_none():
+    with pytest.raises(NoEffect, match="have no kinds"):
+        task_of("Overcooked", pool_file=scripted("wander"), peer_labels="kind")
 
 
 def test_a_file_leaves_no_pool_to_draw(write):

@@ -32,6 +32,11 @@ def test_stacked_observations_become_rows():
     assert flat.tolist() == [[0, 1, 2, 3], [1, 0, 4, 5]]
 
 
+def test_an_empty_part_takes_no_room():
+    form = describe(spaces.Tuple([spaces.Box(0, 1, (0,)), spaces.Discrete(2)]))
+    assert flatten(form, (np.zeros(0), 1), 1).tolist() == [[0, 1]]
+
+
 def test_only_pictures_are_scaled():
     for shape, expected in (((1, 1, 1), 0.2), ((1,), 51)):
         form = describe(spaces.Box(0, 255, shape, np.uint8))
