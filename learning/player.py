@@ -115,7 +115,8 @@ class Player:
             parts = [obs, encoded]
             if self._tokens.has_rew_done:
                 parts += [step.reward[:, None], step.done[:, None]]
-            self._add_tokens(_rows(step.valid), parts)
+            valid = _rows(step.valid)
+            self._add_tokens(valid, [_select(part, valid) for part in parts])
 
     def observe_endings(self, step: Step) -> None:
         """Close the episodes and periods that the step ended."""
@@ -124,11 +125,11 @@ class Player:
         ended = _rows(step.done)
         if not len(ended):
             return
-        final_obs = self.normalise(step.final.obs)
+        final_obs = self.normalise(_select(step.final.obs, ended))
         if self.history:
-            obs = (
-                step.peers.final_obs if step.peers and not self._tokens.self_obs_mode else final_obs
-            )
+            obs = final_obs
+            if step.peers and not self._tokens.self_obs_mode:
+                obs = _select(step.peers.final_obs, ended)
             blank = self._tokens.size(self.policy.spec) - obs.shape[1]
             rest = obs.new_zeros(len(obs), blank - self._tokens.has_meta_time_step)
             if self._tokens.has_rew_done:
@@ -175,12 +176,9 @@ class Player:
     def _add_tokens(self, rows: Rows, parts: list[Tensor]) -> None:
         assert self.history
         if self._tokens.has_meta_time_step:
-            parts.append(self._recent.period_fraction())
-        tokens = torch.cat(parts, 1)
-        if len(rows) < len(self._all):
-            tokens = tokens.index_select(0, torch.as_tensor(rows, device=tokens.device))
+            parts.append(_select(self._recent.period_fraction(), rows))
         if len(rows):
-            self.history.add(rows, tokens)
+            self.history.add(rows, torch.cat(parts, 1))
 
     def _clear_memory(self, rows: Rows) -> None:
         index = torch.as_tensor(rows, device=self._memory.device)
@@ -204,4 +202,10 @@ def new_history_storage(
 
 
 def _rows(flags: Tensor) -> Rows:
-    return np.flatnonzero(flags.cpu().numpy())
+    return flags.cpu().numpy().nonzero()[0]
+
+
+def _select(values: Tensor, rows: Rows) -> Tensor:
+    if len(rows) == values.shape[0]:
+        return values
+    return values.index_select(0, torch.as_tensor(rows, device=values.device))

@@ -59,12 +59,13 @@ class RecentPast:
             self._parts[name] = torch.where(step.valid[:, None], new, part)
 
     def end_episodes(self, rows: Rows, final_obs: Tensor, keep_action: bool) -> None:
+        """`final_obs` has a row for each of `rows`."""
         self._episode[rows] += 1
         for name, part in self._parts.items():
             if name == "times":
                 part[rows, 0], part[:, 1:] = 0, self.period_fraction()
             elif name == "final_obs":
-                part[rows] = final_obs[rows]
+                part[rows] = final_obs
             elif name == "action" and not keep_action:
                 part[rows] = 0
 

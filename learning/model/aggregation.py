@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from environment.common.registry import Registry
-from learning.model.scan import Combine
+from learning.model.scan import Combine, larger
 
 
 class Aggregation(nn.Module):
@@ -46,11 +46,12 @@ class Sum(Aggregation):
 
 @AGGREGATIONS.register("max")
 class Max(Aggregation):
-    combine = staticmethod(torch.maximum)
+    combine = staticmethod(larger)
     neutral = -math.inf
 
     def finish(self, total: Tensor, length: Tensor) -> Tensor:
-        return total.masked_fill(length == 0, 0.0)
+        empty = (length[:, 0] == 0).nonzero()[:, 0]
+        return total.index_fill(0, empty, 0.0) if len(empty) else total
 
 
 @AGGREGATIONS.register("attn")

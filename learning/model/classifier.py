@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from learning.model.layers import Linear
+from learning.model.layers import Linear, short_log_softmax
 
 
 class Classifier(nn.Module):
@@ -15,4 +15,6 @@ class Classifier(nn.Module):
 
     def forward(self, z: Tensor) -> list[Tensor]:
         """For each seat, [samples, classes] log-probabilities."""
-        return [seat.log_softmax(1) for seat in self.head(z).split(self.label_sizes, 1)]
+        logits = self.head.forward(z)
+        seats = logits.split(self.label_sizes, 1) if len(self.label_sizes) > 1 else [logits]
+        return [short_log_softmax(seat) for seat in seats]

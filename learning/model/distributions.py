@@ -12,6 +12,7 @@ from torch.nn import functional
 from environment import EnvSpec, UserError
 from environment.spaces import ActionSpec
 from learning.config import CheckedSettings, Config
+from learning.model.layers import short_log_softmax
 
 # Finite, so that an illegal action's zero probability times its log is zero and not NaN.
 ILLEGAL = -1e30
@@ -63,8 +64,7 @@ class Categorical(Distribution):
     @cached_property
     def log_probs(self) -> Tensor:
         """[samples, action width]."""
-        # A softmax over a few options is several times faster along the batch.
-        return self._join([part.T.log_softmax(0).T for part in self._parts(self.parameters)])
+        return self._join([short_log_softmax(part) for part in self._parts(self.parameters)])
 
     def sample(self) -> Tensor:
         noise = torch.rand_like(self.parameters).clamp_min_(1e-20).log_().neg_().log_()

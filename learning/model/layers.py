@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 HIDDEN_GAIN = math.sqrt(2)
+NARROW, MANY_SAMPLES = 24, 512
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
     "tanh": torch.tanh_,
@@ -26,6 +27,11 @@ def orthogonal(copies: int, rows: int, columns: int, gain: float) -> Tensor:
     return torch.stack(weights)
 
 
+def short_log_softmax(logits: Tensor) -> Tensor:
+    """Over the few columns of [samples, options], which is several times faster along the batch."""
+    return logits.T.log_softmax(0).T
+
+
 class Linear(nn.Module):
     """Takes the latent apart from `x`, so that no gradient is computed for an observation."""
 
@@ -37,10 +43,14 @@ class Linear(nn.Module):
         self.weight = nn.Parameter(weight[:, :inputs].clone())
         self.latent_weight = nn.Parameter(weight[:, inputs:].clone()) if latent_size else None
         self.bias = nn.Parameter(torch.zeros(copies, 1, outputs))
+        self._is_narrow = 1 < outputs < NARROW and not latent_size
 
     def forward(self, x: Tensor, z: Tensor | None = None) -> Tensor:
         flat = x.ndim == 2
-        if flat:
+        if flat and self._is_narrow and x.shape[0] >= MANY_SAMPLES:
+            # MKL can be five times slower at a product with few columns than at its transpose.
+            y = torch.addmm(self.bias.view(-1, 1), self.weight.squeeze(0).T.contiguous(), x.T).T
+        elif flat:
             y = torch.addmm(self.bias.squeeze(0), x, self.weight.squeeze(0))
         else:
             y = torch.baddbmm(self.bias, x, self.weight)

@@ -33,4 +33,4 @@ class RunningMoments(nn.Module):
         return (self.variance + 1e-8).sqrt_()
 
     def forward(self, x: Tensor) -> Tensor:
-        return (x - self.mean).div_(self.deviation).clamp_(-self._clip, self._clip).float()
+        return (x - self.mean.float()).div_(self.deviation.float()).clamp_(-self._clip, self._clip)

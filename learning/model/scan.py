@@ -13,6 +13,11 @@ from learning.storage.packing import Packed
 Combine = Callable[[Tensor, Tensor], Tensor]
 
 
+def larger(a: Tensor, b: Tensor) -> Tensor:
+    """`torch.maximum`, with a gradient that is several times cheaper: a tie goes to `a`."""
+    return _Larger.apply(a, b) if a.requires_grad or b.requires_grad else torch.maximum(a, b)
+
+
 def prefix_totals(
     x: Tensor, packed: Packed, sequence: Array, count: Array, combine: Combine, neutral: float
 ) -> Tensor:
@@ -20,10 +25,8 @@ def prefix_totals(
     last = np.where(count > 0, packed.starts[sequence] + count - 1, len(x))
     if combine is torch.add and x.device.type == "cpu":
         return _PrefixSums.apply(x, packed.position, last)
-    if combine is torch.maximum and x.device.type == "cpu":
-        winners = _prefix_winners(x.detach().contiguous().numpy(), packed.position, last)
-        padded = torch.cat([x, x.new_full((1, x.shape[1]), neutral)])
-        return padded.gather(0, torch.from_numpy(winners))
+    if combine in (larger, torch.maximum) and x.device.type == "cpu":
+        return _PrefixMaxima.apply(x, packed.position, last, neutral)
     return doubling_scan(x, packed, combine, neutral)[torch.as_tensor(last, device=x.device)]
 
 
@@ -37,6 +40,32 @@ def doubling_scan(x: Tensor, packed: Packed, combine: Combine, neutral: float) -
     return torch.cat([x, x.new_full((1, x.shape[1]), neutral)])
 
 
+class _Larger(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, a: Tensor, b: Tensor) -> Tensor:
+        ctx.save_for_backward(b - a)
+        return torch.maximum(a, b)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        to_b = torch.ops.aten.threshold_backward(gradient, *ctx.saved_tensors, 0)
+        return gradient - to_b, to_b
+
+
+class _PrefixMaxima(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, position: Array, last: Array, neutral: float) -> Tensor:
+        maxima = _maxima_forwards(x.detach().contiguous().numpy(), position, neutral)
+        ctx.maxima, ctx.position, ctx.last = maxima, position, last
+        return torch.from_numpy(maxima.take(last, 0))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        gathered = _gather_queries(gradient.contiguous().numpy(), len(ctx.position), ctx.last)
+        passed_on = _maxima_backwards(gathered, ctx.maxima, ctx.position)
+        return torch.from_numpy(passed_on), None, None, None
+
+
 class _PrefixSums(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, position: Array, last: Array) -> Tensor:
@@ -45,8 +74,8 @@ class _PrefixSums(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        summed = _sum_backwards(gradient.contiguous().numpy(), ctx.position, ctx.last)
-        return torch.from_numpy(summed), None, None
+        gathered = _gather_queries(gradient.contiguous().numpy(), len(ctx.position), ctx.last)
+        return torch.from_numpy(_sum_backwards(gathered, ctx.position)), None, None
 
 
 @compiled
@@ -67,31 +96,48 @@ def _sum_forwards(x: Array, position: Array, last: Array) -> Array:
 
 
 @compiled
-def _sum_backwards(gradient: Array, position: Array, last: Array) -> Array:
-    count, width = len(position), gradient.shape[1]
+def _gather_queries(gradient: Array, count: int, last: Array) -> Array:
+    """For each prefix, and then the empty one, the total gradient of the queries that chose it."""
+    width = gradient.shape[1]
     sums = np.zeros((count + 1, width), gradient.dtype)
     for query in range(len(last)):
         total, part = sums[last[query]], gradient[query]
         for column in range(width):
             total[column] += part[column]
-    for i in range(count - 1, 0, -1):
-        if position[i]:
-            total, part = sums[i - 1], sums[i]
-            for column in range(width):
-                total[column] += part[column]
-    return sums[:count]
+    return sums
 
 
 @compiled
-def _prefix_winners(x: Array, position: Array, last: Array) -> Array:
-    """For each query and column, the row of `x` that holds the prefix's maximum."""
+def _sum_backwards(sums: Array, position: Array) -> Array:
+    for i in range(len(position) - 1, 0, -1):
+        if position[i]:
+            total, part = sums[i - 1], sums[i]
+            for column in range(len(part)):
+                total[column] += part[column]
+    return sums[:-1]
+
+
+@compiled
+def _maxima_forwards(x: Array, position: Array, neutral: float) -> Array:
     count, width = x.shape
-    rows = np.full((count + 1, width), count)
-    highest = np.empty(width, x.dtype)
+    maxima = np.empty((count + 1, width), x.dtype)
+    maxima[count] = neutral
     for i in range(count):
+        highest, before, element = maxima[i], maxima[i - 1 if position[i] else count], x[i]
         for column in range(width):
-            if position[i] == 0 or x[i, column] > highest[column]:
-                highest[column], rows[i, column] = x[i, column], i
-            else:
-                rows[i, column] = rows[i - 1, column]
-    return rows[last]
+            old, new = before[column], element[column]
+            highest[column] = old if old >= new else new
+    return maxima
+
+
+@compiled
+def _maxima_backwards(sums: Array, maxima: Array, position: Array) -> Array:
+    """A prefix's gradient moves back until it meets the element that raised the maximum."""
+    for i in range(len(position) - 1, 0, -1):
+        if position[i]:
+            total, part, before, highest = sums[i - 1], sums[i], maxima[i - 1], maxima[i]
+            for column in range(len(part)):
+                moved = part[column] * (before[column] == highest[column])
+                total[column] += moved
+                part[column] -= moved
+    return sums[:-1]

@@ -48,8 +48,7 @@ class Summariser(nn.Module):
         rule = self.aggregation
         if last is not None:
             totals, count = rule.combine(totals, rule.lift(last)), count + 1
-        length = torch.as_tensor(count[:, None], dtype=totals.dtype, device=totals.device)
-        return rule.finish(totals, length)
+        return rule.finish(totals, torch.from_numpy(count[:, None].astype(np.float32)).to(totals))
 
     def mix(
         self,

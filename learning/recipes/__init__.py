@@ -11,6 +11,7 @@ from typing import Any
 from environment import GameSettings, Task, UserError, isaac, task
 from environment.common.errors import did_you_mean
 from environment.common.yaml_files import read_yaml
+from learning.pretrained import OPPONENT_ID
 
 FOLDER = Path(__file__).parent
 _PATH_KEYS = ("env_config", "pool_file", "robot")
@@ -29,11 +30,13 @@ def load(recipe: str, flags: Mapping[str, Any], depth: int = 0) -> tuple[Values,
     is_own = not path.resolve().is_relative_to(FOLDER.resolve())
     values = read_yaml(path)
     parents = values.pop("extends", [])
-    values |= {key: _beside(path, values[key]) for key in _PATH_KEYS if key in values}
+    values |= {key: beside(path, values[key]) for key in _PATH_KEYS if key in values}
     built_in: Values = {}
     own: Values = {}
     for parent in parents if isinstance(parents, list) else [parents]:
-        more_built_in, more_own = load(_beside(path, str(parent)), {**values, **flags}, depth + 1)
+        near = beside(path, str(parent))
+        source = str(parent) if Path(near).is_dir() else near
+        more_built_in, more_own = load(source, {**values, **flags}, depth + 1)
         own = {key: value for key, value in own.items() if key not in more_built_in} | more_own
         built_in |= more_built_in
     return (built_in, own | values) if is_own else (built_in | values, own)
@@ -77,7 +80,9 @@ def _kind_of_task(env_name: str, settings: GameSettings, recipe: str) -> str:
     return "image" if spec.image_shape and min(sorted(spec.image_shape)[1:]) >= 36 else "discrete"
 
 
-def _beside(recipe: Path, value: Any) -> Any:
-    """A file that a recipe names is looked for beside it first."""
-    is_there = isinstance(value, str) and (recipe.parent / value).is_file()
-    return str(recipe.parent / value) if is_there else value
+def beside(file: Path, value: Any) -> Any:
+    """What a recipe or a study names is looked for beside it first."""
+    if not isinstance(value, str):
+        return value
+    near = file.parent / value.replace("\\", "/")
+    return str(near) if Path(str(near).replace(OPPONENT_ID, "0")).exists() else value

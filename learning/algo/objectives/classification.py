@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from environment import EnvSpec, Settings, UserError
 from environment.common.settings import Count, WeightOrInf, Whole
@@ -102,10 +101,10 @@ class Classification(Objective):
         """The mean over seats, logged under `prefix` with the accuracy."""
         losses = []
         for log_probs, labels in zip(self.classifier(out.z), out.batch["labels"].T, strict=True):
-            losses.append(functional.nll_loss(log_probs, labels, reduction="none"))
-            accuracy = (log_probs.detach().argmax(1) == labels).float().mean()
-            self.setup.tally.add(f"{prefix}/accuracy", accuracy)
-        loss = out.batch.mean(torch.stack(losses).mean(0))
+            losses.append(-log_probs.T.gather(0, labels[None]))
+            is_right = log_probs.detach().T.max(0).indices == labels
+            self.setup.tally.add(f"{prefix}/accuracy", is_right.float().mean())
+        loss = out.batch.mean(torch.cat(losses).mean(0))
         self.setup.tally.add(f"{prefix}/loss", loss)
         return loss
 
