@@ -3,8 +3,8 @@
 from evaluation import early_import  # noqa: F401 (it must come before torch)
 
 # isort: split
-from evaluation import kuhn, legged  # noqa: F401 (they register their analyses)
-from evaluation.analyses import ANALYSES, Analysis
+from evaluation import analyses  # noqa: F401 (they register themselves)
+from evaluation.analysis import ANALYSES, Analysis
 from evaluation.online import online_test
 from evaluation.periods import Contestant
 from evaluation.results import Estimate, Latents, Result, Score

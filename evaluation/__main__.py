@@ -12,11 +12,11 @@ from evaluation.invocation import program
 from learning.plugins import import_plugins
 
 COMMANDS = {
-    "run": ("evaluation.command", "Score an agent against a pool of peers."),
-    "report": ("evaluation.report.command", "Write one HTML page about one or more runs."),
-    "render": ("evaluation.render.command", "Draw an agent's play as a GIF or a video."),
+    "run": "Score an agent against a pool of peers.",
+    "report": "Write one HTML page about one or more runs.",
+    "render": "Draw an agent's play as a GIF or a video.",
 }
-"""Each module has `add_arguments(parser)` and `execute(options)`, and is imported when used."""
+"""Each is a module of `evaluation.commands`, with `add_arguments` and `execute`."""
 
 
 def evaluate(words: Sequence[str]) -> int:
@@ -25,7 +25,7 @@ def evaluate(words: Sequence[str]) -> int:
     name, *words = words
     if name in ("-h", "--help"):
         print(f"usage: {program()} {'|'.join(COMMANDS)} DIR [flags]\n")
-        print("\n".join(f"  {each:8}{text}" for each, (_, text) in COMMANDS.items()))
+        print("\n".join(f"  {each:8}{text}" for each, text in COMMANDS.items()))
         print("\nEach command has its own --help.")
         return 0
     if name not in COMMANDS:
@@ -33,8 +33,7 @@ def evaluate(words: Sequence[str]) -> int:
         raise UserError(f"Unknown command {name!r}.{hint} Give one of {', '.join(COMMANDS)}.")
     with redirect_stdout(sys.stderr):  # Simulators announce themselves, even before --json.
         import_plugins(Parser.plugins_in(words))
-    module, description = COMMANDS[name]
-    command = importlib.import_module(module)
+    command, description = importlib.import_module(f"evaluation.commands.{name}"), COMMANDS[name]
     parser = Parser(prog=f"{program()} {name}", description=description, conflict_handler="resolve")
     command.add_arguments(parser)
     parser.add_plugin_flag()

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from environment import Observation, Step
 from environment.common.arrays import Array, Rows
-from evaluation.analyses import Analysis
+from evaluation.analysis import Analysis
 from evaluation.periods import Contestant, Sheet
 from evaluation.plan import Plan
 from learning.model.distributions import Categorical

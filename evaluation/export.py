@@ -1,4 +1,4 @@
-"""A result as JSON, CSV and arrays."""
+"""A result as JSON, CSV and arrays, and where a file can be written."""
 
 import csv
 import io
@@ -15,6 +15,19 @@ from evaluation.results import PRIVILEGED, Result, Score
 from learning.checkpoint import write_atomically
 
 _COLUMNS = "run,env_name,pool,player,peer,peer_name,episode,measure,mean,low,high"
+
+
+def destination(flag: str, file: str | Path, *suffixes: str) -> Path:
+    """Refuse a file that cannot be written, so that a long test is not played in vain."""
+    path = Path(file).expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+        raise UserError(f"{flag}: cannot write {path}: {cause}.")
+    if path.exists() and not path.is_file():
+        raise UserError(f"{flag}: {path} is not a plain file.")
+    if path.suffix.lower() not in suffixes:
+        raise UserError(f"{flag} must end in {' or '.join(suffixes)}, not {path.name!r}.")
+    return path
 
 
 def to_json(result: Result) -> str:

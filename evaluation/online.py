@@ -1,14 +1,16 @@
 """The online test: frozen weights, an empty history, and one period after another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
+from tqdm import tqdm
 
 from environment import Task
 from environment.common.arrays import Array, child_seed
 from environment.common.global_random import seeded
-from evaluation.analyses import ANALYSES, Analysis
+from evaluation.analysis import ANALYSES, Analysis
 from evaluation.contestants import RandomPlayer, TrainedAgent
 from evaluation.periods import Contestant, MakeContestant, Sheet, play
 from evaluation.plan import Plan, make_plan
@@ -68,6 +70,18 @@ def online_test(
         latents=kept.latents(),
         notes=(*plan.notes, *contest.notes),
     )
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """On a terminal only, and only when the test is slow."""
+    with tqdm(unit=" periods", disable=None, leave=False, delay=2) as bar:
+
+        def show(played: int, total: int) -> None:
+            bar.total = total
+            bar.update(played - bar.n)
+
+        yield show
 
 
 class _Contest:

@@ -82,9 +82,7 @@ def make_plan(trained: Trained, settings: OnlineSettings, task: Task) -> Plan:
     peers = np.array(settings.peers or range(size))
     if pool_name != "train":
         notes += _notes_on_peers(trained, task, [getattr(task.pools, pool_name)[n] for n in peers])
-    episodes = (
-        settings.episodes or monitor.eval_episodes or trained.config[HistorySettings].history_size
-    )
+    episodes = settings.episodes or default_episodes(trained)
     if episodes > MOST_EPISODES or episodes * len(peers) > MOST_TABLE_CELLS:
         most = min(MOST_EPISODES, MOST_TABLE_CELLS // len(peers))
         raise UserError(f"--episodes: with these peers a period can have {most:,} at most.")
@@ -101,6 +99,15 @@ def make_plan(trained: Trained, settings: OnlineSettings, task: Task) -> Plan:
         _check_switches(settings, len(peers), episodes)
         notes.append("The peers change within a period, which is listed under the first it met.")
     return Plan(settings, task, pool_name, peers, episodes, repeats, tuple(notes))
+
+
+def default_pool(trained: Trained) -> str:
+    return "train" if trained.is_best_response else "eval"
+
+
+def default_episodes(trained: Trained) -> int:
+    config = trained.config
+    return config[MonitorSettings].eval_episodes or config[HistorySettings].history_size
 
 
 def _is_outside(task: Task) -> bool:
@@ -162,7 +169,7 @@ def _notes_on_peers(trained: Trained, task: Task, pool: Pool) -> list[str]:
 
 def _choose_pool(trained: Trained, settings: OnlineSettings, task: Task) -> str:
     if not trained.policy.knows_peer:
-        return settings.pool or ("train" if trained.is_best_response else "eval")
+        return settings.pool or default_pool(trained)
     reason = "This agent has a network or a latent for each of its training peers"
     if settings.pool not in (None, "train"):
         raise UserError(f"{reason}, so it can only play --pool train.")

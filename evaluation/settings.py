@@ -6,6 +6,8 @@ import pydantic
 
 from environment.common.settings import Count, Settings, Whole
 
+Seed = Annotated[int, pydantic.Field(ge=0, lt=2**32)]
+
 
 class OnlineSettings(Settings):
     """Online test"""
@@ -36,7 +38,7 @@ class OnlineSettings(Settings):
     """Periods against each peer set whose latents are kept, within 16 MB in all."""
     max_episode_steps: Count | None = None
     """Cut episodes off after this many moves; by default 10,000 in a game with no limit."""
-    seed: int = pydantic.Field(default=0, ge=0, lt=2**32)
+    seed: Seed = 0
     """Seed of the games, the actions and the bootstrap."""
 
     @pydantic.model_validator(mode="after")

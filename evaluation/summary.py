@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evaluation.results import PRIVILEGED, Estimate, Result, Scores
+from evaluation.text import aligned, counted, with_notes
 
 MOST_EPISODE_LINES = 10
 POOL_TITLES = {"eval": "held-out", "validation": "validation", "train": "training"}
@@ -15,11 +16,11 @@ _TITLES = {"cumulative_return": "return of a period", "accuracy": "identificatio
 def summarise(result: Result, by_peer: bool = True) -> str:
     """Tables of means with their 95% intervals: by episode, by peer, and beside the references."""
     mark = f" ({PRIVILEGED})" if result.is_privileged else ""
-    peers = _counted(len(result.peers), f"{POOL_TITLES[result.pool]} peer set")
+    peers = counted(len(result.peers), f"{POOL_TITLES[result.pool]} peer set")
     against = "" if list(result.peers.values()) == ["alone"] else f" against each of {peers}"
     heading = (
-        f"{result.env_name} at step {result.step:,}{mark}: {_counted(result.repeats, 'period')} "
-        f"of {_counted(result.episodes, 'episode')}{against}."
+        f"{result.env_name} at step {result.step:,}{mark}: {counted(result.repeats, 'period')} "
+        f"of {counted(result.episodes, 'episode')}{against}."
     )
     scores = {name: score for name, score in result.scores.items() if name != "cumulative_return"}
     tables = []
@@ -45,7 +46,7 @@ def summarise(result: Result, by_peer: bool = True) -> str:
     if len(tables) == 1 and (others := [name for name in scores if name not in shown]):
         lines = [(_title(name), {"agent": scores[name].overall}) for name in others]
         tables.append(_table("measure", lines, result))
-    return "\n\n".join([heading, *tables, *filter(None, ["\n".join(result.notes)])])
+    return with_notes([heading, *tables], result.notes)
 
 
 def _episodes_to_show(result: Result) -> Sequence[int]:
@@ -61,12 +62,8 @@ def _episodes_to_show(result: Result) -> Sequence[int]:
 
 def _table(title: str, lines: list[tuple[str, dict[str, Estimate]]], result: Result) -> str:
     names = sorted(lines[0][1], key=lambda name: name != result.headline)
-    cells = [[title, *map(_title, names)]]
-    for label, estimates in lines:
-        printable = "".join(each if each.isprintable() else " " for each in label)
-        cells.append([printable, *(_cell(estimates.get(name)) for name in names)])
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+    cells = [[label, *(_cell(found.get(name)) for name in names)] for label, found in lines]
+    return aligned([[title, *map(_title, names)], *cells])
 
 
 def _title(name: str) -> str:
@@ -79,7 +76,3 @@ def _cell(estimate: Estimate | None) -> str:
     digits = 3 if abs(estimate.mean) < 10 else 1
     low, high = (f"{end:z.{digits}f}" for end in (estimate.low, estimate.high))
     return f"{estimate.mean: z.{digits}f}" + ("" if low == high else f" [{low}, {high}]")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

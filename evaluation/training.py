@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from environment import Task
-from evaluation.command import progress_bar
 from evaluation.export import write_json
 from evaluation.invocation import command_line
-from evaluation.online import online_test
+from evaluation.online import online_test, progress_bar
 from evaluation.settings import OnlineSettings
 from evaluation.summary import summarise
 from learning.monitor.settings import MonitorSettings

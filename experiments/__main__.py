@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from environment import UserError
 from environment.common.errors import did_you_mean, exit_status
+from evaluation.invocation import program
 
 COMMANDS = {
     "study": "train and evaluate every recipe, seed and grid point of a study file",
@@ -15,18 +16,17 @@ COMMANDS = {
     "vbpe": "train best responses, then an agent that adapts by learning from them",
 }
 """Each is the `main` of the module of its name in `experiments.commands`."""
-USAGE = "usage: python -m experiments COMMAND [flags]\n" + "".join(
-    f"\n  {name:12}{purpose}" for name, purpose in COMMANDS.items()
-)
 
 
 def dispatch(words: Sequence[str]) -> int:
+    usage = f"usage: {program('experiments')} COMMAND [flags]\n"
+    usage += "".join(f"\n  {name:12}{purpose}" for name, purpose in COMMANDS.items())
     if not words or words[0] in ("-h", "--help"):
-        print(USAGE)
+        print(usage)
         return 0 if words else 2
     name = words[0].replace("_", "-")
     if name not in COMMANDS:
-        raise UserError(f"Unknown command {words[0]}.{did_you_mean(name, COMMANDS)}\n{USAGE}")
+        raise UserError(f"Unknown command {words[0]}.{did_you_mean(name, COMMANDS)}\n{usage}")
     module = importlib.import_module(f"experiments.commands.{name.replace('-', '_')}")
     return int(module.main(words[1:]))
 

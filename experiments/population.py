@@ -13,11 +13,11 @@ from environment.common.settings import Count
 from environment.common.yaml_files import to_yaml
 from environment.pool import POOL_NAMES
 from environment.task import find_game
-from experiments.comparison import aligned
+from evaluation.settings import Seed
+from evaluation.text import aligned
 from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.job import FREE_TO_CHANGE, LATEST, folder_name
 from experiments.stages import check_inputs
-from experiments.study_file import Seed
 from learning import Config, Trained, checkpoint, configure, recipes
 from learning.model.inputs import is_privileged
 from learning.monitor.settings import MonitorSettings

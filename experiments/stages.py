@@ -1,6 +1,8 @@
 """A run as one stage of a pipeline that can be started again."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from environment import UserError
 from environment.common.settings import flag
@@ -27,20 +29,28 @@ def check_inputs(config: Config) -> None:
     make_plan(untrained.seated(), OnlineSettings(), task)
 
 
-def run_stage(config: Config, folder: Path, plugins: list[str]) -> int | None:
+def run_stage(config: Config, folder: Path, plugins: Sequence[str]) -> int | None:
     """Train in `folder`, going on from what is there. Gives the signal that stopped it, if any."""
     with open_stage(config, folder) as run:
         run.train(validate)
-        if not run.stopped_by and config[MonitorSettings].eval_repeats:
+        if run.stopped_by:
+            print("Saved. The same command continues.")
+        elif config[MonitorSettings].eval_repeats:
             conclude(run.trainer.trained(), run.trainer.task, folder, plugins)
         return run.stopped_by
 
 
+def saved_settings(folder: Path) -> dict[str, Any] | None:
+    """Those of the run in `folder`, if one has begun."""
+    has_begun = (folder / "checkpoints" / "latest.pt").exists()
+    return Trained.load(folder).config.to_dict() if has_begun else None
+
+
 def open_stage(config: Config, folder: Path) -> Run:
     """A new run, or the one in `folder` if it has the same settings."""
-    if not (folder / "checkpoints" / "latest.pt").exists():
+    wanted, saved = config.to_dict(), saved_settings(folder)
+    if saved is None:
         return Run.start(config, folder)
-    wanted, saved = config.to_dict(), Trained.load(folder).config.to_dict()
     for name, value in wanted.items():
         if name not in CHANGEABLE_ON_RESUME and saved.get(name) != value:
             raise UserError(

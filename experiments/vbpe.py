@@ -42,7 +42,6 @@ def train_vbpe(
         raise UserError(f"--value-obj needs value_obj in {best_response_recipe} too.")
     for number, (config, path) in enumerate([(first, teachers), (agent, folder / "agent")], 1):
         print(f"Stage {number} of 2, in {path}", flush=True)
-        if stopped_by := run_stage(config, path, list(plugins)):
-            print("Saved. The same command continues.")
+        if stopped_by := run_stage(config, path, plugins):
             return stopped_by
     return None

@@ -6,23 +6,20 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Literal
 
-import numpy as np
 import torch
-from pydantic import Field
 
-from environment import BatchedEnv, Game, Settings, Task, UserError
+from environment import BatchedEnv, Settings, Task, UserError
 from environment.adapters.settings import OutsideSettings
-from environment.common.arrays import Array, Rows
 from environment.common.global_random import seeded
 from environment.common.settings import Count, Whole
-from environment.game_env import GameEnv
 from environment.pool import Pool
 from evaluation.plan import make_plan
 from evaluation.render import painters  # noqa: F401 (they register themselves)
 from evaluation.render.belief import Belief, BeliefReader
+from evaluation.render.camera import Camera
 from evaluation.render.painter import PAINTERS, OwnFrames, Painter
 from evaluation.render.scene import Scene
-from evaluation.settings import OnlineSettings
+from evaluation.settings import OnlineSettings, Seed
 from learning.player import Player
 from learning.trained import Trained
 
@@ -36,10 +33,10 @@ class RecordingSettings(Settings):
     """The number of the peer set in its pool."""
     episodes: Count | None = None
     """Episodes to play; by default those of the run's evaluation period."""
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: Seed = 0
     """Seed of the game, the peers and the agent's choices."""
     deterministic: bool = False
-    """Take the most likely actions, in place of sampling."""
+    """Take the most likely action and latent, in place of sampling."""
     max_steps: Count = 1000
     """Stop after this many steps, even within the period. --live has no limit unless given one."""
 
@@ -123,45 +120,31 @@ def _record(
     settings: RecordingSettings,
     viewer: Viewer,
 ) -> Recording:
-    camera = _Camera(painter, settings.peer)
+    camera = Camera(painter, settings.peer)
     options = {
         # One more, or the agent would forget its last episode before its belief is read.
         "period_episodes": episodes + 1,
         "device": trained.policy.device,
         "watch": Player.watch(trained.policy),
-        "matchmaker": camera.between_episodes,
+        "matchmaker": camera.matchmaker,
     }
     with (
         seeded(settings.seed),
         closing(painter.task.make(pool, 1, settings.seed, **options)) as env,
     ):
-        if not isinstance(inner := env.unwrapped, GameEnv):
+        camera.attach(env)
+        if not (game := camera.game):
             raise UserError(f"{painter.task.name} cannot be drawn.")
-        camera.game = game = inner.game
         titles = [painter.peer_title(game, seat) for seat in range(len(game.seats))]
         recording = Recording(painter, titles, episodes, trained.is_privileged)
         _play(trained, env, camera, recording, settings, viewer)
         return recording
 
 
-class _Camera:
-    """Catches an episode's last moment, which the environment's step goes on to reset."""
-
-    def __init__(self, painter: Painter, peer: int) -> None:
-        self._painter, self._peer = painter, peer
-        self.game: Game | None = None
-        self.last_board = Scene(0, 0)
-
-    def between_episodes(self, rows: Rows, peer_id: Array, episode: Array) -> Array:
-        if self.game:
-            self.last_board = self._painter.board(self.game)
-        return np.full(len(rows), self._peer)
-
-
 def _play(
     trained: Trained,
     env: BatchedEnv,
-    camera: _Camera,
+    camera: Camera,
     into: Recording,
     settings: RecordingSettings,
     viewer: Viewer,
@@ -170,20 +153,21 @@ def _play(
     assert game
     painter, player = into.painter, Player(trained.policy, 1, seed=settings.seed)
     reader = BeliefReader(trained, painter.task, painter.peers)
-    decision = player.decide(env.observe())
+    noisy = not settings.deterministic
+    decision = player.decide(env.observe(), noisy)
     beliefs = reader.read(decision, game)
     steps, total, success = 0, 0.0, False
     for _ in range(settings.max_steps):
         episode = len(into.endings)
         if steps % painter.steps_per_frame == 0:
-            moment = Moment(painter.board(game), beliefs, episode, steps, total, False)
+            moment = Moment(camera.board(), beliefs, episode, steps, total, False)
             if not viewer(into, moment):
                 return
         choices = decision.distribution
-        action = choices.mode() if settings.deterministic else choices.sample()
+        action = choices.sample() if noisy else choices.mode()
         step = env.step(action)
         player.observe(decision, action, step)
-        decision = player.decide(step.next)
+        decision = player.decide(step.next, noisy)
         beliefs = reader.read(decision, game)
         steps, total = steps + 1, total + float(step.reward)
         success = success or bool(step.signals.get("success", False))

@@ -108,6 +108,23 @@ def stroke(colour: str, line: float, *points: Point) -> Outline:
     return Outline(points, None, colour, line)
 
 
+def moved(sprite: Sprite, x: float, y: float, scale: float = 1) -> Sprite:
+    """Shapes, but no text, in another place and size, to be part of a larger sprite."""
+
+    def move(shape: Shape) -> Shape:
+        if isinstance(shape, Outline):
+            points = tuple((x + scale * px, y + scale * py) for px, py in shape.points)
+            return Outline(points, shape.fill, shape.edge, shape.line * scale)
+        assert isinstance(shape, Box | Oval)
+        at, line = (x + scale * shape.x, y + scale * shape.y), shape.line * scale
+        if isinstance(shape, Oval):
+            return Oval(*at, shape.rx * scale, shape.ry * scale, shape.fill, shape.edge, line)
+        size = shape.width * scale, shape.height * scale
+        return Box(*at, *size, shape.fill, shape.radius * scale, shape.edge, line)
+
+    return tuple(map(move, sprite))
+
+
 def signed(number: float) -> str:
     """A reward or return, in few characters."""
     digits = 0 if abs(number) >= 100 or round(number, 3) == round(number) else 1

@@ -1,7 +1,6 @@
 """A recording as a GIF or an MP4 file."""
 
 import importlib.util
-import io
 import tempfile
 from pathlib import Path
 
@@ -9,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from environment import UserError
-from evaluation.render.palette import Palette
+from evaluation.export import destination
+from evaluation.render.gif import encode_gif
 from evaluation.render.panel import panel
 from evaluation.render.raster import rasterise
 from evaluation.render.recording import Moment, Recording
@@ -22,21 +22,19 @@ _PAUSE_SECONDS = 1.0
 _PALETTE_SAMPLES = 12
 
 
-def check_destination(path: Path) -> None:
+def video_destination(file: str | Path) -> Path:
     """Refuse at once what `write_video` could not write."""
-    if path.suffix.lower() not in (".gif", ".mp4"):
-        raise UserError(f"--out must end in .gif or .mp4, not {path.name!r}.")
-    if not path.parent.is_dir():
-        raise UserError(f"Cannot write {path}: there is no folder {path.parent}.")
+    path = destination("--out", file, ".gif", ".mp4")
     needed = ("imageio", "imageio_ffmpeg") if path.suffix.lower() == ".mp4" else ()
     if not all(map(importlib.util.find_spec, needed)):
         raise UserError('MP4 needs the video extra: pip install ".[video]". A .gif needs nothing.')
+    return path
 
 
 def write_video(
-    recording: Recording, path: Path, scale: float = 1, fps: float | None = None
+    recording: Recording, path: str | Path, scale: float = 1, fps: float | None = None
 ) -> None:
-    check_destination(path)
+    path = video_destination(path)
     encode = _gif if path.suffix.lower() == ".gif" else _mp4
     write_atomically(path, encode(recording, scale, fps or recording.painter.frames_per_second))
 
@@ -58,24 +56,13 @@ def beats(moment: Moment, fps: float) -> int:
 
 
 def _gif(recording: Recording, scale: float, fps: float) -> bytes:
-    # With one palette and no dithering, a frame stores only the pixels that changed.
     moments = recording.moments
     chosen = np.unique(np.linspace(0, len(moments) - 1, _PALETTE_SAMPLES).astype(int))
-    samples = np.vstack([np.asarray(draw_frame(recording, moments[i], scale)) for i in chosen])
-    palette = Palette(samples)
-    frames = (palette.apply(draw_frame(recording, moment, scale)) for moment in moments)
-    durations = [round(100 * beats(moment, fps) / fps) * 10 for moment in moments]
-    buffer = io.BytesIO()
-    next(frames).save(
-        buffer,
-        "GIF",
-        save_all=True,
-        append_images=frames,
-        duration=durations,
-        loop=0,
-        optimize=True,
+    return encode_gif(
+        (draw_frame(recording, moment, scale) for moment in moments),
+        [round(100 * beats(moment, fps) / fps) * 10 for moment in moments],
+        (draw_frame(recording, moments[at], scale) for at in chosen),
     )
-    return buffer.getvalue()
 
 
 def _mp4(recording: Recording, scale: float, fps: float) -> bytes:

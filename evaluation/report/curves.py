@@ -11,8 +11,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from environment.common.arrays import Array
 from evaluation.render.scene import INK, MUTED
-from evaluation.report.plotting import Chart, finish, new_axes
-from evaluation.report.runs import ReportedRun, clip
+from evaluation.report.plotting import Chart, clip, finish, new_axes
+from evaluation.report.runs import ReportedRun
 from evaluation.report.scores import MEASURES, SHARES, PlayerScores
 
 _MOST_POINTS, _MOST_MARKERS = 200, 25

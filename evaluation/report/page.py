@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 
 from environment import UserError
+from evaluation.export import destination
 from evaluation.report.curves import adaptation_curves, learning_curves
 from evaluation.report.peers import peer_charts
 from evaluation.report.plotting import chart_style
@@ -29,11 +30,7 @@ def write_report(
 
     `repeats` is the number of periods against each peer set; by default a run's own.
     """
-    out = Path(out).expanduser()
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"--out must end in .html, not {out.name!r}.")
-    if not out.parent.is_dir():
-        raise UserError(f"Cannot write {out}: there is no folder {out.parent}.")
+    out = destination("--out", out, ".html", ".htm")
     if names and not len(sources) == len(names) == len(set(names)):
         raise UserError(f"--names takes a different name for each of the {len(sources)} runs.")
     runs = load_runs(sources, repeats)

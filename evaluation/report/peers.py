@@ -6,12 +6,21 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.colors import Normalize
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from environment.common.arrays import Array
 from evaluation.render.scene import INK, PAPER
-from evaluation.report.plotting import Chart, finish, new_axes
-from evaluation.report.runs import COLOURS, ReportedRun, clip
+from evaluation.report.plotting import (
+    COLOURS,
+    Chart,
+    clip,
+    draw_heat_map,
+    figure_of,
+    finish,
+    label_cell,
+    new_axes,
+)
+from evaluation.report.runs import ReportedRun
 from evaluation.report.scores import MEASURES, SHARES
 
 _MOST_NAMED_PEERS, _MOST_NUMBERED_EPISODES = 40, 6
@@ -42,18 +51,11 @@ def _heat_maps(runs: Sequence[ReportedRun]) -> list[Chart]:
 def _heat_map(run: ReportedRun, table: Array, measure: str, scale: Normalize) -> Chart:
     peers, episodes = table.shape
     axes = new_axes("", "episode of the period", 2 + 0.2 * min(peers, _MOST_NAMED_PEERS))
-    figure = axes.get_figure(root=True)
-    assert figure
-    figure.suptitle(
+    figure_of(axes).suptitle(
         f"{MEASURES[measure]} by peer\n{run.label}", x=0.01, ha="left", size=10, weight="bold"
     )
     extent = (0.5, episodes + 0.5, peers - 0.5, -0.5)
-    image = axes.imshow(table, "viridis", scale, aspect="auto", interpolation="none", extent=extent)
-    numbers = PercentFormatter(1) if measure in SHARES else None
-    figure.colorbar(image, label=MEASURES[measure], format=numbers).ax.spines[:].set_visible(False)
-    axes.grid(False)
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0)
+    draw_heat_map(axes, table, scale, measure in SHARES, extent, label=MEASURES[measure])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     if peers > _MOST_NAMED_PEERS:
         axes.set_ylabel("peer set")
@@ -62,13 +64,8 @@ def _heat_map(run: ReportedRun, table: Array, measure: str, scale: Normalize) ->
         axes.set_yticks(range(peers), names, size=7.5, color=INK)
         for (peer, episode), value in np.ndenumerate(table):
             if episodes <= _MOST_NUMBERED_EPISODES:
-                text = (
-                    f"{value:.0%}"
-                    if measure in SHARES
-                    else f"{value:.{2 if abs(value) < 10 else 0}f}"
-                )
-                colour = INK if scale(value) > 0.6 else PAPER
-                axes.text(episode + 1, peer, text, size=7, color=colour, ha="center", va="center")
+                form = ".0%" if measure in SHARES else ".2f" if abs(value) < 10 else ".0f"
+                label_cell(axes, episode + 1, peer, format(value, form), scale(value), 7)
     return finish(axes, f"{MEASURES[measure]} by peer, {run.label}")
 
 

@@ -9,7 +9,8 @@ from markupsafe import Markup
 from evaluation.render.panel import panel
 from evaluation.render.recording import Moment, Recording, RecordingSettings, record
 from evaluation.render.vector import SpriteSheet
-from evaluation.report.runs import ReportedRun, clip
+from evaluation.report.plotting import clip
+from evaluation.report.runs import ReportedRun
 
 _REPLAYS = 4
 """They are shared out among the runs, and each run gets one at least."""

@@ -10,20 +10,18 @@ from typing import Any
 from environment import Task, UserError, isaac
 from environment.pool import Pool
 from evaluation.online import online_test
+from evaluation.report.plotting import COLOURS, clip
 from evaluation.report.scores import RunScores, find_scores
 from evaluation.results import PRIVILEGED, Latents
 from evaluation.settings import OnlineSettings
 from learning import checkpoint
 from learning.monitor.settings import MonitorSettings
 from learning.plugins import require_named_code
-from learning.run_folder import read_metrics
+from learning.run_folder import RunFolder, read_metrics
 from learning.run_settings import RunSettings
 from learning.trained import Trained, describe_pool
 
-COLOURS = ("#2f6fde", "#e8772e", "#1f9d62", "#c257c9", "#d64545",
-           "#17a8bd", "#8c6239", "#b0a312", "#5b4bc4", "#ee7fae")  # fmt: skip
 _LATENT_PERIODS, _LATENT_PEERS = 12, 24
-_LONGEST_LABEL = 32
 
 
 @dataclass
@@ -79,12 +77,6 @@ class ReportedRun:
         return online_test(self.trained, settings, self.task, intervals=False).latents
 
 
-def clip(text: str, length: int = _LONGEST_LABEL) -> str:
-    """Without its middle if it is long, because names tend to differ at their ends."""
-    text, half = " ".join(text.split()), length // 2
-    return text if len(text) <= length else f"{text[: half - 1]}…{text[-half:]}"
-
-
 def load_runs(sources: Sequence[str | Path], repeats: int | None) -> list[ReportedRun]:
     """Every source is checked before anything is played."""
     if not sources:
@@ -110,10 +102,9 @@ def _load(source: Path, repeats: int | None) -> ReportedRun:
     file = checkpoint.locate(source)
     state = checkpoint.read(file)
     trained = Trained.from_state(state, file).seated()
-    home = file.absolute().parent
-    folder = source if source.is_dir() else None
-    if not folder and home.name == "checkpoints" and (home.parent / "metrics.jsonl").exists():
-        folder = home.parent
+    folder = source if source.is_dir() else RunFolder.holding(file)
+    if folder and source.is_file() and not (folder / "metrics.jsonl").exists():
+        folder = None
     name = trained.config[RunSettings].exp_name or (folder.resolve().name if folder else file.stem)
     if folder and not source.is_dir():
         name += f" ({file.stem})"

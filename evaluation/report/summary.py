@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evaluation.report.runs import ReportedRun
 from evaluation.report.scores import MEASURES, SHARES, PlayerScores
 from evaluation.results import Estimate
+from evaluation.text import counted
 
 Cell = tuple[str, str]
 """A mean and its interval."""
@@ -78,7 +79,7 @@ def _describe(runs: Sequence[ReportedRun]) -> str:
     scores, pool = runs[0].scores, runs[0].pool
     repeats = sorted({run.scores.repeats for run in runs})
     periods = " or ".join(f"{count:,}" for count in repeats) + f" period{'s' * (repeats != [1])}"
-    played = f"{periods} of {scores.episodes:,} episode{'s' * (scores.episodes > 1)}"
+    played = f"{periods} of {counted(scores.episodes, 'episode')}"
     if not pool[0].peers:
         return played
     kind = {"eval": "evaluation", "train": "training"}.get(scores.pool, scores.pool)

@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from environment import Game, Task
-from environment.common.arrays import Array, Rows
-from environment.game_env import GameEnv
 from environment.time_aware.wrapper import Clocks
+from evaluation.render.camera import Camera
 from evaluation.render.painter import PAINTERS, Painter
 from evaluation.render.scene import AGENT, BAD, FAINT, GOOD, MUTED, PEER, Box, Scene, Text, stroke
 from evaluation.time_aware.trial import Trial, open_trial, task_at
@@ -32,17 +30,11 @@ class Reading(NamedTuple):
 class Dashboard:
     """Use `open_dashboard`. `scene` shows the latest moment, and its size never changes."""
 
-    def __init__(self, task: Task, span: float | None) -> None:
-        self._painter = PAINTERS.get(task.name, Painter)(task, task.pools.eval[0])
-        self._span, self._last_board = span, Scene(0, 0)
-        self._game: Game | None = None
+    def __init__(self, trial: Trial, camera: Camera, span: float | None) -> None:
+        self.trial, self._camera, self._span = trial, camera, span
         self._readings: list[Reading] = []
         self.success: bool | None = None
         """None while the episode goes on."""
-
-    def attach(self, trial: Trial) -> None:
-        self.trial, inner = trial, trial.env.unwrapped
-        self._game = inner.game if isinstance(inner, GameEnv) else None
         self._begin()
 
     def advance(self, ratio: float) -> None:
@@ -56,19 +48,11 @@ class Dashboard:
         ended, episodes = self.trial.step()
         if len(ended):
             self.success = bool(episodes["success"][0])
-        self._show(timed.last, self._last_board if len(ended) else self._board())
-
-    def catch_ending(self, rows: Rows, peer_id: Array, episode: Array) -> Array:
-        """As a matchmaker it sees an episode's last moment, which the step goes on to reset."""
-        self._last_board = self._board()
-        return peer_id
+        self._show(timed.last, self._camera.last_board if len(ended) else self._camera.board())
 
     def _begin(self) -> None:
         self.success, self._readings = None, []
-        self._show(self.trial.timed.clocks, self._board())
-
-    def _board(self) -> Scene:
-        return self._painter.board(self._game) if self._game else Scene(0, 0)
+        self._show(self.trial.timed.clocks, self._camera.board())
 
     def _show(self, clocks: Clocks, board: Scene) -> None:
         elapsed, bound = clocks.steps * self.trial.timed.step_seconds, clocks.ratio * clocks.peak
@@ -123,7 +107,7 @@ def open_dashboard(
 ) -> Iterator[Dashboard]:
     """`span` is the seconds that the charts cover; by default the schedule's."""
     task = task_at(agent, ratio, changes)
-    dashboard = Dashboard(task, span)
-    with open_trial(task, agent.policy, 1, seed, matchmaker=dashboard.catch_ending) as trial:
-        dashboard.attach(trial)
-        yield dashboard
+    camera = Camera(PAINTERS.get(task.name, Painter)(task, task.pools.eval[0]))
+    with open_trial(task, agent.policy, 1, seed, matchmaker=camera.matchmaker) as trial:
+        camera.attach(trial.env)
+        yield Dashboard(trial, camera, span)

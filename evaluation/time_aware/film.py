@@ -1,13 +1,11 @@
 """The same start at three ratios, side by side, as a GIF."""
 
-import io
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
-from evaluation.render.palette import Palette
+from evaluation.render.gif import encode_gif
 from evaluation.render.raster import rasterise
 from evaluation.render.scene import PAPER, Scene
 from evaluation.time_aware.dashboard import open_dashboard
@@ -47,10 +45,5 @@ def write_film(agent: Trained, path: Path, seed: int = 0) -> None:
         return whole
 
     shown = [*range(0, steps - 1, stride), steps - 1]
-    palette = Palette(np.vstack([np.asarray(frame(step)) for step in (0, steps - 1)]))
-    frames, buffer = (palette.apply(frame(step)) for step in shown), io.BytesIO()
     durations = [1000 * seconds * stride] * (len(shown) - 1) + [1000 * _LAST_FRAME]
-    next(frames).save(
-        buffer, "GIF", save_all=True, append_images=frames, duration=durations, loop=0
-    )
-    write_atomically(path, buffer.getvalue())
+    write_atomically(path, encode_gif(map(frame, shown), durations, map(frame, (0, steps - 1))))

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from environment import BatchedEnv, GameSettings, Observation, Task, UserError, Wrapper
+from environment import BatchedEnv, Observation, Task, UserError, Wrapper
 from environment.common.arrays import Array, Rows
 from environment.time_aware import Bounds, TimeAware, TimeSettings
-from evaluation.command import choose_task
+from evaluation.tasks import choose_task
 from learning.high_level import HighLevelSettings
 from learning.model.policy import LatentPolicy
 from learning.player import Player
@@ -85,17 +85,6 @@ class Trial:
         return dataclasses.replace(seen, obs=obs, state=None)
 
 
-def changed_task(trained: Trained, changes: Mapping[str, Any]) -> Task:
-    """The agent's task with other settings. A mapping, such as `env_kwargs`, is added to."""
-    stored = trained.config[GameSettings].model_dump()
-    merged = {
-        name: stored[name] | value
-        for name, value in changes.items()
-        if isinstance(stored.get(name), dict) and isinstance(value, dict)
-    }
-    return choose_task(trained, None, {**changes, **merged})
-
-
 def bounds_of(trained: Trained) -> Bounds:
     if not (bounds := trained.config[TimeSettings].time_bounds):
         raise UserError("This agent is not time-aware: it was trained without --time-bounds.")
@@ -107,7 +96,7 @@ def bounds_of(trained: Trained) -> Bounds:
 def task_at(trained: Trained, ratio: float, changes: Mapping[str, Any] | None = None) -> Task:
     """A time-aware agent's task at one ratio, from starts that it has never seen."""
     own = {"time_ratio": ratio, "fresh_starts": bool(bounds_of(trained).starts)}
-    return changed_task(trained, {**(changes or {}), **own})
+    return choose_task(trained, {**(changes or {}), **own})
 
 
 @contextmanager

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from environment.common.flags import add_flags
-from experiments.commands.shared import Command, take
-from experiments.cross_play import OUTPUTS, CrossPlaySettings, plan_cross_play
-from experiments.cross_play_results import conclude_cross_play
+from evaluation.invocation import take
+from experiments.commands.shared import Command
+from experiments.cross_play.plan import OUTPUTS, CrossPlaySettings, plan_cross_play
+from experiments.cross_play.results import conclude_cross_play
 
 
 def main(words: Sequence[str]) -> int:

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from environment.common.flags import add_flags
-from experiments.commands.shared import Command, take
+from evaluation.invocation import take
+from experiments.commands.shared import Command
 from experiments.population import OUTPUTS, PopulationSettings, plan_population, write_pool
 from learning.configuration import ALIASES
 from learning.groups import all_groups

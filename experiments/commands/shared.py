@@ -1,40 +1,43 @@
-"""What the commands that run many jobs have in common."""
+"""What the commands have in common."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from environment import Settings, UserError
+from environment import UserError
 from environment.common.flags import Parser, add_flags
-from experiments.comparison import aligned
+from evaluation.invocation import program, take
+from evaluation.text import aligned
 from experiments.jobs import Job, RunnerSettings, Stopped, claim, run_jobs
 from experiments.jobs.job import LOG
 from learning import import_plugins
 
-Group = TypeVar("Group", bound=Settings)
+
+def new_parser(name: str, usage: str, description: str, words: Sequence[str]) -> Parser:
+    """The plugins that `words` name are imported first, since they can add flags."""
+    import_plugins(Parser.plugins_in(words))
+    prog = f"{program('experiments')} {name}"
+    parser = Parser(prog=prog, usage=f"%(prog)s {usage}", description=description)
+    parser.add_plugin_flag()
+    return parser
 
 
 class Command:
-    """Add arguments to `parser`, `parse`, plan the jobs, and `carry_out`."""
+    """Runs many jobs. Add arguments to `parser`, `parse`, plan the jobs, and `carry_out`."""
 
     def __init__(self, name: str, usage: str, description: str, words: Sequence[str]) -> None:
-        self.name, self._words, self.plugins = name, words, Parser.plugins_in(words)
-        import_plugins(self.plugins)
-        self.parser = Parser(
-            prog=f"python -m experiments {name}",
-            usage=f"%(prog)s {usage} --run-dir DIR [flags]",
-            description=f"{description} The same command again continues where it stopped.",
-        )
+        self.name, self._words = name, words
+        description += " The same command again continues where it stopped."
+        self.parser = new_parser(name, f"{usage} --run-dir DIR [flags]", description, words)
         self.parser.add_argument("--run-dir", metavar="DIR", help="Gets the runs and the results.")
         self.parser.add_argument("--dry-run", action="store_true", help="Only list the runs.")
-        self.parser.add_plugin_flag()
         add_flags(self.parser, [RunnerSettings])
 
     def parse(self) -> dict[str, Any]:
         """The options that are the command's own."""
         options = self.parser.parse(self._words)
-        del options["plugin"]
+        self.plugins: list[str] = options.pop("plugin")
         self._is_dry, self._folder = options.pop("dry_run"), options.pop("run_dir")
         if not (self._folder or self._is_dry):
             raise UserError("--run-dir is needed: the folder for the runs and the results.")
@@ -77,7 +80,3 @@ class Command:
             return "to score"
         done = job.share_done() if self._folder else 0
         return f"{job.settings['num_env_steps']:,} steps" + f", {done:.0%} done" * (done > 0)
-
-
-def take(group: type[Group], options: dict[str, Any]) -> Group:
-    return group.read({name: options.pop(name) for name in group.model_fields if name in options})

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from environment.common.flags import add_flags
 from experiments.commands.shared import Command
-from experiments.study import OUTPUTS, conclude_study, plan_study
+from experiments.study.plan import OUTPUTS, plan_study
+from experiments.study.results import conclude_study
 from learning.configuration import ALIASES
 from learning.groups import all_groups
 

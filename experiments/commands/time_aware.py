@@ -5,25 +5,25 @@ from pathlib import Path
 from typing import Any
 
 from environment import UserError
-from environment.common.flags import Parser, add_flags
+from environment.common.flags import add_flags
 from environment.common.settings import flag
 from evaluation.time_aware.keyboard import play_by_keys
+from experiments.commands.shared import new_parser
 from experiments.time_aware.pipeline import POLICY, train_time_aware
 from experiments.time_aware.plan import GROUPS
 from learning.configuration import ALIASES
 from learning.groups import all_groups
-from learning.plugins import import_plugins
 from learning.trained import Trained
 
 
 def main(words: Sequence[str]) -> int:
-    import_plugins(Parser.plugins_in(words))
-    parser = Parser(
-        prog="python -m experiments time-aware",
-        usage="%(prog)s --env-name NAME --run-dir DIR [flags]\n       %(prog)s --play DIR",
-        description="Train a policy that finishes a task on any schedule, in five stages, and test "
+    parser = new_parser(
+        "time-aware",
+        "--env-name NAME --run-dir DIR [flags]\n       %(prog)s --play DIR",
+        "Train a policy that finishes a task on any schedule, in five stages, and test "
         "it; the same command again continues. A training flag serves every stage in which it has "
         "an effect. Crane has defaults of its own: see docs/time-aware.md.",
+        words,
     )
     parser.add_argument("--run-dir", metavar="DIR", help="Gets a folder for each stage.")
     parser.add_argument(
@@ -32,7 +32,6 @@ def main(words: Sequence[str]) -> int:
         help="Watch a finished policy in a window, and change its ratio with the arrow keys. "
         "Only the task's own flags apply.",
     )
-    parser.add_plugin_flag()
     add_flags(parser, [*GROUPS, *all_groups()], ALIASES)
     options = parser.parse(words)
     plugins, run_dir, source = (options.pop(name) for name in ("plugin", "run_dir", "play"))

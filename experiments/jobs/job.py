@@ -13,7 +13,7 @@ from environment import UserError
 from environment.common.settings import flag
 from experiments.jobs import inputs
 from experiments.jobs.settings import RunnerSettings
-from learning.checkpoint import write_atomically
+from experiments.records import as_recorded, read_record, write_record
 from learning.monitor.settings import TrackerSettings
 from learning.run_folder import RunFolder
 
@@ -58,20 +58,20 @@ class Job:
         """The settings that decide its outcome, with each file's digest for its path."""
         kept = {name: value for name, value in self.settings.items() if name not in FREE_TO_CHANGE}
         digests = {path: inputs.digest(path) for path in inputs.named_paths(kept)}
-        return dict(inputs.moved(_as_stored(kept), digests))
+        return dict(inputs.moved(as_recorded(kept), digests))
 
     @property
     def scoring(self) -> dict[str, Any]:
-        return dict(_as_stored(self.test | {"eval_repeats": self.settings.get("eval_repeats")}))
+        return as_recorded(self.test | {"eval_repeats": self.settings.get("eval_repeats")})
 
     @property
     def is_finished(self) -> bool:
-        result = _read(self.folder / RESULT)
-        return result.get("scoring") == self.scoring and bool(_read(self.folder / SCORES))
+        result = read_record(self.folder / RESULT)
+        return result.get("scoring") == self.scoring and bool(read_record(self.folder / SCORES))
 
     def check_folder(self) -> None:
         """Refuse a folder that holds other work."""
-        wanted, stored = self.identity, _read(self.folder / RECORD).get("identity")
+        wanted, stored = self.identity, read_record(self.folder / RECORD).get("identity")
         if stored is None:
             RunFolder.require_unused(self.folder)
             return
@@ -84,7 +84,8 @@ class Job:
 
     def prepare_folder(self) -> None:
         """Record the job, and tell a run whose inputs have moved where they are now."""
-        paths, before = inputs.named_paths(self.settings), _read(self.folder / RECORD).get("paths")
+        paths = inputs.named_paths(self.settings)
+        before = read_record(self.folder / RECORD).get("paths")
         moves = {old: new for old, new in zip(before or (), paths, strict=False) if old != new}
         inputs.follow_moves(self.folder, moves)
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -93,11 +94,11 @@ class Job:
         self.write(RECORD, {"identity": self.identity, "paths": paths})
 
     def write(self, name: str, content: dict[str, Any]) -> None:
-        write_atomically(self.folder / name, f"{json.dumps(content)}\n".encode())
+        write_record(self.folder / name, content)
 
     def scores(self) -> dict[str, Any]:
         """A finished job's evaluation.json, with a self-play agent's `own_partners`."""
-        return _read(self.folder / SCORES) | _read(self.folder / RESULT)
+        return read_record(self.folder / SCORES) | read_record(self.folder / RESULT)
 
     def share_done(self) -> float:
         with suppress(OSError, ValueError, LookupError), self._metrics.open("rb") as file:
@@ -127,14 +128,3 @@ def folder_name(name: str) -> str:
 
 def _absolute(path: str) -> str:
     return str(Path(path).expanduser().resolve())
-
-
-def _as_stored(value: Any) -> Any:
-    return json.loads(json.dumps(value))
-
-
-def _read(path: Path) -> dict[str, Any]:
-    """Empty if it is missing or damaged."""
-    with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(path.read_bytes()))
-    return {}

@@ -1,7 +1,7 @@
 """From nothing to a time-aware policy and its test results."""
 
-import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,8 @@ from environment.time_aware import Bounds, TimeSettings
 from evaluation.time_aware.measuring import measure_bounds
 from evaluation.time_aware.scoring import plain_sweep, score_all
 from evaluation.time_aware.summary import describe_results
-from experiments.stages import run_stage
+from experiments.records import as_recorded, read_record, write_record
+from experiments.stages import run_stage, saved_settings
 from experiments.time_aware.plan import DISTIL, FASTEST, PLAIN, PUNCTUAL, STARTS_FROM, Plan
 from learning import runtime
 from learning.checkpoint import write_atomically
@@ -31,6 +32,7 @@ _WRITES = {
 }
 """The checkpoints that can stand for each stage, best first. Without them it is the latest."""
 _MEASURING, _TESTING = 100, 101
+_write_json = partial(write_record, indent=1, allow_nan=False)
 
 
 def train_time_aware(
@@ -43,8 +45,7 @@ def train_time_aware(
         print(f"Stage {number} of {len(STAGES)}, in {pipeline.folder(stage)}", flush=True)
         if stage == BOUNDS:
             pipeline.measure()
-        elif stopped_by := pipeline.train(stage, list(plugins)):
-            print("Saved. The same command continues.")
+        elif stopped_by := pipeline.train(stage, plugins):
             return stopped_by
     pipeline.conclude()
     return None
@@ -58,10 +59,9 @@ class _Pipeline:
     def folder(self, stage: str) -> Path:
         return self._root / f"{STAGES.index(stage) + 1}-{stage}"
 
-    def train(self, stage: str, plugins: list[str]) -> int | None:
-        folder, saved, source = self.folder(stage), None, None
-        if (folder / "checkpoints" / "latest.pt").exists():
-            saved = Trained.load(folder).config.to_dict()
+    def train(self, stage: str, plugins: Sequence[str]) -> int | None:
+        folder, source = self.folder(stage), None
+        saved = saved_settings(folder)
         if stage != PLAIN:
             # A stage keeps the path that it began with, so that the whole folder can move.
             source = saved[STARTS_FROM[stage]] if saved else str(self._result(_READS[stage]))
@@ -76,11 +76,11 @@ class _Pipeline:
 
     def measure(self) -> None:
         folder, settings = self.folder(BOUNDS), self._plan.bounds
-        table, asked = folder / "bounds.json", _as_json(settings.model_dump())
+        table, asked = folder / "bounds.json", as_recorded(settings.model_dump())
         fastest = self._load(self._result(FASTEST))
         task = fastest.task()
         if table.exists():
-            used = _read_json(folder / "settings.json") or asked
+            used = read_record(folder / "settings.json") or asked
             if other := [name for name in asked if used.get(name) != asked[name]]:
                 raise UserError(
                     f"{folder} was measured with another {flag(other[0])}: choose a new --run-dir."
@@ -114,15 +114,15 @@ class _Pipeline:
         agent = self._load(root / POLICY)
         weights = sum(float(each.double().sum()) for each in agent.policy.actor.parameters())
         asked = {"step": agent.step, "checksum": f"{weights:.6g}"}
-        asked = _as_json(asked | self._plan.scoring.model_dump())
-        results = _read_json(root / "tests.json")
+        asked = as_recorded(asked | self._plan.scoring.model_dump())
+        results = read_record(root / "tests.json")
         if is_new := results.get("settings") != asked:
             print("Testing", flush=True)
             blind = {"init": self._result(PLAIN), "fastest": self._result(FASTEST)}
             baselines = {name: self._load(path).policy for name, path in blind.items()}
             seed = child_seed(self._run.seed, _TESTING)
             scores = score_all(agent, baselines, self._plan.scoring, _rows(agent), seed)
-            results = _as_json({"settings": asked, **scores})
+            results = as_recorded({"settings": asked, **scores})
             (root / "ratios.gif").unlink(missing_ok=True)
             _write_json(root / "tests.json", results)
         _write_json(root / "sweep.json", plain_sweep(results))
@@ -156,21 +156,3 @@ class _Pipeline:
 
 def _rows(trained: Trained) -> int:
     return trained.config[RolloutSettings].num_rows(trained.policy.spec)
-
-
-def _as_json(content: dict[str, Any]) -> dict[str, Any]:
-    """As it will be read back, with lists for tuples."""
-    return dict(json.loads(json.dumps(content)))
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    """Empty if it is missing or damaged."""
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
-
-
-def _write_json(path: Path, content: Any, indent: int | None = 1) -> None:
-    path.parent.mkdir(exist_ok=True)
-    write_atomically(path, f"{json.dumps(content, indent=indent, allow_nan=False)}\n".encode())

@@ -11,9 +11,10 @@ from environment import GameSettings, Settings, Task, UserError
 from environment.common.errors import NoEffect
 from environment.common.settings import Count, flag
 from environment.time_aware import Bounds
+from evaluation.invocation import take
+from evaluation.tasks import choose_task
 from evaluation.time_aware.measuring import BoundsSettings
 from evaluation.time_aware.scoring import ScoringSettings
-from evaluation.time_aware.trial import changed_task
 from learning import Config, configure
 from learning.model.distributions import Categorical
 from learning.monitor.success_probe import require_success
@@ -58,9 +59,9 @@ class Plan:
 
     def __init__(self, env_name: str, flags: Mapping[str, Any]) -> None:
         self._env_name, self._flags = env_name, _DEFAULTS.get(env_name, {}) | dict(flags)
-        self._stages = StageSettings.read(self._take(StageSettings))
-        self.bounds = BoundsSettings.read(self._take(BoundsSettings))
-        self.scoring = ScoringSettings.read(self._take(ScoringSettings))
+        self._stages = take(StageSettings, self._flags)
+        self.bounds = take(BoundsSettings, self._flags)
+        self.scoring = take(ScoringSettings, self._flags)
         if taken := [name for name in _SET_HERE if name in self._flags]:
             raise UserError(f"The stages set {flag(taken[0])} themselves. With it, use train.py.")
         if "costs" in self._flags:
@@ -101,9 +102,6 @@ class Plan:
                 self._unused[stage][refusal.name] = refusal
                 del flags[refusal.name]
 
-    def _take(self, group: type[Settings]) -> dict[str, Any]:
-        return {name: self._flags.pop(name) for name in group.model_fields if name in self._flags}
-
     def _check_task(self, task: Task) -> None:
         """One step shows whether it reports its instability."""
         if max(self.bounds.bounds_entries, default=0) >= task.spec.obs_size:
@@ -120,6 +118,6 @@ class Plan:
             try:
                 if foreign := changes.keys() - type(config[GameSettings]).model_fields.keys():
                     raise UserError(f"{min(foreign)} is not a setting of {self._env_name}.")
-                require_same_spaces(spec, changed_task(untrained, changes).spec, "The agent")
+                require_same_spaces(spec, choose_task(untrained, changes).spec, "The agent")
             except UserError as error:
                 raise UserError(f"{flag(name)}: {error}") from None

@@ -65,6 +65,14 @@ def test_csv_keeps_text_as_text(run, tmp_path, name, shown):
     assert [found[key] for key in [("1", "1"), ("1", ""), ("", "2")]] == [0, 0.75, 1]
 
 
+def test_a_run_keeps_its_name_within_a_folder_called_checkpoints(run, tmp_path):
+    folder = saved(voter(), tmp_path / "checkpoints" / "mine")
+    for source in (folder, f"{folder}/checkpoints/latest.pt"):
+        run(source, "--repeats", 2, "--csv", tmp_path / "out.csv")
+        with (tmp_path / "out.csv").open(newline="") as file:
+            assert {line["run"] for line in csv.DictReader(file)} == {"mine"}
+
+
 def test_latents_load_without_pickle(run, folder, tmp_path):
     run(folder, "--latents", tmp_path / "z.npz", "--latent-periods", 1, "--peers", 2)
     with np.load(tmp_path / "z.npz", allow_pickle=False) as arrays:

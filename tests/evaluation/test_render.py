@@ -15,7 +15,7 @@ from evaluation.render.panel import panel
 from evaluation.render.raster import rasterise, shorten
 from evaluation.render.scene import Box, Scene, Text, signed
 from learning.model.classifier import Classifier
-from tests.evaluation.agents import saved, untrained, voter
+from tests.evaluation.agents import opinionated, saved, untrained, voter
 from tests.tiny_games import LATENT
 
 ROW = np.array([0])
@@ -96,6 +96,12 @@ def test_deterministic_play_ignores_the_seed():
         for flag in (False, True)
     )
     assert sampled[0] != sampled[1] and fixed[0] == fixed[1]
+
+
+def test_deterministic_play_takes_the_most_likely_latent_too():
+    trained = opinionated("Guess", **LATENT | {"deterministic_latent": False, "history_size": 20})
+    first, *others = (recorded(trained, seed=seed, deterministic=True).endings for seed in range(4))
+    assert others == [first] * 3
 
 
 def test_training_partners_add_up_by_dish():
@@ -196,6 +202,27 @@ def test_flags_set_the_size_pace_and_length(folder, tmp_path):
     assert [duration for _, duration in frames(plain)] == [100, 1000] * 4
     assert [duration for _, duration in frames(changed)] == [250, 1000] * 2
     assert frames(changed)[0][0].shape[1] == 2 * frames(plain)[0][0].shape[1]
+
+
+def test_live_play_shows_each_moment_until_escape(folder, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    pygame, shown = pytest.importorskip("pygame"), []
+
+    def flip():
+        shown.append(pygame.display.get_caption()[0])
+        if len(shown) == 3:
+            pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE))
+
+    monkeypatch.setattr(pygame.display, "flip", flip)
+    assert main(["render", folder, "--live", "--fps", "50"]) == 0
+    assert shown == ["voter"] * 3
+
+
+def test_live_play_needs_a_display(folder, monkeypatch, capsys):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "absent")
+    pytest.importorskip("pygame")
+    assert main(["render", folder, "--live"]) == 2
+    assert "--live needs a display" in capsys.readouterr().err
 
 
 def test_mp4(folder, tmp_path):

@@ -176,6 +176,7 @@ def test_a_run_that_stopped_early_is_not_unfinished(tmp_path):
         (None, "voter voter/", "given twice"),
         (None, "voter --out page.txt", "must end in .html"),
         (None, "voter --out nowhere/a.html", "no folder nowhere"),
+        (lambda: Path("a.htm").mkdir(), "voter --out a.htm", "it is a folder"),
         (None, "voter --repeats 0", "--repeats"),
         (lambda: run_folder(untrained("Ragged"), Path("b")), "voter b", "b plays Ragged"),
         (lambda: Path("config.yaml").touch(), ".", "no checkpoint yet"),

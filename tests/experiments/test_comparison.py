@@ -7,7 +7,8 @@ import pytest
 from evaluation.results import Estimate
 from evaluation.statistics import chance_of_beating, interquartile_mean, mean_over_runs
 from experiments.jobs import RunnerSettings
-from experiments.study import conclude_study, plan_study
+from experiments.study.plan import plan_study
+from experiments.study.results import conclude_study
 from tests.experiments import meeting  # noqa: F401 (registers Meet)
 from tests.experiments.commands import RECIPE, table
 

@@ -3,8 +3,9 @@ import shutil
 import numpy as np
 import pytest
 
-from experiments.cross_play import CrossPlaySettings, plan_cross_play
-from experiments.cross_play_results import proximity
+from experiments.cross_play.entrants import load_entrants
+from experiments.cross_play.plan import CrossPlaySettings, plan_cross_play
+from experiments.cross_play.results import proximity
 from experiments.jobs import RunnerSettings
 from learning import Run, configure, load_agent
 from tests.commands.runs import contents
@@ -79,6 +80,12 @@ def test_a_best_response_trains_against_one_peer_in_the_agents_kitchen(tmp_path)
     wanted |= {"opponent_id": 8, "opponent_pool": "validation"}
     assert plan.best_responses[-1].settings.items() >= wanted.items()
     assert {job.test["episodes"] for job in plan.jobs} == {3}
+
+
+def test_runs_keep_their_names_within_a_folder_called_checkpoints(tmp_path):
+    agent = untrained(tmp_path / "checkpoints" / "mine", "KuhnPoker", "generalist")
+    sources = [agent], [agent / "checkpoints/latest.pt"]
+    assert [load_entrants(each)[0].name for each in sources] == ["mine", "mine (latest)"]
 
 
 def test_agents_that_cannot_be_compared_are_refused(population, tmp_path, refusal):

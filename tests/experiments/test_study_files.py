@@ -1,10 +1,14 @@
+import shutil
+
 import pytest
 
+from experiments.__main__ import main
 from experiments.jobs import RunnerSettings
-from experiments.study import plan_study
+from experiments.study.plan import plan_study
 from tests.commands.runs import ROOT
 from tests.experiments import meeting  # noqa: F401 (registers Meet)
 from tests.experiments.commands import study_file
+from tests.timed_tasks import BELT, TABLE
 
 CLEAN = """env_name: KuhnPoker
 recipes: [generalist, random]
@@ -52,6 +56,25 @@ def test_a_grid_takes_lists_and_files_and_flags_overrule_settings(tmp_path):
     assert {job.settings["lr"] for job in found} == {0.25}
     assert len({job.folder for job in found}) == 4
     assert {job.folder.parent for job in found} == {tmp_path / "runs"}
+
+
+def test_robots_and_bounds_are_found_beside_the_study(tmp_path):
+    pytest.importorskip("mujoco")
+    shutil.copy(next(ROOT.glob("environment/legged/**/quadruped.xml")), tmp_path / "mine.xml")
+    (tmp_path / "bounds.json").write_text(TABLE.model_dump_json())
+    study, common = tmp_path / "study.yaml", "seeds: [1]\nrecipes: [default]"
+    study.write_text(f"env_name: LeggedForward\n{common}\nsettings: {{robot: mine.xml}}")
+    assert jobs(study)[0].settings["robot"] == str(tmp_path / "mine.xml")
+    study.write_text(f"env_name: {BELT}\n{common}\ngrid: {{time_bounds: [bounds.json]}}")
+    assert jobs(study, time_mode="punctual")[0].name == "default time_bounds=bounds.json seed1"
+
+
+def test_the_usage_names_the_installed_command(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["/bin/rapport-experiments"])
+    assert main(["--help"]) == 0
+    with pytest.raises(SystemExit):
+        main(["study", "--help"])
+    assert capsys.readouterr().out.count("usage: rapport-experiments ") == 2
 
 
 def test_the_examples_are_sound(tmp_path):

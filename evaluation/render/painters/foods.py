@@ -2,7 +2,7 @@
 
 import math
 
-from evaluation.render.scene import Box, Outline, Oval, Shape, Sprite, disc, stroke
+from evaluation.render.scene import Box, Outline, Oval, Sprite, disc, moved, stroke
 
 _LEAF, _DARK_LEAF = "#4caf50", "#2e7d32"
 
@@ -76,23 +76,6 @@ _PIECES: dict[str, Sprite] = {
 }
 
 PLATE: Sprite = (disc(0, 0, 16, "#ffffff", "#9aa5b4"), disc(0, 0, 11.5, "#f1f5f9", "#d5dce5"))
-
-
-def moved(sprite: Sprite, x: float, y: float, scale: float = 1) -> Sprite:
-    """A food's shapes in another place and size, to be part of a larger sprite."""
-
-    def move(shape: Shape) -> Shape:
-        if isinstance(shape, Outline):
-            points = tuple((x + scale * px, y + scale * py) for px, py in shape.points)
-            return Outline(points, shape.fill, shape.edge, shape.line * scale)
-        assert isinstance(shape, Box | Oval)
-        at, line = (x + scale * shape.x, y + scale * shape.y), shape.line * scale
-        if isinstance(shape, Oval):
-            return Oval(*at, shape.rx * scale, shape.ry * scale, shape.fill, shape.edge, line)
-        size = shape.width * scale, shape.height * scale
-        return Box(*at, *size, shape.fill, shape.radius * scale, shape.edge, line)
-
-    return tuple(map(move, sprite))
 
 
 CHOPPED: dict[str, Sprite] = {

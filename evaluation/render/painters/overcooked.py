@@ -21,6 +21,7 @@ from evaluation.render.scene import (
     Shape,
     Sprite,
     disc,
+    moved,
     stroke,
 )
 
@@ -89,7 +90,7 @@ class KitchenPainter(Painter):
         if not all(food in foods.WHOLE for food in dish):
             return ()
         places = zip(dish, (-9, 9), strict=False)
-        return tuple(s for food, x in places for s in foods.moved(foods.WHOLE[food], x, 0, 0.6))
+        return tuple(s for food, x in places for s in moved(foods.WHOLE[food], x, 0, 0.6))
 
 
 def _item(game: Overcooked, item: int) -> Sprite:
@@ -100,9 +101,7 @@ def _item(game: Overcooked, item: int) -> Sprite:
     sprite = foods.PLATE
     for number, food in enumerate(plated):
         spread, angle = 6 * (len(plated) > 1), 2 * np.pi * number / len(plated) + 0.5
-        sprite += foods.moved(
-            foods.CHOPPED[food], spread * np.cos(angle), spread * np.sin(angle), 0.66
-        )
+        sprite += moved(foods.CHOPPED[food], spread * np.cos(angle), spread * np.sin(angle), 0.66)
     return sprite
 
 
@@ -119,7 +118,7 @@ def _kitchen(tiles: tuple[int, ...], width: int) -> Sprite:
             continue
         shapes += [Box(x, y, TILE, TILE, "#b4bfcd"), Box(x + 1, y + 1, 38, 38, "#d7dee7", 3)]
         if fitting := {BOARD: _CUTTING_BOARD, DELIVERY: _HATCH}.get(tile):
-            shapes += foods.moved(fitting, x + _HALF, y + _HALF)
+            shapes += moved(fitting, x + _HALF, y + _HALF)
     return tuple(shapes)
 
 

@@ -1,4 +1,7 @@
-"""One set of colours for all the frames of a GIF."""
+"""Frames as a GIF, with one set of colours for them all."""
+
+import io
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from PIL import Image
@@ -10,7 +13,18 @@ _COLOURS, _EXACT = 255, 48
 _PLACES = np.array([1 << 16, 1 << 8, 1], np.int32)
 
 
-class Palette:
+def encode_gif(
+    frames: Iterable[Image.Image], milliseconds: Sequence[float], samples: Iterable[Image.Image]
+) -> bytes:
+    """The colours come from `samples`. With no dithering, a frame stores only what changed."""
+    palette = _Palette(np.vstack([np.asarray(sample) for sample in samples]))
+    indexed, buffer = map(palette.apply, frames), io.BytesIO()
+    options = {"duration": milliseconds, "loop": 0, "optimize": True}
+    next(indexed).save(buffer, "GIF", save_all=True, append_images=indexed, **options)
+    return buffer.getvalue()
+
+
+class _Palette:
     """Pillow matches pixels to a palette only roughly, which turns white grey; this is exact."""
 
     def __init__(self, samples: Array) -> None:

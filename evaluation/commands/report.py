@@ -9,6 +9,7 @@ from pydantic import Field
 from environment import Settings
 from environment.common.flags import add_flags
 from environment.common.settings import Count
+from evaluation.invocation import take
 from evaluation.report.page import write_report
 from learning.runtime import prepare
 
@@ -37,9 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: dict[str, Any]) -> int:
-    settings = ReportSettings.read(
-        {name: options[name] for name in ReportSettings.model_fields if name in options}
-    )
+    settings = take(ReportSettings, options)
     prepare(settings.threads, cuda=False)
     sources = [Path(source).expanduser() for source in options["sources"]]
     is_one_folder = len(sources) == 1 and sources[0].is_dir()

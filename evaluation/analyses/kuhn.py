@@ -13,7 +13,7 @@ from environment.common.arrays import Array, Rows
 from environment.contract import PeerView
 from environment.kuhn import analysis, rules
 from environment.kuhn.peer import ScriptedPlayer
-from evaluation.analyses import ANALYSES, Analysis
+from evaluation.analysis import ANALYSES, Analysis
 from evaluation.periods import Contestant, MakeContestant, Sheet
 from evaluation.plan import Plan
 from learning.model.policy import Pass

@@ -1,4 +1,4 @@
-"""What the online test knows about particular games."""
+"""What the online test can be told about a particular game."""
 
 from environment import Observation, Step
 from environment.common.arrays import Rows
@@ -29,8 +29,3 @@ class Analysis:
 
 
 ANALYSES: Registry[type[Analysis]] = Registry("analysis")
-
-
-@ANALYSES.register("Overcooked")
-class OvercookedAnalysis(Analysis):
-    drop_measure = "success"

@@ -11,6 +11,7 @@ from evaluation.report import scores
 from evaluation.report.summary import cell
 from evaluation.results import PRIVILEGED, Estimate
 from evaluation.statistics import Strata, chance_of_beating, interquartile_mean, mean_over_runs
+from evaluation.text import aligned
 
 MEASURES = scores.MEASURES | {"proximity": "Best-response proximity"}
 COMPARED = ("success", "expected_return", "return", "proximity")
@@ -113,10 +114,3 @@ def write_summary(comparisons: Sequence[Comparison], path: Path) -> None:
 def shown(estimate: Estimate | None, measure: str) -> str:
     mean, interval = cell(estimate, measure)
     return (f"{mean} ({interval})" if interval else mean).replace("−", "-").replace("–", "-")
-
-
-def aligned(lines: Sequence[Sequence[str]]) -> str:
-    """A table for the terminal."""
-    cells = [["".join(c if c.isprintable() else " " for c in text) for text in x] for x in lines]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)

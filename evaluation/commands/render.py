@@ -12,9 +12,10 @@ from pydantic import Field
 
 from environment import Settings, UserError
 from environment.common.flags import add_flags
-from evaluation.render.recording import RecordingSettings, record
-from evaluation.render.video import check_destination, write_video
-from evaluation.render.window import Window
+from evaluation.invocation import take
+from evaluation.render.recording import Recording, RecordingSettings, record
+from evaluation.render.video import video_destination, write_video
+from evaluation.render.window import Window, live_viewer
 from learning.trained import Trained
 
 _ENDLESS = {"max_steps": 10**15}
@@ -42,37 +43,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: dict[str, Any]) -> int:
-    def given(group: type[Settings]) -> dict[str, Any]:
-        return {name: options[name] for name in group.model_fields if name in options}
-
-    period = RecordingSettings.read(given(RecordingSettings))
-    video = VideoSettings.read(given(VideoSettings))
-    source = Path(options["source"]).expanduser()
+    video, source = take(VideoSettings, options), Path(options["source"]).expanduser()
+    period = take(RecordingSettings, options, **_ENDLESS if video.live else {})
     torch.set_num_threads(1)  # One row is played, so more would only wait for each other.
     if video.live:
         if options["out"]:
             raise UserError("Choose one of --live and --out.")
-        return _watch(source, RecordingSettings.read(_ENDLESS | given(RecordingSettings)), video)
+        with closing(Window("--live", "--out writes a video.")) as window:
+            viewer = live_viewer(window, source.resolve().name, video.scale, video.fps)
+            _record(source, period, viewer=viewer)
+        return 0
     default = (source if source.is_dir() else Path()) / "replay.gif"
-    out = Path(options["out"] or default).expanduser()
-    check_destination(out)
+    out = video_destination(options["out"] or default)
     _draw_without_display()
-    trained = Trained.load(source)
-    recording = record(trained, trained.task(), period, own_frames=True)
+    recording = _record(source, period)
     write_video(recording, out, video.scale, video.fps)
-    for note in recording.notes:
-        print(note)
     print(f"Wrote {out}: {len(recording.moments):,} frames, {out.stat().st_size / 1e6:.2f} MB.")
     return 0
 
 
-def _watch(source: Path, period: RecordingSettings, video: VideoSettings) -> int:
-    with closing(Window(source.resolve().name, video.scale, video.fps)) as window:
-        trained = Trained.load(source)
-        recording = record(trained, trained.task(), period, own_frames=True, viewer=window.show)
+def _record(source: Path, period: RecordingSettings, **options: Any) -> Recording:
+    trained = Trained.load(source)
+    recording = record(trained, trained.task(), period, own_frames=True, **options)
     for note in recording.notes:
         print(note)
-    return 0
+    return recording
 
 
 def _draw_without_display() -> None:

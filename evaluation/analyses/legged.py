@@ -4,7 +4,7 @@ import numpy as np
 
 from environment import Observation, Step
 from environment.common.arrays import Array, Rows
-from evaluation.analyses import ANALYSES, Analysis
+from evaluation.analysis import ANALYSES, Analysis
 from evaluation.periods import Sheet
 from learning.player import Player
 

@@ -9,13 +9,12 @@ from typing import Any
 from environment import WRAPPERS, GameSettings, UserError
 from environment.common.settings import flag
 from environment.pool_files import PoolFile
-from evaluation.command import is_about_pools
+from evaluation.tasks import is_about_pools
 from experiments.jobs.job import FREE_TO_CHANGE, RECORD, RESULT
 from learning import Trained, checkpoint
-from learning.monitor.settings import MonitorSettings
 from learning.plugins import require_named_code, trust_named_code
+from learning.run_folder import RunFolder
 from learning.run_settings import RunSettings
-from learning.storage.context import HistorySettings
 
 _FREE_IN_A_METHOD = {"seed", "use_dummy_vec_env", *FREE_TO_CHANGE}
 _OF_TRAINING_ONLY = {
@@ -31,11 +30,6 @@ class Entrant:
     trained: Trained
     method: str = ""
     """Shared by agents that differ in their seed alone."""
-
-    @property
-    def episodes(self) -> int:
-        config = self.trained.config
-        return config[MonitorSettings].eval_episodes or config[HistorySettings].history_size
 
     @property
     def wrappers(self) -> dict[str, Any]:
@@ -72,7 +66,7 @@ def load_entrants(sources: Sequence[str]) -> list[Entrant]:
     for entrant, path in zip(entrants, paths, strict=True):
         settings = entrant.trained.config.to_dict()
         alike = {name: value for name, value in settings.items() if name not in _FREE_IN_A_METHOD}
-        stage = path.stem if entrant.file.parent.name == "checkpoints" else entrant.trained.step
+        stage = path.stem if RunFolder.holding(entrant.file) else entrant.trained.step
         key = json.dumps([alike, stage if path.is_file() else "latest"])
         if key not in methods:
             title = settings["exp_name"]
@@ -103,6 +97,7 @@ def _runs_in(path: Path) -> list[Path]:
 
 def _short_name(path: Path) -> str:
     path = path.resolve()
-    if path.parent.name == "checkpoints":
-        return f"{path.parent.parent.name} ({path.stem})"
-    return path.stem if path.is_file() else path.name
+    if path.is_dir():
+        return path.name
+    folder = RunFolder.holding(path)
+    return f"{folder.name} ({path.stem})" if folder else path.stem

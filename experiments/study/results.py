@@ -1,15 +1,16 @@
-"""Every method of a study file with every seed, and what they come to."""
+"""What a study found: its tables and its report."""
 
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from environment import GameSettings
 from evaluation.export import write_table
-from experiments.comparison import (
+from evaluation.text import with_notes
+from experiments.comparison.page import write_comparison
+from experiments.comparison.standings import (
     COMPARED,
     Comparison,
     few_runs_note,
@@ -17,46 +18,11 @@ from experiments.comparison import (
     mean_of,
     write_summary,
 )
-from experiments.jobs import Job, RunnerSettings
-from experiments.jobs.job import folder_name
-from experiments.report import write_comparison
-from experiments.study_file import Method, StudyFile, read_methods
+from experiments.study.plan import StudyRun
 
-OUTPUTS = ("runs", "results.csv", "summary.csv", "report.html")
 _MEASURES, _OWN_MEASURES = ("return", "success", "expected_return"), ("return", "success")
 
-
-@dataclass(frozen=True)
-class StudyRun:
-    method: Method
-    job: Job
-
-
 Finished = Sequence[tuple[StudyRun, dict[str, Any]]]
-
-
-def plan_study(
-    path: Path,
-    folder: Path,
-    runner: RunnerSettings,
-    plugins: Sequence[str],
-    flags: Mapping[str, Any],
-) -> list[StudyRun]:
-    """Seed by seed, so that a study that is cut short has some runs of every method."""
-    study = StudyFile.load(path)
-    runner.check_against(study.settings | dict(flags))
-    for name, values in study.grid.items():
-        for value in values:
-            runner.check_against({name: value})
-    methods, runs = read_methods(study, path, flags), []
-    title = flags.get("exp_name", study.settings.get("exp_name"))
-    for seed in study.seeds:
-        for method in methods:
-            own = {"seed": seed, "exp_name": f"{title or ''} {method.name}".strip()}
-            name, settings = f"{method.name} seed{seed}", method.config.to_dict() | own
-            job = Job.of(name, folder / "runs" / folder_name(name), settings, runner, plugins)
-            runs.append(StudyRun(method, job))
-    return runs
 
 
 def conclude_study(runs: Sequence[StudyRun], failures: Mapping[Path, str], folder: Path) -> str:
@@ -86,7 +52,7 @@ def conclude_study(runs: Sequence[StudyRun], failures: Mapping[Path, str], folde
         "conditions": "A run's score is its last checkpoint's mean over the evaluation pool.",
     }
     write_comparison(folder / "report.html", heading, comparisons, [*failed, *notes], folders)
-    return "\n\n".join([*map(str, comparisons), *filter(None, ["\n".join(notes)])])
+    return with_notes([*map(str, comparisons)], notes)
 
 
 def _conditions(run: StudyRun, scores: Mapping[str, Any]) -> str:

@@ -13,13 +13,23 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from environment.common.arrays import Array
-from evaluation.render.scene import INK, MUTED, PAPER
+from evaluation.render.scene import INK, MUTED
 from evaluation.report.page import write_page
-from evaluation.report.plotting import WIDTH, Chart, chart_style, finish, new_axes
-from evaluation.report.runs import COLOURS, clip
+from evaluation.report.plotting import (
+    COLOURS,
+    WIDTH,
+    Chart,
+    chart_style,
+    clip,
+    draw_heat_map,
+    figure_of,
+    finish,
+    label_cell,
+    new_axes,
+)
 from evaluation.report.scores import SHARES
 from evaluation.report.summary import cell
-from experiments.comparison import MEASURES, MOST_RIVALS, Comparison
+from experiments.comparison.standings import MEASURES, MOST_RIVALS, Comparison
 from learning.run_folder import read_metrics
 
 _MOST_NAMED, _MOST_NUMBERED_PEERS, _POINTS = 60, 24, 100
@@ -64,7 +74,7 @@ def write_comparison(
             "learning": list(filter(None, curves)),
         }
     write_page(
-        Path(__file__).parent / "assets" / "comparison.html",
+        Path(__file__).with_suffix(".html"),
         out,
         comparisons=comparisons,
         matrices=matrices,
@@ -126,18 +136,11 @@ def _learning_curve(
 def _heat_map(matrix: Matrix) -> Chart:
     agents, peers = matrix.values.shape
     axes = new_axes(MEASURES[matrix.measure], "peer set", 2.2 + 0.26 * min(agents, _MOST_NAMED))
-    figure = axes.get_figure(root=True)
-    assert figure
-    figure.set_figwidth(2 * WIDTH)
+    figure_of(axes).set_figwidth(2 * WIDTH)
     ends = np.nanmin(matrix.values), np.nanmax(matrix.values)
     is_share = matrix.measure in (*SHARES, "proximity")
     scale = Normalize(min(ends[0], 0), max(ends[1], 1)) if is_share else Normalize(*ends)
-    image = axes.imshow(matrix.values, "viridis", scale, aspect="auto", interpolation="none")
-    numbers = PercentFormatter(1) if matrix.measure in SHARES else None
-    figure.colorbar(image, format=numbers, pad=0.015).ax.spines[:].set_visible(False)
-    axes.grid(False)
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0)
+    draw_heat_map(axes, matrix.values, scale, matrix.measure in SHARES, pad=0.015)
     if agents <= _MOST_NAMED:
         axes.set_yticks(range(agents), list(map(clip, matrix.agents)), color=INK)
     if peers <= _MOST_NAMED:
@@ -145,6 +148,5 @@ def _heat_map(matrix: Matrix) -> Chart:
         axes.set_xticks(range(peers), list(map(clip, matrix.peers)), color=INK, **slanted)
     if agents <= _MOST_NAMED and peers <= _MOST_NUMBERED_PEERS:
         for (agent, peer), value in np.ndenumerate(matrix.values):
-            colour = PAPER if scale(value) <= 0.6 else INK
-            axes.text(peer, agent, matrix.text(value), size=7.5, c=colour, ha="center", va="center")
+            label_cell(axes, peer, agent, matrix.text(value), scale(value), 7.5)
     return finish(axes, f"{MEASURES[matrix.measure]} in cross-play")

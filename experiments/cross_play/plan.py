@@ -12,11 +12,11 @@ from environment import PeerSet, Settings, Task, UserError
 from environment.common.settings import Count
 from environment.pool_files import PoolFile
 from evaluation import OnlineSettings
-from evaluation.plan import make_plan
-from experiments.agents import Entrant, load_entrants, shared_game
+from evaluation.plan import default_episodes, make_plan
+from evaluation.settings import Seed
+from experiments.cross_play.entrants import Entrant, load_entrants, shared_game
 from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.job import short_digest
-from experiments.study_file import Seed
 from learning import NetworkPeer, Trained, configure
 from learning.configuration import restore_config
 from learning.network_peer import check_network_peers
@@ -83,7 +83,7 @@ def plan_cross_play(
     task = restore_config(game).task()
     check_network_peers(task)
     pool: Sequence[PeerSet] = getattr(task.pools, settings.pool)
-    episodes = settings.episodes or max(entrant.episodes for entrant in entrants)
+    episodes = settings.episodes or max(default_episodes(each.trained) for each in entrants)
     test = {"repeats": settings.repeats, "episodes": episodes}
 
     def cached(name: str, within: str, values: Mapping[str, Any], **options: Any) -> Job:

@@ -10,18 +10,18 @@ import numpy as np
 from environment.common.arrays import Array
 from evaluation.export import write_table
 from evaluation.summary import POOL_TITLES
-from experiments.comparison import (
+from evaluation.text import aligned, with_notes
+from experiments.comparison.page import Matrix, write_comparison
+from experiments.comparison.standings import (
     COMPARED,
     MEASURES,
     Comparison,
-    aligned,
     few_runs_note,
     marked,
     mean_of,
     write_summary,
 )
-from experiments.cross_play import CrossPlay
-from experiments.report import Matrix, write_comparison
+from experiments.cross_play.plan import CrossPlay
 from learning.run_settings import RunSettings
 
 Scores = Mapping[str, Any]
@@ -78,7 +78,7 @@ def conclude_cross_play(plan: CrossPlay, failures: Mapping[Path, str], folder: P
     shown = [
         _as_text(each) for each in matrices if each is matrices[0] or each.measure == "proximity"
     ]
-    return "\n\n".join([*shown, *map(str, comparisons), *filter(None, ["\n".join(notes)])])
+    return with_notes([*shown, *map(str, comparisons)], notes)
 
 
 def _table(results: Sequence[Scores], measure: str, peers: int) -> Array:

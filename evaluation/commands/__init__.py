@@ -1,0 +1,1 @@
+"""The command lines of `python -m evaluation`, one module for each."""

@@ -1,0 +1,104 @@
+"""`python -m evaluation run`: the online test of one agent."""
+
+import argparse
+import sys
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from environment import GAMES, WRAPPERS, GameSettings, Settings, UserError
+from environment.common.flags import add_flags
+from environment.common.settings import flag
+from environment.task import ADAPTER_SETTINGS
+from evaluation.export import destination, to_json, write_csv, write_latents
+from evaluation.invocation import take
+from evaluation.online import online_test, progress_bar
+from evaluation.plan import default_pool
+from evaluation.settings import OnlineSettings
+from evaluation.summary import summarise
+from evaluation.tasks import choose_task
+from learning import runtime
+from learning.run_folder import RunFolder
+from learning.run_settings import RunSettings
+from learning.trained import Trained
+
+
+class CommandSettings(Settings):
+    """Output and machine"""
+
+    csv: str | None = None
+    """Write every mean to this CSV file."""
+    latents: str | None = None
+    """Write latents to this .npz file."""
+    threads: int | None = pydantic.Field(None, ge=1, le=1024)
+    """CPU threads; by default one for each core. Exact repeats need the same number."""
+    cuda: bool = True
+    """Use a CUDA GPU if there is one."""
+
+
+class GameChoice(Settings):
+    """Game (it and the settings below are the run's own unless given)"""
+
+    env_name: str | None = None
+    """Play this environment, from its plain defaults if it is not the run's."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="DIR|CHECKPOINT", help="A folder stands for its latest.pt.")
+    parser.add_argument("--json", action="store_true", help="Print one JSON object, and no more.")
+    games = [*(game.Settings for game in GAMES.values()), *ADAPTER_SETTINGS]
+    wrappers = [wrapper.Settings for wrapper in WRAPPERS.values()]
+    add_flags(parser, [OnlineSettings, CommandSettings, GameChoice, *games, *wrappers])
+
+
+def execute(options: dict[str, Any]) -> int:
+    flags = {name: value for name, value in options.items() if name != "plugin"}
+    path, as_json = Path(flags.pop("run")).expanduser(), flags.pop("json")
+    settings, command = take(OnlineSettings, flags), take(CommandSettings, flags)
+    env_name = take(GameChoice, flags).env_name
+    table = _destination("csv", command.csv, ".csv")
+    latents = _destination("latents", command.latents, ".npz")
+    if not latents:
+        settings.needs("--latents", "latent_periods")
+    seat = (
+        GameSettings.read({"player_id": flags["player_id"]}).player_id
+        if "player_id" in flags
+        else None
+    )
+    trained = Trained.load(path, seat)
+    _refuse_training_flags(flags, settings.pool or default_pool(trained))
+    if latents and not (trained.policy.latent and settings.latent_periods):
+        raise UserError("--latents needs an agent with a latent, and --latent-periods above 0.")
+    device = runtime.prepare(command.threads, command.cuda)
+    for module in filter(None, (trained.policy, trained.classifier)):
+        module.to(device)
+    # An outside environment may print, and standard output is for the result alone.
+    with redirect_stdout(sys.stderr), progress_bar() as progress:
+        task = choose_task(trained, flags, env_name)
+        result = online_test(trained, settings, task, progress=progress)
+    print(to_json(result) if as_json else summarise(result))
+    if table:
+        write_csv(result, table, trained.config[RunSettings].exp_name or _run_name(path))
+    if latents:
+        write_latents(result, latents)
+    return 0
+
+
+def _refuse_training_flags(flags: Mapping[str, Any], pool: str) -> None:
+    for name in flags:
+        if name in ("opponent_id", "opponent_pool", "multi_agent", "separate_model", "desire_id"):
+            raise UserError(f"{flag(name)} is for training. Choose peers with --pool and --peers.")
+        if name.endswith("_pool_size") and name != f"{pool}_pool_size":
+            raise UserError(f"{flag(name)} has no effect with --pool {pool}.")
+
+
+def _destination(name: str, file: str | None, suffix: str) -> Path | None:
+    return None if file is None else destination(flag(name), file, suffix)
+
+
+def _run_name(path: Path) -> str:
+    folder = RunFolder.holding(path) if path.is_file() else None
+    return (folder or path).resolve().name

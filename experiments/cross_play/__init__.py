@@ -1,0 +1,1 @@
+"""Every agent against every peer set, and how near each comes to a best response."""
