@@ -117,7 +117,8 @@ class Outcome:
     truncated: Array
     signals: dict[str, Array] = field(default_factory=dict)
     """[rows] for each name, about the ego's seat. `success` marks a won episode, `key_point`
-    a visit, and `desire_reward` is the reward that the peer would like."""
+    a visit, `desire_reward` is the reward that the peer would like, and `advice` is the action
+    that a teacher would have taken in the ego's place, or -1."""
 
 
 class Game(ABC):

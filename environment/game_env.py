@@ -34,7 +34,8 @@ class GameEnv(BatchedEnv):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, array in (self.game.arrays() or {}).items():
-            array[...] = state["game"][name]
+            # A game may have gained state since the checkpoint was written.
+            array[...] = state["game"].get(name, array)
         self._episode[:] = state["episode"]
 
     def close(self) -> None:

@@ -51,6 +51,8 @@ class Seating:
             actions[occupant.peer.seat][mine] = occupant.peer.act(rows[mine])
 
     def observe(self, rows: Rows, reward: Array, done: Array) -> None:
+        if not any(occupant.peer.learns_from_play for occupant in self._occupants):
+            return
         for occupant, mine in self._present(rows):
             peer = occupant.peer
             if peer.learns_from_play:

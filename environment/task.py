@@ -17,14 +17,12 @@ from environment.game import Game, GameSettings, Seat
 from environment.isaac.launch import Launch, simulator_of
 from environment.isaac.settings import IsaacSettings
 from environment.isaac.simulator import Simulator
-from environment.names import ADAPTER_SETTINGS, code_named_by, find_game, game_class
+from environment.names import find_game, game_class
 from environment.pool import Pool, Pools, label_names
 from environment.pool_env import PoolEnv
 from environment.self_play import SelfPlayEnv, self_play_spec
 from environment.spaces import ActionSpec, describe
 from environment.wrapper import WRAPPERS, Wrapper
-
-__all__ = ["ADAPTER_SETTINGS", "IsaacTask", "Task", "code_named_by", "find_game"]
 
 
 class Task:

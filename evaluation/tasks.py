@@ -6,7 +6,7 @@ from typing import Any
 
 from environment import WRAPPERS, GameSettings, Settings, Task, UserError
 from environment.common.settings import flag
-from environment.task import find_game
+from environment.names import find_game
 from evaluation.invocation import take
 from learning.plugins import require_named_code
 from learning.run_settings import RunSettings

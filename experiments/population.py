@@ -11,8 +11,8 @@ import pydantic
 from environment import Settings, Task, UserError
 from environment.common.settings import Count
 from environment.common.yaml_files import to_yaml
+from environment.names import find_game
 from environment.pool import POOL_NAMES
-from environment.task import find_game
 from evaluation.settings import Seed
 from evaluation.text import aligned
 from experiments.jobs import Job, RunnerSettings

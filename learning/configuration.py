@@ -4,10 +4,11 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from environment import GameSettings, Settings, UserError, isaac, task
+from environment import GameSettings, Settings, UserError
 from environment.common.errors import NoEffect, did_you_mean
 from environment.common.flags import title
 from environment.common.settings import flag, plain_types
+from environment.names import find_game
 from learning import recipes
 from learning.algo.base import ALGORITHMS
 from learning.config import CheckedSettings, Config
@@ -50,10 +51,10 @@ def configure(env_name: str | None = None, recipe: str | None = None, **flags: A
     # A built-in recipe's settings give way when the user turns off what they depend on.
     while True:
         try:
-            config = _read_groups(values, task.find_game(str(values["env_name"])).Settings)
+            config = _read_groups(values, find_game(str(values["env_name"])).Settings)
             _refuse_other_groups(config, given)
             trust_named_code(config[RunSettings].env_name, config[GameSettings].model_dump())
-            if config[RunSettings].env_name.startswith(isaac.PREFIX):
+            if not config[GameSettings].allows_copies:
                 require_memory_to_launch(config)
             spec = spec or config.task().training_spec
             for group in config.groups:
@@ -69,7 +70,7 @@ def configure(env_name: str | None = None, recipe: str | None = None, **flags: A
 
 def restore_config(saved: Mapping[str, Any]) -> Config:
     """A checkpoint's settings. Nothing that they name is imported, and no file is read."""
-    return _read_groups(saved, task.find_game(saved["env_name"]).Settings)
+    return _read_groups(saved, find_game(saved["env_name"]).Settings)
 
 
 def continued_config(state: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from environment import GAMES, WRAPPERS, Settings, task
+from environment import GAMES, WRAPPERS, Settings
 from environment.common.settings import Count
+from environment.names import ADAPTER_SETTINGS
 from learning.algo.base import ALGORITHMS
 from learning.algo.objective import OBJECTIVES
 from learning.algo.optimiser import OptimiserSettings
@@ -75,7 +76,7 @@ def active_groups(values: Mapping[str, Any], game: type[Settings]) -> Groups:
 
 def all_groups() -> Groups:
     groups = groups_of(
-        [*(game.Settings for game in GAMES.values()), *task.ADAPTER_SETTINGS],
+        [*(game.Settings for game in GAMES.values()), *ADAPTER_SETTINGS],
         [algorithm.Settings for algorithm in ALGORITHMS.values()],
         [encoder.Settings for encoder in ENCODERS.values() if encoder.Settings],
     )

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from environment import UserError, task
+from environment import UserError
 from environment.adapters import import_module
+from environment.names import code_named_by
 
 # Being imported is no sign of trust: `subprocess` always is, and settings carry arguments.
 _named_by_user: set[str] = set()
@@ -23,12 +24,12 @@ def import_plugins(names: Iterable[str]) -> None:
 
 def trust_named_code(env_name: str, settings: Mapping[str, Any]) -> None:
     """These settings come from the user's own flags and files."""
-    _named_by_user.update(task.code_named_by(env_name, settings))
+    _named_by_user.update(code_named_by(env_name, settings))
 
 
 def require_named_code(env_name: str, settings: Mapping[str, Any]) -> None:
     """Stored settings may name code, but it runs only if the user has named it too."""
-    modules = task.code_named_by(env_name, settings)
+    modules = code_named_by(env_name, settings)
     if missing := [module for module in modules if module not in _named_by_user]:
         flags = " ".join(f"--plugin {module}" for module in missing)
         raise UserError(
@@ -39,7 +40,7 @@ def require_named_code(env_name: str, settings: Mapping[str, Any]) -> None:
 
 def plugin_words(settings: Mapping[str, Any], given: Iterable[str] = ()) -> list[str]:
     """The --plugin flags that a later command on a run of these settings needs."""
-    names = dict.fromkeys([*given, *task.code_named_by(settings["env_name"], settings)])
+    names = dict.fromkeys([*given, *code_named_by(settings["env_name"], settings)])
     return [word for name in names for word in ("--plugin", name)]
 
 

@@ -20,15 +20,15 @@ class PretrainedSettings(CheckedSettings):
     """An individual run whose per-opponent networks are loaded and frozen. With %OPP_ID% in the
     path, one run for each opponent."""
     pretrained_encoder_dir: str | None = None
-    """A run whose encoder is loaded and frozen."""
+    """A run whose encoder is loaded and frozen, with its observation normaliser."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not reads_history(config):
             self.needs("an encoder that reads the history", "pretrained_encoder_dir")
         if config[ModeSettings].individual:
             self.needs("--joint-training or --latent-training", "pretrained_policy_dir")
-        if self.pretrained_policy_dir or self.pretrained_encoder_dir:
-            reason = "dropping the pretrained networks, which expect raw observations"
+        if self.pretrained_policy_dir:
+            reason = "dropping --pretrained-policy-dir, whose networks expect raw observations"
             config[InputSettings].needs(reason, "normalize_obs")
 
 

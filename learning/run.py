@@ -78,6 +78,8 @@ class Run:
                     "is lost."
                 )
             saved = checkpoint.read(file)
+            if "collector" not in saved:
+                raise UserError(f"{file} holds an agent without its run: use --init-from.")
             trainer = _open_trainer(undo, continued_config(saved, changes), saved)
             log = read_metrics(home) if home and (home / "metrics.jsonl").exists() else []
             if not folder:

@@ -7,12 +7,14 @@ import platform
 import psutil
 import torch
 
+from environment.common import processes
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def usable_cores() -> int:
-    cores = psutil.cpu_count(logical=False) or 1
-    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
+    """Physical ones: a second thread on a core does not speed up matrix products."""
+    return min(psutil.cpu_count(logical=False) or 1, processes.usable_cores())
 
 
 def prepare(threads: int | None, cuda: bool = True, deterministic: bool = False) -> torch.device:

@@ -79,6 +79,17 @@ class Trained:
             target.copy_(weight[tuple(map(slice, target.shape))])
         return Trained(policy, None, self.pool, self.step, whole)
 
+    def to(self, device: torch.device) -> "Trained":
+        """Move its networks."""
+        for module in filter(None, (self.policy, self.classifier)):
+            module.to(device)
+        return self
+
+    def save(self, path: str | Path) -> None:
+        """A small checkpoint that can play, and start a run by `--init-from`, but not resume."""
+        content = checkpoint.serialise((self.whole or self).state_dict())
+        checkpoint.write_atomically(Path(path).expanduser(), content)
+
     @property
     def config(self) -> Config:
         return self.policy.config

@@ -176,6 +176,8 @@ class Trainer:
             policy.encoder_learns = False
             policy.encoder.requires_grad_(False)
             policy.latent.requires_grad_(False)
+            if policy.obs_moments:
+                policy.obs_moments.is_frozen = True
         if not pretrained.pretrained_policy_dir:
             return
         if saved:

@@ -73,9 +73,11 @@ def adopt_encoder(policy: LatentPolicy, classifier: Classifier | None, path: str
         raise UserError(f"{path} has no history encoder.")
     _require_same_settings(run.policy, policy, path, EncoderSettings, TokenSettings, LatentSettings)
     _require_same_settings(run.policy, policy, path, NetworkSettings, only="act_func")
-    for own, other in ((policy.encoder, run.policy.encoder), (policy.latent, run.policy.latent)):
-        assert own and other
-        _copy_weights(own, other, path)
+    for name in ("normalize_obs", "obs_clip"):
+        _require_same_settings(run.policy, policy, path, InputSettings, only=name)
+    for part in ("encoder", "latent", "obs_moments"):
+        if own := getattr(policy, part):
+            _copy_weights(own, getattr(run.policy, part), path)
     _adopt_classifier(classifier, policy, run)
 
 

@@ -12,7 +12,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
-from environment.task import Task, find_game
+from environment.names import find_game
+from environment.task import Task
 
 
 def gym_name(name):

@@ -25,7 +25,7 @@ class OutsideSettings(GameSettings):
 
     @pydantic.field_validator("env_kwargs", mode="before")
     @classmethod
-    def _read_mapping(cls, value: Any) -> Any:
+    def read_mapping(cls, value: Any) -> Any:
         try:
             read = YAML(typ="safe", pure=True).load(value) if isinstance(value, str) else value
         except (YAMLError, ValueError, RecursionError) as error:

@@ -6,8 +6,6 @@ copy by itself, step all copies or none, refuse nested spaces, and start a proce
 """
 
 import atexit
-import multiprocessing
-import os
 import signal
 import sys
 import threading
@@ -25,6 +23,7 @@ import torch
 from environment.adapters.importing import failure
 from environment.common.errors import UserError
 from environment.common.global_random import seed_global_generators
+from environment.common.processes import exit_with_parent
 
 Build = Callable[[int], Any]
 """Makes one copy from its seed."""
@@ -181,14 +180,8 @@ def _start_worker(build: Build, seed: int) -> Share:
     # A signal to the process group is for the trainer, which needs its workers until it has saved.
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    exit_with_parent()
     torch.set_num_threads(1)
     # Forked workers would otherwise draw the same numbers from the global generators.
     seed_global_generators(seed)
     return Share(build)
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

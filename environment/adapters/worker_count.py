@@ -4,25 +4,16 @@ import math
 import multiprocessing
 import os
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 
 import psutil
+
+from environment.common.processes import usable_cores
 
 # What a step through pipes costs: to wake each worker, and to pickle each environment's answer.
 WORKER_SECONDS = 400e-6
 COPY_SECONDS = 15e-6
 WORTHWHILE = 0.8
 """Workers must bring a step's time below this share of its time without them."""
-
-
-def usable_cores() -> int:
-    """The cores that this process may use, within a container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        cores = min(cores or 1, math.ceil(int(quota) / int(period)))
-    return cores or 1
 
 
 def free_cores() -> int:

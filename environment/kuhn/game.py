@@ -20,6 +20,7 @@ class KuhnPoker(Game):
     Settings = KuhnSettings
     settings: KuhnSettings
     horizon = 2
+    signals = ("luck",)
     one_hot_blocks = (rules.STAGES, 3, 3)
 
     def __init__(self, settings: KuhnSettings, num_envs: int, seed: int) -> None:
@@ -27,6 +28,8 @@ class KuhnPoker(Game):
         self.cards = np.zeros((num_envs, 2), np.int64)
         self.node = np.zeros(num_envs, np.int64)
         self.streams = random_streams(seed, num_envs)
+        self.regret = np.full((num_envs, 3, 2, 2), np.nan)
+        """From `regrets`, where a scripted peer has filled it in."""
         self.seats = tuple(
             Seat(f"player_{seat}", spaces.Box(0, 1, (rules.OBS_SIZE,)), spaces.Discrete(2))
             for seat in range(2)
@@ -35,6 +38,9 @@ class KuhnPoker(Game):
     def pools(self) -> Pools:
         return draw_pools(self.settings)
 
+    def begin_period(self, rows: Rows) -> None:
+        self.regret[rows] = np.nan
+
     def reset(self, rows: Rows) -> None:
         rules.deal(self.cards, self.node, self.streams, rows)
 
@@ -42,14 +48,16 @@ class KuhnPoker(Game):
         return rules.observe(self.cards, self.node, rows, seat)
 
     def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
-        reward, is_over = rules.step(self.cards, self.node, rows, actions[0], actions[1])
-        return Outcome(reward, is_over, np.zeros(len(rows), bool))
+        reward, is_over, luck = rules.step(
+            self.cards, self.node, self.regret, rows, actions[0], actions[1]
+        )
+        return Outcome(reward, is_over, np.zeros(len(rows), bool), {"luck": luck})
 
     def to_move(self, rows: Rows) -> Array:
         return rules.TO_MOVE[self.node[rows]]
 
     def arrays(self) -> Mapping[str, Array]:
-        return {"cards": self.cards, "node": self.node, "streams": self.streams}
+        return {name: getattr(self, name) for name in ("cards", "node", "streams", "regret")}
 
     def start_from(self, row: int, state: Any) -> None:
         """`state` has `cards`: one for each seat, as 0, 1, 2 or as J, Q, K."""

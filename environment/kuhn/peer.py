@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from environment.common.arrays import Array, Rows, compiled, uniform
+from environment.kuhn.regret import regrets
 from environment.kuhn.rules import STAGE_SEEN
 from environment.pool import Peer
 
@@ -26,6 +27,12 @@ class ScriptedPlayer(Peer):
     def __init__(self, game: Any, seat: int, variants: Sequence[Mapping[str, Any]], seed: int):
         super().__init__(game, seat, variants, seed)
         self.strategies = np.stack([peer_strategy(variant) for variant in variants])
+        self._regrets = regrets(self.strategies)
+
+    def meet(self, rows: Rows, variant: Array) -> None:
+        super().meet(rows, variant)
+        if self.seat == 1:
+            self.game.regret[rows] = self._regrets[variant]
 
     def act(self, rows: Rows) -> Array:
         stage = STAGE_SEEN[self.game.node[rows], self.seat]

@@ -47,17 +47,24 @@ def deal(cards: Array, node: Array, streams: Array, rows: Rows) -> None:
 
 
 @compiled
-def step(cards: Array, node: Array, rows: Rows, first: Array, second: Array) -> tuple[Array, Array]:
-    """Both seats' rewards, and whether each hand is over."""
+def step(
+    cards: Array, node: Array, regret: Array, rows: Rows, first: Array, second: Array
+) -> tuple[Array, Array, Array]:
+    """Both seats' rewards, whether each hand is over, and the first seat's luck: its reward
+    plus its regret, or 0 where that is unknown."""
+    luck = np.zeros(len(rows))
     rewards = np.empty((len(rows), 2))
     is_over = np.empty(len(rows), np.bool_)
     for i, row in enumerate(rows):
         action = first[i] if TO_MOVE[node[row], 0] else second[i]
+        if TO_MOVE[node[row], 0]:
+            luck[i] = regret[row, cards[row, 0], node[row], action]
         node[row] = now = _NEXT[node[row], action]
         rewards[i, 0] = PAYOFF[now, cards[row, 0], cards[row, 1]]
         rewards[i, 1] = 0 - rewards[i, 0]
         is_over[i] = not (TO_MOVE[now, 0] or TO_MOVE[now, 1])
-    return rewards, is_over
+        luck[i] = 0 if np.isnan(regret[row, 0, 0, 0]) else luck[i] + rewards[i, 0]
+    return rewards, is_over, luck
 
 
 @compiled

@@ -10,7 +10,9 @@ from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
 from environment.game import GAMES, Game, GameSettings, Outcome, Seat
 from environment.overcooked import observations, rules
+from environment.overcooked.advice import advise
 from environment.overcooked.kitchen import FLOOR
+from environment.overcooked.paths import distance_table
 from environment.overcooked.pools import draw_pools
 from environment.overcooked.settings import OvercookedSettings
 from environment.overcooked.state import (
@@ -36,7 +38,10 @@ class Overcooked(Game):
         self.layout = layout = build_layout(settings.env_config, settings.fully_observed)
         self.state = new_state(layout, num_envs, seed)
         self.horizon = layout.horizon
-        self.signals = ("success", "desire_reward", *["key_point"] * bool(layout.key_point.any()))
+        self.distance = distance_table(layout.tile, layout.width)
+        self._has_key_point = bool(layout.key_point.any())
+        self._teacher_is_silent = np.zeros(num_envs, bool)
+        self.signals = ("success", "desire_reward", "advice", *["key_point"] * self._has_key_point)
         self._size = observations.vector_size(layout, flags=not settings.fully_observed)
         grid_shape = (observations.GRID_CHANNELS, layout.height, layout.width)
         shape = grid_shape if settings.obs_type == "grid" else (self._size,)
@@ -53,6 +58,7 @@ class Overcooked(Game):
     def begin_period(self, rows: Rows) -> None:
         """A peer then puts its own desire in this one's place."""
         self.state.desire[rows] = self.settings.desire_id or ALL_FOODS
+        self._teacher_is_silent[rows] = self._has_key_point
 
     def welcome(self, rows: Rows, trained_with: GameSettings) -> None:
         self.state.desire[rows] = getattr(trained_with, "desire_id", None) or ALL_FOODS
@@ -67,16 +73,18 @@ class Overcooked(Game):
         return observations.vector(self.layout, self.state, rows, seat, flags, self._size)
 
     def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
+        advice = advise(self.layout, self.state, self.distance, self._teacher_is_silent, rows)
         reward, desired, delivered, timed_out, at_key_point = rules.step(
             self.layout, self.state, rows, actions[0], actions[1]
         )
-        signals = dict(zip(self.signals, (delivered, desired, at_key_point), strict=False))
+        self._teacher_is_silent[rows] &= ~(delivered | timed_out)
+        signals = dict(zip(self.signals, (delivered, desired, advice, at_key_point), strict=False))
         if self.settings.multi_agent > 1:
             signals["straying"] = self._straying(rows)
         return Outcome(reward, delivered, timed_out, signals)
 
     def arrays(self) -> Mapping[str, Array]:
-        return self.state._asdict()
+        return self.state._asdict() | {"teacher_is_silent": self._teacher_is_silent}
 
     def start_from(self, row: int, state: Any) -> None:
         """`state` has `cooks`, two [x, y], and `items`, each with a `kind` and an [x, y] `at`."""

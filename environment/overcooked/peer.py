@@ -7,7 +7,7 @@ import numpy as np
 
 from environment.common.arrays import Array, Rows, below, compiled, inlined, uniform
 from environment.overcooked.kitchen import COUNTER
-from environment.overcooked.paths import UNREACHABLE, closer_moves, distance_table, distances_to
+from environment.overcooked.paths import UNREACHABLE, closer_moves, distances_to
 from environment.overcooked.rules import foods
 from environment.overcooked.state import INTERACT, NOTHING, PLATE, WAIT, Layout, State, food_bits
 from environment.pool import Peer
@@ -29,7 +29,7 @@ class ScriptedCook(Peer):
 
     def __init__(self, game: Any, seat: int, variants: Sequence[Mapping[str, Any]], seed: int):
         super().__init__(game, seat, variants, seed)
-        kitchen, layout = game.settings.env_config, game.layout
+        kitchen = game.settings.env_config
         tiles = kitchen.tiles
         handover = kitchen.handover.cells(tiles) & (tiles == COUNTER)
         self.habits = Habits(
@@ -38,7 +38,7 @@ class ScriptedCook(Peer):
             noise=np.array([variant["noise"] for variant in variants], float),
             pantry=(kitchen.pantry.cells(tiles) & ~handover).ravel(),
             handover=np.flatnonzero(handover),
-            distance=distance_table(layout.tile, layout.width),
+            distance=game.distance,
         )
         # The target cell, and the item that must lie there for the task to stand.
         self.task = np.full((game.num_envs, 2), NOTHING)

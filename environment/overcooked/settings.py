@@ -1,5 +1,6 @@
 """Overcooked's settings."""
 
+import functools
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -12,12 +13,17 @@ from environment.overcooked.kitchen import Kitchen
 from environment.overcooked.state import food_bits
 
 
+@functools.cache
+def _default_kitchen() -> Kitchen:
+    return Kitchen.load("divided")
+
+
 class OvercookedSettings(DrawnPoolSettings):
     """Overcooked"""
 
     drawing = ("recipe_type", "pool_split", "p")
 
-    env_config: Kitchen = pydantic.Field(default_factory=lambda: Kitchen.load("divided"))
+    env_config: Kitchen = pydantic.Field(default_factory=_default_kitchen)
     """The kitchen: `divided` (the paper's, and the default), `open`, or a YAML file."""
     obs_type: Literal["vector", "grid"] = "vector"
     """A cook sees a vector, or a grid of channels for a CNN."""

@@ -12,7 +12,7 @@ import pydantic
 from environment import GAMES, WRAPPERS, GameSettings, Settings, UserError
 from environment.common.flags import add_flags
 from environment.common.settings import flag
-from environment.task import ADAPTER_SETTINGS
+from environment.names import ADAPTER_SETTINGS
 from evaluation.export import destination, to_json, write_csv, write_latents
 from evaluation.invocation import take
 from evaluation.online import online_test, progress_bar
@@ -72,9 +72,7 @@ def execute(options: dict[str, Any]) -> int:
     _refuse_training_flags(flags, settings.pool or default_pool(trained))
     if latents and not (trained.policy.latent and settings.latent_periods):
         raise UserError("--latents needs an agent with a latent, and --latent-periods above 0.")
-    device = runtime.prepare(command.threads, command.cuda)
-    for module in filter(None, (trained.policy, trained.classifier)):
-        module.to(device)
+    trained.to(runtime.prepare(command.threads, command.cuda))
     # An outside environment may print, and standard output is for the result alone.
     with redirect_stdout(sys.stderr), progress_bar() as progress:
         task = choose_task(trained, flags, env_name)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from environment import UserError
+from environment.common.errors import missing_extra
 from evaluation.export import destination
 from evaluation.render.gif import encode_gif
 from evaluation.render.panel import panel
@@ -27,7 +27,7 @@ def video_destination(file: str | Path) -> Path:
     path = destination("--out", file, ".gif", ".mp4")
     needed = ("imageio", "imageio_ffmpeg") if path.suffix.lower() == ".mp4" else ()
     if not all(map(importlib.util.find_spec, needed)):
-        raise UserError('MP4 needs the video extra: pip install ".[video]". A .gif needs nothing.')
+        raise missing_extra("MP4 (unlike GIF)", "imageio-ffmpeg", "video")
     return path
 
 

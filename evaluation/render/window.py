@@ -6,6 +6,7 @@ from typing import Any
 from PIL.Image import Image
 
 from environment import UserError
+from environment.common.errors import missing_extra
 from evaluation.render.recording import Moment, Recording, Viewer
 from evaluation.render.video import beats, draw_frame
 
@@ -17,7 +18,7 @@ class Window:
         try:
             import pygame
         except ImportError:
-            raise UserError(f'{flag} needs the games extra: pip install ".[games]"') from None
+            raise missing_extra(flag, "pygame", "games") from None
         self.pygame: Any = pygame
         try:
             pygame.display.init()

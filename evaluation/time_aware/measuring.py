@@ -33,7 +33,7 @@ class BoundsSettings(Settings):
     """The most that the table keeps, spread evenly over the minimum times."""
     bounds_repeats: Count = 10
     """A start is repeated until it has this many successes, or dropped after as many failures.
-    A task that cannot repeat a start plays each once."""
+    A task that cannot repeat a start plays each once, and refuses this."""
     bounds_entries: tuple[Whole, ...] = ()
     """The entries of the flattened observation, counted from 0, that tell starts apart, such as
     object positions and joint angles; by default all."""

@@ -51,7 +51,7 @@ class ScoringSettings(Settings):
     @pydantic.field_validator("outside_physics", "disturbance", mode="before")
     @classmethod
     def _read_changes(cls, value: Any) -> Any:
-        return value and OutsideSettings._read_mapping(value)
+        return value and OutsideSettings.read_mapping(value)
 
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:

@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import sys
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from typing import Any
 import torch
 
 from environment import UserError
-from environment.adapters import worker_count
+from environment.common.processes import exit_with_parent
 from experiments.jobs.job import Job
 from experiments.jobs.settings import RunnerSettings
 from experiments.jobs.work import perform
@@ -33,7 +32,7 @@ class _Running:
 class LocalMachine:
     def __init__(self, settings: RunnerSettings) -> None:
         self._most, self._running = settings.jobs, dict[Connection, _Running]()
-        self._cores = min(runtime.usable_cores(), worker_count.usable_cores())
+        self._cores = runtime.usable_cores()
         self._free_gpus = _gpu_slots(settings.gpus_per_run) if settings.gpus_per_run else None
         self._context: Any = multiprocessing.get_context("spawn")
         # A server pays once for the imports, of which the second is for the first optimiser.
@@ -111,14 +110,7 @@ def _gpu_slots(share: float) -> list[str]:
 
 
 def _work(job: Job, gpu: str | None, answer: Connection) -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    exit_with_parent()  # So that the next command finds the run unlocked.
     if gpu:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     answer.send_bytes(perform(job).encode(errors="replace"))
-
-
-def _exit_with_parent() -> None:
-    """At once, so that the next command finds the run unlocked. Its checkpoints are whole."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import pydantic
 
 from environment import Settings, UserError
+from environment.common.errors import missing_extra
 from environment.common.settings import Count
 
 
@@ -43,8 +44,5 @@ class RunnerSettings(Settings):
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:
         if self.ray is not None and not importlib.util.find_spec("ray"):
-            raise ValueError(
-                "--ray needs ray, which is not installed. In the project's folder, run: "
-                'pip install ".[ray]"'
-            )
+            raise missing_extra("--ray", "ray", "ray")
         return self

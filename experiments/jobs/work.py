@@ -51,9 +51,7 @@ def _score_agent(job: Job) -> None:
     device = runtime.prepare(job.settings["threads"], job.settings["cuda"])
     # Without `whole`, a self-play agent meets the training pool too, and not itself.
     trained = dataclasses.replace(Trained.load(job.settings["agent"]), whole=None)
-    for module in filter(None, (trained.policy, trained.classifier)):
-        module.to(device)
-    _conclude(job, trained, restore_config(job.settings).task())
+    _conclude(job, trained.to(device), restore_config(job.settings).task())
 
 
 def _conclude(job: Job, trained: Trained, task: Task) -> None:

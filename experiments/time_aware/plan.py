@@ -10,7 +10,7 @@ import torch
 from environment import GameSettings, Settings, Task, UserError
 from environment.common.errors import NoEffect
 from environment.common.settings import Count, flag
-from environment.time_aware import Bounds
+from environment.time_aware import Bounds, restartable_game
 from evaluation.invocation import take
 from evaluation.tasks import choose_task
 from evaluation.time_aware.measuring import BoundsSettings
@@ -107,6 +107,8 @@ class Plan:
         if max(self.bounds.bounds_entries, default=0) >= task.spec.obs_size:
             raise UserError(f"--bounds-entries: the entries are 0 to {task.spec.obs_size - 1}.")
         with closing(task.make(task.pools.train, 1)) as env:
+            if not restartable_game(env):
+                self.bounds.needs("a task that can repeat a start", "bounds_repeats")
             action, still = task.spec.action, torch.zeros(1, task.spec.action.width)
             mask = env.observe().mask
             env.step(still if action.continuous else Categorical(still, action, mask).mode())

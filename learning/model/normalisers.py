@@ -10,6 +10,7 @@ class RunningMoments(nn.Module):
     count: Tensor
     mean: Tensor
     variance: Tensor
+    is_frozen = False
 
     def __init__(self, size: int, clip: float = math.inf) -> None:
         super().__init__()
@@ -20,7 +21,7 @@ class RunningMoments(nn.Module):
         self.register_buffer("variance", torch.ones(size, dtype=torch.float64))
 
     def update(self, samples: Tensor) -> None:
-        if not len(samples):
+        if self.is_frozen or not len(samples):
             return
         offsets = samples - self.mean
         share = len(samples) / self.count.add_(len(samples))

@@ -258,9 +258,9 @@ def check_networks(config: Config, spec: EnvSpec, outputs: Outputs) -> None:
         networks.tabular_critic and (mode.use_latent_critic or spec.state_size)
     ):
         raise UserError("A table cannot take a latent or state: drop --tabular-actor or -critic.")
-    is_plain = inputs.size(spec) == spec.obs_size and not inputs.normalize_obs
-    if (networks.tabular_actor or networks.tabular_critic) and not is_plain:
-        raise UserError("A table needs plain observations: drop --all-has-… and --normalize-obs.")
+    if networks.tabular_actor or networks.tabular_critic:
+        additions = (name for name in InputSettings.model_fields if name.startswith("all_has_"))
+        inputs.needs("a network: a table needs plain observations", "normalize_obs", *additions)
     if (outputs.q_head or outputs.greedy) and len(spec.action.choices) != 1:
         raise UserError("Q-values (--algo dqn, --value-obj) need a Discrete action space.")
 

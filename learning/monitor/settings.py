@@ -3,7 +3,8 @@
 import importlib.util
 from typing import Literal
 
-from environment import EnvSpec, UserError
+from environment import EnvSpec, GameSettings
+from environment.common.errors import missing_extra
 from environment.common.settings import Count, Weight, Whole
 from learning.algo.objective import OBJECTIVES
 from learning.config import CheckedSettings, Config
@@ -44,9 +45,9 @@ class MonitorSettings(CheckedSettings):
         if self.eval_interval == 0:
             names = ("validation_repeats", "best_metric", "keep_best", "early_stop_patience")
             self.needs("validation (--eval-interval above 0)", *names)
-        if "validation_repeats" in self.changed() and not config.task().allows_copies:
+        if not config[GameSettings].allows_copies:
             self.needs("a second simulator to validate in", "validation_repeats")
-        if "score_window" in self.changed() and config.task().allows_copies:
+        elif "score_window" in self.changed():
             readers = (each for each in OBJECTIVES.values() if each.reads_window)
             if not any(each.is_wanted(config, spec) for each in readers):
                 self.needs("--curriculum, --milestones or --save-partial-ckpt", "score_window")
@@ -84,7 +85,4 @@ class TrackerSettings(CheckedSettings):
 
     def require_extras(self) -> None:
         if self.tensorboard and not importlib.util.find_spec("tensorboard"):
-            raise UserError(
-                "--tensorboard needs tensorboard, which is not installed. In the project's "
-                'folder, run: pip install ".[tensorboard]"'
-            )
+            raise missing_extra("--tensorboard", "tensorboard", "tensorboard")

@@ -8,13 +8,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from environment import GameSettings, Task, UserError, isaac, task
+from environment import GameSettings, Task, UserError, isaac
 from environment.common.errors import did_you_mean
 from environment.common.yaml_files import read_yaml
+from environment.names import find_game
 from learning.pretrained import OPPONENT_ID
 
 FOLDER = Path(__file__).parent
-_PATH_KEYS = ("env_config", "pool_file", "robot")
+_PATH_KEYS = ("env_config", "pool_file", "robot", "time_bounds")
 _MAX_DEPTH = 10
 
 Values = dict[str, Any]
@@ -52,7 +53,7 @@ def _find(name: str, flags: Mapping[str, Any]) -> Path:
     if "env_name" not in flags:
         raise UserError("--env-name is needed, such as --env-name Overcooked.")
     env_name = str(flags["env_name"])
-    game = task.find_game(env_name)
+    game = find_game(env_name)
     known = names(env_name)
     if name in ("default", "base") and name not in known:
         settings = game.Settings.read(

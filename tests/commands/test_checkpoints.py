@@ -133,3 +133,12 @@ def test_a_run_of_format_one_loads_acts_and_resumes(train, tmp_path):
         agent.observe(obs, 1.0, True)
     assert steps_logged(train("--resume", run, "--num-env-steps 48")) == [16, 32, 48]
     assert saved(train("--recipe", FIXTURE / "config.yaml", into="again"))["step"] == 32
+
+
+def test_a_saved_agent_is_small_and_acts_alike_but_cannot_resume(train, refusal, tmp_path):
+    run, file = train(CONTINUOUS), tmp_path / "agent.pt"
+    load_agent(run).trained.save(file)
+    assert file.stat().st_size < (run / "checkpoints" / "latest.pt").stat().st_size / 2
+    assert np.array_equal(actions_of(file), actions_of(run))
+    assert "use --init-from" in refusal("--resume", file, "--run-dir", tmp_path / "more")
+    assert steps_logged(train(CONTINUOUS, "--init-from", file, into="more")) == [16, 32]

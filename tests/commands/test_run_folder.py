@@ -144,3 +144,9 @@ def test_a_gpu_is_used_unless_turned_off(refusal, monkeypatch, flags, device, de
     refusal(SHORT, flags)
     assert (seen, asked) == ([device], deterministic)
     assert ("CUBLAS_WORKSPACE_CONFIG" in os.environ) == any(deterministic)
+
+
+def test_a_containers_quota_limits_the_threads(tmp_path, monkeypatch):
+    (tmp_path / "cpu.max").write_text("50000 100000")
+    monkeypatch.setattr("environment.common.processes.CPU_QUOTA", tmp_path / "cpu.max")
+    assert runtime.usable_cores() == 1

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from environment import GameSettings, Task, UserError
-from environment.task import find_game
+from environment.names import find_game
 from evaluation import online, online_test, periods, plan
 from evaluation.settings import OnlineSettings
 from tests.evaluation.agents import means, opinionated, score, untrained, voter

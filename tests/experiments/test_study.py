@@ -109,8 +109,7 @@ def test_other_work_in_the_folder_is_left_alone(population, tmp_path, capsys):
     [({}, 6), ({"cpus_per_run": 4}, 1), ({"jobs": 7}, 7), ({"gpus_per_run": 0.5}, 4)],
 )
 def test_runs_share_out_the_cores_and_gpus(flags, at_once, tmp_path, monkeypatch):
-    for counter in ("learning.runtime", "environment.adapters.worker_count"):
-        monkeypatch.setattr(f"{counter}.usable_cores", lambda: 6)
+    monkeypatch.setattr("learning.runtime.usable_cores", lambda: 6)
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")
     started = []

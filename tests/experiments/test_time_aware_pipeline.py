@@ -166,6 +166,7 @@ def test_the_crane_trains_alone_and_is_drawn(tmp_path):
         (["--stage-shares", "0.5", "0.6"], "add up to 1"),
         (["--bounds-entries", "1"], "entries are 0 to 0"),
         (["--disturbance", "{push_speed: 1}"], "--disturbance: push_speed is not a setting"),
+        (["--bounds-repeats", "3"], "--bounds-repeats has no effect"),
         (["--costs", "cost"], "would replace the bound"),
         (["--outside-physics", "{env_kwargs: {wind: 1}}"], "--outside-physics: "),
     ],

@@ -37,6 +37,7 @@ SWITCHES = {
     "identification": {"auxiliary_policy_cls_coef": 1, "policy_cls_reward_coef": 1}
     | {"policy_cls_reward_mode": "max_diff"},
     "visits": {"visit_reward_coef": 1, "visit_reward_type": "interaction"},
+    "advice": {"advice_coef": 1},
     "contrastive": {"contrastive_coef": 1},
     "peer_prediction": {"auxiliary_peer_obs_pred_coef": 1, "auxiliary_peer_act_pred_coef": 1},
     "regulariser": {"kl_coef": 0.1, "kl_cycle": 200},

@@ -9,6 +9,7 @@ from torch import distributions as reference
 from environment.spaces import ActionSpec
 from learning.model import distributions
 from learning.model.convolution import Convolution
+from learning.model.layers import MANY_SAMPLES, Linear
 from learning.model.normalisers import RunningMoments
 from learning.model.recurrent import GRU, LSTM
 from learning.storage.batch import Batch
@@ -143,3 +144,14 @@ def test_running_moments_equal_those_of_all_the_samples():
         moments.variance.float(), samples.var(0, correction=0), atol=1e-4, rtol=0
     )
     assert moments(torch.tensor([[1e9, -1e9]])).tolist() == [[10, -10]]
+
+
+def test_a_narrow_layer_on_many_samples_equals_the_plain_product():
+    layer, x = Linear(7, 3), torch.randn(MANY_SAMPLES, 7, requires_grad=True)
+    torch.nn.init.normal_(layer.bias)
+    ours, plain = layer(x), x @ layer.weight[0] + layer.bias[0]
+    assert not ours.is_contiguous(), "the transposed product was not taken"
+    torch.testing.assert_close(ours, plain)
+    inputs, weights = (x, layer.weight, layer.bias), torch.randn_like(plain)
+    gradients = [torch.autograd.grad(y, inputs, weights) for y in (ours, plain)]
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)

@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from environment import UserError
 from learning import load_agent
 from tests.tiny_games import LATENT, mean_reward, trained_for, trainer_for
 
@@ -153,3 +154,34 @@ def test_a_pretrained_encoder_is_frozen_and_enough(finished_run, tmp_path):
     assert solves(trainer, BEST)
     pretrained = load_agent(source).trained.policy.encoder.state_dict()
     torch.testing.assert_close(trainer.policy.encoder.state_dict(), pretrained, atol=0, rtol=0)
+
+
+def test_a_pretrained_encoder_brings_its_normaliser_and_keeps_it(finished_run, tmp_path):
+    flags = PACE | {"normalize_obs": True}
+    source = finished_run(tmp_path / "run", env_name="Guess", num_env_steps=200, **flags)
+    policy = trained_for(2, "Guess", **flags, pretrained_encoder_dir=source).policy
+    pretrained = load_agent(source).trained.policy.obs_moments.state_dict()
+    torch.testing.assert_close(policy.obs_moments.state_dict(), pretrained, atol=0, rtol=0)
+    with pytest.raises(UserError, match="--normalize-obs True"):
+        trainer_for("Guess", **PACE, pretrained_encoder_dir=source)
+
+
+def test_advice_overrules_reward_and_then_fades():
+    trainer = trainer_for("Ragged", lr=0.02, advice_coef=20, advice_decay_steps=30 * 54)
+    for _ in range(20):
+        trainer.update()
+    rollout = trainer.collector.collect()
+    assert (rollout["action"][..., 0] == rollout["peer_id"]).float().mean() > 0.9
+    trainer.setup.step = 30 * 54
+    assert "loss/advice" in trainer.setup.tally.take()
+    trainer.update()
+    assert "loss/advice" not in trainer.setup.tally.take()
+
+
+@pytest.mark.parametrize(
+    ("game", "flags"),
+    [("Guess", {}), ("Ragged", {"algo": "dqn"}), ("Overcooked", {"multi_agent": 2})],
+)
+def test_advice_that_cannot_be_followed_is_refused(game, flags):
+    with pytest.raises(UserError, match="--advice-coef has no effect"):
+        trainer_for(game, advice_coef=1, **flags)

@@ -3,12 +3,13 @@
 # isort: off
 from learning.algo.objectives import desire, classification, reward_terms, identification, visits
 from learning.algo.objectives import contrastive, peer_prediction, regulariser
-from learning.algo.objectives import soft_imitation, transition, values
+from learning.algo.objectives import advice, soft_imitation, transition, values
 from learning.algo.objectives import bounds, constraints, critic_warmup, matchmaking
 from learning.algo.objectives import curriculum, milestones
 # isort: on
 
 __all__ = [
+    "advice",
     "bounds",
     "classification",
     "constraints",

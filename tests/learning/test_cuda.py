@@ -1,0 +1,55 @@
+"""On a GPU, training agrees with the CPU and resumes exactly. Skipped without one."""
+
+import pytest
+import torch
+
+from evaluation import OnlineSettings, online_test
+from learning import Trainer
+from learning.trained import Trained
+from tests.learning.test_grid import through_a_file
+from tests.tiny_games import trainer_for, weights
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+SMALL = {"cuda": True, "cuda_deterministic": True, "num_processes": 40, "num_steps": 50}
+CASES = [
+    ("Overcooked", "default", {"policy_cls_warmup_steps": 0}),
+    ("Overcooked", "paper", {"policy_cls_warmup_steps": 0}),
+    ("Overcooked", "liamx", {}),
+    ("Overcooked", "best_response", {}),
+    ("Overcooked", "self_play", {"multi_agent": 2}),
+    ("KuhnPoker", "default", {"encoder_base": "tf"}),
+    ("KuhnPoker", "best_response_dqn", {}),
+    ("MPE", "lilix", {}),
+    ("MPE", "default", {"pcgrad": True, "num_mini_batch": 1}),
+]
+
+
+@pytest.fixture(autouse=True)
+def any_kernels_afterwards():
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+@pytest.mark.parametrize(("game", "recipe", "flags"), CASES)
+def test_trains_resumes_exactly_and_is_evaluated(game, recipe, flags):
+    trainer = trainer_for(game, recipe, **SMALL | flags)
+    assert trainer.policy.device.type == "cuda"
+    trainer.update()
+    saved, before = through_a_file(trainer.state_dict()), weights(trainer)
+    trainer.update()
+    resumed = Trainer(Trained.from_state(saved, "saved").config, saved)
+    resumed.update()
+    assert torch.equal(weights(resumed), weights(trainer))
+    assert not torch.equal(weights(trainer), before)
+    settings = OnlineSettings(repeats=2, episodes=2, references=False)
+    score = online_test(trainer.trained(), settings).scores["return"].overall
+    assert score.low <= score.mean <= score.high
+
+
+@pytest.mark.parametrize("agg_func", ["mean", "max", "attn"])
+def test_the_encoders_learning_form_equals_what_acting_saw(agg_func):
+    trainer = trainer_for("Overcooked", "default", agg_func=agg_func, **SMALL)
+    trainer.update()
+    batch = trainer.collector.collect().whole()
+    torch.testing.assert_close(trainer.policy(batch).z, batch["latent"], atol=1e-3, rtol=1e-3)
