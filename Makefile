@@ -2,7 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: train test setup
+.PHONY: demo train test setup
+
+demo: .venv/.runtime
+	$(BIN)/python -m evaluation run examples/agents/overcooked.pt
+	$(BIN)/python -m evaluation render examples/agents/overcooked.pt
 
 train: .venv/.runtime
 	$(BIN)/python train.py --env-name Overcooked $(ARGS)
