@@ -23,12 +23,11 @@ class PeerWatch:
         for place, seat in enumerate(self._seats):
             moves = slice(None) if to_move is None else to_move[:, seat]
             moving = rows[moves]
-            self._acted[place][moving] = True
-            self._action[place][moving] = self._spec.peer_actions[place].encode(
-                actions[seat][moves]
-            )
+            where = slice(None) if len(moving) == self._game.num_envs else moving
+            self._acted[place][where] = True
+            self._action[place][where] = self._spec.peer_actions[place].encode(actions[seat][moves])
             if self._with_obs and len(moving):
-                self._obs[place][moving] = self._game.observe(moving, seat)
+                self._obs[place][where] = self._game.observe(moving, seat)
 
     def view(self, ended: Rows, device: torch.device) -> PeerView:
         if self._with_obs and len(ended):

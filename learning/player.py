@@ -103,16 +103,16 @@ class Player:
         if policy.memory_size:
             memory = decision.next_memory(self._tracks_value)
             self._memory = torch.where(step.valid[:, None], memory, self._memory)
-        if not (self.history or self._recent.is_used):
-            return
-        encoded = encode_action(action, policy.spec.action)
-        self._recent.observe_action(encoded, step)
+        if self._recent.is_used:
+            self._recent.observe_action(action, step)
         if self.history:
-            obs = decision.batch["obs"][:, : policy.spec.obs_size]
-            if step.peers:
-                obs = obs if self._tokens.self_obs_mode else step.peers.obs
-                encoded = encoded if self._tokens.self_action_mode else step.peers.action
-            parts = [obs, encoded]
+            obs, peers = decision.batch["obs"][:, : policy.spec.obs_size], step.peers
+            parts = [
+                peers.obs if peers and not self._tokens.self_obs_mode else obs,
+                peers.action
+                if peers and not self._tokens.self_action_mode
+                else encode_action(action, policy.spec.action),
+            ]
             if self._tokens.has_rew_done:
                 parts += [step.reward[:, None], step.done[:, None]]
             valid = _rows(step.valid)

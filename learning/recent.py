@@ -8,6 +8,7 @@ from torch import Tensor
 
 from environment import EnvSpec, Step
 from environment.common.arrays import Rows
+from learning.model.distributions import encode_action
 from learning.model.inputs import InputSettings
 
 
@@ -23,6 +24,7 @@ class RecentPast:
         device: torch.device,
     ) -> None:
         self._horizon, self._period_episodes, self._device = spec.horizon, period_episodes, device
+        self._action = spec.action
         widths = {
             "reward_and_done": 2 * settings.all_has_rew_done,
             "action": spec.action.width * settings.all_has_last_action,
@@ -54,8 +56,10 @@ class RecentPast:
                 new = torch.stack([step.reward, step.done], 1)
             elif name == "times":
                 new = part + part.new_tensor([1 / (self._horizon or 1), 0])
+            elif name == "action":
+                new = encode_action(action, self._action)
             else:
-                new = action if name == "action" else torch.zeros_like(part)
+                new = torch.zeros_like(part)
             self._parts[name] = torch.where(step.valid[:, None], new, part)
 
     def end_episodes(self, rows: Rows, final_obs: Tensor, keep_action: bool) -> None:
