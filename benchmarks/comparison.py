@@ -1,6 +1,6 @@
 """Run the studies in benchmarks/studies, and write their tables into docs/results.md.
 
-`python -m benchmarks.comparison [STUDY...] [flags of a study]` keeps the runs that are finished.
+`python -m benchmarks.comparison [STUDY...]` keeps the runs that are finished.
 """
 
 import argparse
@@ -63,12 +63,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", metavar="STUDY", help=", ".join(DIGITS))
     parser.add_argument("--run-dir", type=Path, default=Path("runs/comparison"))
-    asked, flags = parser.parse_known_args()
+    asked = parser.parse_args()
     if unknown := set(asked.studies) - set(DIGITS):
         parser.error(f"there is no study {min(unknown)}: choose from {', '.join(DIGITS)}")
     for study in asked.studies or DIGITS:
         file, folder = STUDIES / f"{study}.yaml", asked.run_dir / study
-        if status := experiments(["study", str(file), "--run-dir", str(folder), *flags]):
+        if status := experiments(["study", str(file), "--run-dir", str(folder)]):
             raise SystemExit(status)
         page = with_table(PAGE.read_text(encoding="utf-8"), study, table(folder, DIGITS[study]))
         PAGE.write_text(page, encoding="utf-8")

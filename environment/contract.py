@@ -63,6 +63,11 @@ class EnvSpec:
         shape = tuple(self.observation.get("shape", ()))
         return shape if len(shape) == 3 else None
 
+    @cached_property
+    def advice_signals(self) -> tuple[str, ...]:
+        """Those that hold the action that a teacher would have taken in the ego's place, or -1."""
+        return tuple(name for name in self.signals if name.startswith("advice"))
+
     @property
     def label_sizes(self) -> tuple[int, ...]:
         return tuple(len(names) for names in self.label_names)

@@ -112,6 +112,8 @@ class PoolEnv(GameEnv):
         reward = np.zeros(self.num_rows, np.float32)
         terminated, truncated = np.zeros((2, self.num_rows), bool)
         signals = {name: np.zeros(self.num_rows, np.float32) for name in self.spec.signals}
+        for name in self.spec.advice_signals:
+            signals[name][:] = -1
         to_move = self.game.to_move(rows)
         for _ in range(MAX_MOVES_WITHOUT_EGO):
             if ego_action is None:
@@ -132,7 +134,10 @@ class PoolEnv(GameEnv):
             for name, values in outcome.signals.items():
                 if name not in signals:
                     signals[name] = np.zeros(self.num_rows, np.float32)
-                signals[name][where] += values
+                if name not in self.spec.advice_signals:
+                    signals[name][where] += values
+                elif ego_action is not None:
+                    signals[name][where] = values
             self._seating.observe(rows, outcome.reward, (terminated | truncated)[where])
             ego_action, to_move = None, self.game.to_move(rows)
         else:

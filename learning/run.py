@@ -73,13 +73,12 @@ class Run:
                 # Locked before it is read, or a run that is just ending would be set back.
                 folder = undo.enter_context(closing(RunFolder(home)))
             else:
+                _read_run(file)
                 raise UserError(
                     f"Resuming from {file.name} needs a new --run-dir, so that nothing later "
                     "is lost."
                 )
-            saved = checkpoint.read(file)
-            if "collector" not in saved:
-                raise UserError(f"{file} holds an agent without its run: use --init-from.")
+            saved = _read_run(file)
             trainer = _open_trainer(undo, continued_config(saved, changes), saved)
             log = read_metrics(home) if home and (home / "metrics.jsonl").exists() else []
             if not folder:
@@ -198,6 +197,13 @@ class Run:
         own = {"leaderboard": dataclasses.asdict(self.leaderboard), "elapsed": self.elapsed}
         self.folder.save(self.trainer.state_dict() | own, [*names, "latest"])
         self._saved_at = self.elapsed
+
+
+def _read_run(file: Path) -> dict[str, Any]:
+    saved = checkpoint.read(file)
+    if "collector" not in saved:
+        raise UserError(f"{file} holds an agent without its run: use --init-from.")
+    return saved
 
 
 def _open_trainer(undo: ExitStack, config: Config, saved: dict[str, Any] | None) -> Trainer:

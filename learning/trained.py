@@ -87,8 +87,9 @@ class Trained:
 
     def save(self, path: str | Path) -> None:
         """A small checkpoint that can play, and start a run by `--init-from`, but not resume."""
-        content = checkpoint.serialise((self.whole or self).state_dict())
-        checkpoint.write_atomically(Path(path).expanduser(), content)
+        if (file := Path(path).expanduser()).is_dir():
+            raise UserError(f"{path} is a folder: name a file, such as agent.pt.")
+        checkpoint.write_atomically(file, checkpoint.serialise((self.whole or self).state_dict()))
 
     @property
     def config(self) -> Config:

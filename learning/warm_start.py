@@ -1,5 +1,7 @@
 """Bringing weights from other runs into a new one."""
 
+import json
+
 import torch
 from torch import nn
 
@@ -92,8 +94,20 @@ def adopt_policy(policy: LatentPolicy, classifier: Classifier | None, path: str)
         _require_same_settings(run.policy, policy, path, NetworkSettings, only="critic_act_func")
     if run.config[CostSettings].costs != policy.config[CostSettings].costs:
         fresh += ("cost_critics.",)
-    _copy_weights(policy, run.policy, path, fresh)
+    try:
+        _copy_weights(policy, run.policy, path, fresh)
+    except UserError as error:
+        raise UserError(f"{error}{_differences(run.policy, policy)}") from None
     _adopt_classifier(classifier, policy, run)
+
+
+def _differences(saved: LatentPolicy, own: LatentPolicy) -> str:
+    """For a checkpoint that has left its config.yaml behind."""
+    groups = (NetworkSettings, InputSettings, TokenSettings, EncoderSettings, LatentSettings)
+    there, here = saved.config.to_dict(), own.config.to_dict()
+    names = [name for group in groups for name in group.model_fields if there[name] != here[name]]
+    listed = ", ".join(f"{name}: {json.dumps(there[name])}" for name in names)
+    return f" It differs in {listed}." if names else ""
 
 
 def _load(path: str, spec: EnvSpec) -> Trained:

@@ -85,7 +85,7 @@ class Ragged(TinyGame):
     Settings = RaggedSettings
     observation_space = spaces.Box(-1, 1, (1, 2, 2))
     horizon = 4
-    signals = ("key_point", "desire_reward", "advice")
+    signals = ("key_point", "desire_reward", "advice", "advice_of_0")
 
     def __init__(self, settings, num_envs, seed):
         super().__init__(settings, num_envs, seed)
@@ -106,6 +106,7 @@ class Ragged(TinyGame):
         reward = obs[:, 1] * actions[0] + 5 * (actions[1] == self.settings.generous_to)
         signals = {"key_point": obs[:, 2] > 0, "desire_reward": reward / 2}
         signals["advice"] = np.where(obs[:, 3] > 0, actions[1], -1)
+        signals["advice_of_0"] = np.zeros(len(rows))
         return Outcome(np.stack([reward] * 2, 1), obs[:, 0] > 0.6, self.time[rows] == 4, signals)
 
     def arrays(self):

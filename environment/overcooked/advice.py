@@ -40,6 +40,16 @@ def advise(layout: Layout, state: State, distance: Array, is_silent: Array, rows
     return actions
 
 
+def ways_to_look(layout: Layout, distance: Array) -> Array:
+    """For each cell a step towards the key point, WAIT within it, or NOTHING if it has no way."""
+    ways = np.full(len(layout.tile), NOTHING)
+    is_floor = layout.tile == FLOOR
+    steps = distance[layout.key_point & is_floor].min(0, initial=UNREACHABLE)
+    for cell in np.flatnonzero(is_floor & (steps < UNREACHABLE)):
+        ways[cell] = max(closer_moves(steps, layout.offset, cell))
+    return ways
+
+
 @inlined
 def _is_a_dish(layout: Layout, wanted: int) -> bool:
     found = False

@@ -10,7 +10,7 @@ from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
 from environment.game import GAMES, Game, GameSettings, Outcome, Seat
 from environment.overcooked import observations, rules
-from environment.overcooked.advice import advise
+from environment.overcooked.advice import advise, ways_to_look
 from environment.overcooked.kitchen import FLOOR
 from environment.overcooked.paths import distance_table
 from environment.overcooked.pools import draw_pools
@@ -41,7 +41,9 @@ class Overcooked(Game):
         self.distance = distance_table(layout.tile, layout.width)
         self._has_key_point = bool(layout.key_point.any())
         self._teacher_is_silent = np.zeros(num_envs, bool)
-        self.signals = ("success", "desire_reward", "advice", *["key_point"] * self._has_key_point)
+        self._ways_to_look = ways_to_look(layout, self.distance)
+        self.signals = ("success", "desire_reward", "advice", "advice_with_look")
+        self.signals += ("key_point",) * self._has_key_point
         self._size = observations.vector_size(layout, flags=not settings.fully_observed)
         grid_shape = (observations.GRID_CHANNELS, layout.height, layout.width)
         shape = grid_shape if settings.obs_type == "grid" else (self._size,)
@@ -74,11 +76,14 @@ class Overcooked(Game):
 
     def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
         advice = advise(self.layout, self.state, self.distance, self._teacher_is_silent, rows)
+        look = self._ways_to_look[self.state.cook[rows, 0]]
+        with_look = np.where(self._teacher_is_silent[rows], look, advice)
         reward, desired, delivered, timed_out, at_key_point = rules.step(
             self.layout, self.state, rows, actions[0], actions[1]
         )
         self._teacher_is_silent[rows] &= ~(delivered | timed_out)
-        signals = dict(zip(self.signals, (delivered, desired, advice, at_key_point), strict=False))
+        values = delivered, desired, advice, with_look, at_key_point
+        signals = dict(zip(self.signals, values, strict=False))
         if self.settings.multi_agent > 1:
             signals["straying"] = self._straying(rows)
         return Outcome(reward, delivered, timed_out, signals)

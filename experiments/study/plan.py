@@ -82,7 +82,8 @@ def _read_methods(study: StudyFile, path: Path, flags: Mapping[str, Any]) -> lis
         for values in itertools.product(*study.grid.values()):
             point = dict(zip(study.grid, values, strict=True))
             own = study.settings | point
-            own |= {key: beside(path, own[key]) for key in (*_FILE_SETTINGS, "robot") if key in own}
+            for key in own.keys() & {*_FILE_SETTINGS, "robot"}:
+                own[key] = beside(path, own[key], may_be_folder=key in PATH_SETTINGS)
             try:
                 config = _checked(study.env_name, source, own | dict(flags))
             except UserError as error:

@@ -50,6 +50,9 @@ class Max(Aggregation):
     neutral = -math.inf
 
     def finish(self, total: Tensor, length: Tensor) -> Tensor:
+        if not total.is_cpu:
+            return total.masked_fill(length == 0, 0.0)
+        # A CPU is slow to fill by a mask, and finding the rows would keep a GPU waiting.
         empty = (length[:, 0] == 0).nonzero()[:, 0]
         return total.index_fill(0, empty, 0.0) if len(empty) else total
 

@@ -79,12 +79,16 @@ class InputSettings(CheckedSettings):
         if len({seat.obs_size for seat in spec.learning_seats}) > 1 or (
             len({seat.action for seat in spec.learning_seats}) > 1
         ):
-            extras = (name for name in type(self).model_fields if name.startswith("all_has_"))
-            self.needs("seats with the same spaces", *extras)
+            self.needs("seats with the same spaces", *self.additions)
         if max(self.critic_only_obs, default=0) >= spec.obs_size:
             raise UserError(f"--critic-only-obs: the entries are 0 to {spec.obs_size - 1}.")
         if self.critic_only_obs and (reads_history(config) or self.all_has_final_obs):
             raise UserError("--critic-only-obs: the actor would see them in what it remembers.")
+
+    @property
+    def additions(self) -> list[str]:
+        """The switches that lengthen an observation."""
+        return [name for name in type(self).model_fields if name.startswith("all_has_")]
 
     def size(self, spec: EnvSpec) -> int:
         return (

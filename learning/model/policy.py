@@ -259,8 +259,8 @@ def check_networks(config: Config, spec: EnvSpec, outputs: Outputs) -> None:
     ):
         raise UserError("A table cannot take a latent or state: drop --tabular-actor or -critic.")
     if networks.tabular_actor or networks.tabular_critic:
-        additions = (name for name in InputSettings.model_fields if name.startswith("all_has_"))
-        inputs.needs("a network: a table needs plain observations", "normalize_obs", *additions)
+        reason = "a network: a table needs plain observations"
+        inputs.needs(reason, "normalize_obs", *inputs.additions)
     if (outputs.q_head or outputs.greedy) and len(spec.action.choices) != 1:
         raise UserError("Q-values (--algo dqn, --value-obj) need a Discrete action space.")
 

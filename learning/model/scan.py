@@ -25,8 +25,8 @@ def prefix_totals(
     last = np.where(count > 0, packed.starts[sequence] + count - 1, len(x))
     if combine is torch.add and x.device.type == "cpu":
         return _PrefixSums.apply(x, packed.position, last)
-    if combine in (larger, torch.maximum) and x.device.type == "cpu":
-        return _PrefixMaxima.apply(x, packed.position, last, neutral)
+    if combine in (larger, torch.maximum) and neutral == -np.inf and x.device.type == "cpu":
+        return _PrefixMaxima.apply(x, packed.position, last)
     return doubling_scan(x, packed, combine, neutral)[torch.as_tensor(last, device=x.device)]
 
 
@@ -54,16 +54,16 @@ class _Larger(torch.autograd.Function):
 
 class _PrefixMaxima(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, position: Array, last: Array, neutral: float) -> Tensor:
-        maxima = _maxima_forwards(x.detach().contiguous().numpy(), position, neutral)
+    def forward(ctx: Any, x: Tensor, position: Array, last: Array) -> Tensor:
+        maxima = _maxima_forwards(x.detach().contiguous().numpy(), position)
         ctx.maxima, ctx.position, ctx.last = maxima, position, last
         return torch.from_numpy(maxima.take(last, 0))
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         gathered = _gather_queries(gradient.contiguous().numpy(), len(ctx.position), ctx.last)
         passed_on = _maxima_backwards(gathered, ctx.maxima, ctx.position)
-        return torch.from_numpy(passed_on), None, None, None
+        return torch.from_numpy(passed_on), None, None
 
 
 class _PrefixSums(torch.autograd.Function):
@@ -118,10 +118,10 @@ def _sum_backwards(sums: Array, position: Array) -> Array:
 
 
 @compiled
-def _maxima_forwards(x: Array, position: Array, neutral: float) -> Array:
+def _maxima_forwards(x: Array, position: Array) -> Array:
     count, width = x.shape
     maxima = np.empty((count + 1, width), x.dtype)
-    maxima[count] = neutral
+    maxima[count] = -np.inf
     for i in range(count):
         highest, before, element = maxima[i], maxima[i - 1 if position[i] else count], x[i]
         for column in range(width):

@@ -35,9 +35,7 @@ def load(recipe: str, flags: Mapping[str, Any], depth: int = 0) -> tuple[Values,
     built_in: Values = {}
     own: Values = {}
     for parent in parents if isinstance(parents, list) else [parents]:
-        near = beside(path, str(parent))
-        source = str(parent) if Path(near).is_dir() else near
-        more_built_in, more_own = load(source, {**values, **flags}, depth + 1)
+        more_built_in, more_own = load(beside(path, str(parent)), {**values, **flags}, depth + 1)
         own = {key: value for key, value in own.items() if key not in more_built_in} | more_own
         built_in |= more_built_in
     return (built_in, own | values) if is_own else (built_in | values, own)
@@ -81,9 +79,10 @@ def _kind_of_task(env_name: str, settings: GameSettings, recipe: str) -> str:
     return "image" if spec.image_shape and min(sorted(spec.image_shape)[1:]) >= 36 else "discrete"
 
 
-def beside(file: Path, value: Any) -> Any:
+def beside(file: Path, value: Any, may_be_folder: bool = False) -> Any:
     """What a recipe or a study names is looked for beside it first."""
     if not isinstance(value, str):
         return value
     near = file.parent / value.replace("\\", "/")
-    return str(near) if Path(str(near).replace(OPPONENT_ID, "0")).exists() else value
+    first = Path(str(near).replace(OPPONENT_ID, "0"))
+    return str(near) if first.is_file() or (may_be_folder and first.is_dir()) else value

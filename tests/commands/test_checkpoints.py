@@ -140,5 +140,8 @@ def test_a_saved_agent_is_small_and_acts_alike_but_cannot_resume(train, refusal,
     load_agent(run).trained.save(file)
     assert file.stat().st_size < (run / "checkpoints" / "latest.pt").stat().st_size / 2
     assert np.array_equal(actions_of(file), actions_of(run))
-    assert "use --init-from" in refusal("--resume", file, "--run-dir", tmp_path / "more")
+    assert "use --init-from" in refusal("--resume", file)
+    assert "hidden_dims: [8]" in refusal(CONTINUOUS, "--hidden-dims 9 --init-from", file)
+    with pytest.raises(UserError, match="is a folder"):
+        load_agent(run).trained.save(".")
     assert steps_logged(train(CONTINUOUS, "--init-from", file, into="more")) == [16, 32]

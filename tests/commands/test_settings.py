@@ -214,3 +214,11 @@ def test_so_it_is_with_drawing_flags_and_a_pool_file(
     assert re.match(f"error: {flag(name)} (has no effect with --pool-file|.* no kinds)", message)
     monkeypatch.setattr(recipes, "load", lambda *_: ({name: value}, {}))
     assert settings_of(line, "built-in")[name] != value
+
+
+def test_a_folder_beside_a_recipe_hides_no_built_in_name(tmp_path):
+    for name in ("open", "pace"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "mine.yaml").write_text("extends: pace\nenv_config: open")
+    mine = configure("Overcooked", str(tmp_path / "mine.yaml"))
+    assert mine.to_dict() == configure("Overcooked", "pace", env_config="open").to_dict()

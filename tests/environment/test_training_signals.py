@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from environment import Peer, PeerSet, PeerSpec
 from environment.kuhn import analysis
+from environment.kuhn.game import KuhnPoker
 from environment.kuhn.regret import regrets
 from environment.overcooked.advice import advise
 from tests.environment.kitchens import DOWN, TINY, UP, WAIT, WHOLE_DISH, open_kitchen, play, prepare
@@ -58,6 +60,21 @@ def test_the_advice_of_a_period_begins_after_a_look_or_the_first_episode(action,
         assert (is_silent[:-1] >= is_silent[1:]).all()
 
 
+def test_the_other_advice_first_leads_to_the_key_point_and_waits():
+    game = task("Overcooked")
+    env = game.make(game.pools.train, 90, period_episodes=2)
+    seen = {(False, DOWN): 0, (True, WAIT): 0}
+    for _ in range(60):
+        is_there = env.game.layout.key_point[env.game.state.cook[:, 0]].tolist()
+        signals = env.step(torch.full((90, 1), DOWN)).signals
+        for there, plain, other in zip(is_there, signals["advice"], signals["advice_with_look"]):
+            if plain == NONE:
+                seen[there, int(other)] += 1
+            else:
+                assert other == plain
+    assert all(seen.values())
+
+
 def test_regrets_by_hand():
     regret = regrets(analysis.peer_strategy({"bluff": 0.5, "call": 0.25}))
     # A J loses 1 by checking, and by betting 2 to a K and, a time in four, to a Q: -0.875.
@@ -85,12 +102,35 @@ def test_reward_less_luck_is_the_exact_value_less_the_best_responses():
     assert (paid / hands).tolist() == pytest.approx(exact.tolist(), abs=0.005)
 
 
-def test_no_luck_is_known_against_other_peers():
-    game = task("KuhnPoker", multi_agent=2)
-    env = game.make_for_training(8, 0)
-    steps = [env.step(torch.ones(8, 1, dtype=torch.long)) for _ in range(4)]
-    assert any(step.reward.any() for step in steps)
-    assert not any(step.signals["luck"].any() for step in steps)
+def test_no_luck_is_known_against_another_kind_of_peer():
+    class Caller(Peer):
+        def act(self, rows):
+            return np.ones(len(rows), np.int64)
+
+    game = task("KuhnPoker")
+    pool = [game.pools.train[0], PeerSet((PeerSpec(Caller, {}, "calls"),))]
+    env = game.make(pool, 8, matchmaker=lambda rows, before, episode: 1 - before)
+    for _ in range(4):
+        is_scripted = env.observe().peer_id == 0
+        luck = env.step(torch.ones(8, 1, dtype=torch.long)).signals["luck"]
+        assert luck[is_scripted].all() and not luck[~is_scripted].any()
+
+
+def test_advice_comes_from_the_egos_move_alone(monkeypatch):
+    real = KuhnPoker.step
+
+    def step(self, rows, actions):
+        is_egos = self.to_move(rows)[:, 0]
+        outcome = real(self, rows, actions)
+        outcome.signals["advice"] = np.where(is_egos, 1, NONE)
+        return outcome
+
+    monkeypatch.setattr(KuhnPoker, "signals", ("luck", "advice", "advice_never_given"))
+    monkeypatch.setattr(KuhnPoker, "step", step)
+    game = task("KuhnPoker")
+    for each in play_randomly(game.make(game.pools.train, 8), 4):
+        assert (each.signals["advice"] == 1).all()
+        assert (each.signals["advice_never_given"] == NONE).all()
 
 
 def test_a_game_restores_a_state_that_lacks_its_newer_parts():

@@ -178,6 +178,27 @@ def test_advice_overrules_reward_and_then_fades():
     assert "loss/advice" not in trainer.setup.tally.take()
 
 
+def test_advice_that_is_missing_or_illegal_is_reported(capsys):
+    trainer = trainer_for("Ragged", advice_coef=1)
+    rollout, advice = trainer.collector.collect(), trainer.setup.objectives["advice"]
+    rollout["signal/advice"][:] = -1
+    for _ in range(2):
+        advice.before_update(rollout)
+    assert capsys.readouterr().err.count("no advice") == 1
+    rollout["mask"] = torch.tensor([True, False, True]).expand(*rollout.shape, 3)
+    for action in (1, 3):
+        rollout["signal/advice"][0, 0] = action
+        with pytest.raises(UserError, match="not legal"):
+            advice.before_update(rollout)
+
+
+def test_another_signal_can_hold_the_advice():
+    trainer = trained_for(20, "Ragged", lr=0.02, advice_coef=20, advice_signal="advice_of_0")
+    assert (trainer.collector.collect()["action"] == 0).float().mean() > 0.9
+    with pytest.raises(UserError, match="this game's are advice, advice_of_0"):
+        trainer_for("Ragged", advice_coef=1, advice_signal="key_point")
+
+
 @pytest.mark.parametrize(
     ("game", "flags"),
     [("Guess", {}), ("Ragged", {"algo": "dqn"}), ("Overcooked", {"multi_agent": 2})],

@@ -1,8 +1,10 @@
 """Imitating a teacher that the game brings along."""
 
+import sys
+
 from torch import Tensor
 
-from environment import EnvSpec
+from environment import EnvSpec, UserError
 from environment.common.settings import Count, Weight
 from learning.algo.base import ALGORITHMS
 from learning.algo.objective import OBJECTIVES, Objective
@@ -11,6 +13,7 @@ from learning.mode import ModeSettings
 from learning.model.policy import Pass
 from learning.run_settings import RunSettings
 from learning.schedules import ramp
+from learning.storage.rollout import RolloutStorage
 
 
 class AdviceSettings(CheckedSettings):
@@ -20,9 +23,12 @@ class AdviceSettings(CheckedSettings):
     """Weight of the cross-entropy against the action that the game's teacher advises."""
     advice_decay_steps: Count | None = None
     """The weight falls linearly to zero over this many steps."""
+    advice_signal: str = "advice"
+    """The signal that holds the advised action. Overcooked also has `advice_with_look`."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
-        if "advice" not in spec.signals or len(spec.action.choices) != 1:
+        known = spec.advice_signals
+        if not known or len(spec.action.choices) != 1:
             self.needs("a game that gives advice on a Discrete action, such as Overcooked")
         if spec.learning_seats:
             self.needs("--multi-agent 1")
@@ -31,20 +37,38 @@ class AdviceSettings(CheckedSettings):
             self.needs("--algo ppo")
         if not self.advice_coef:
             self.needs("--advice-coef")
+        elif self.advice_signal not in known:
+            raise UserError(f"--advice-signal: this game's are {', '.join(known)}.")
 
 
 @OBJECTIVES.register("advice")
 class Advice(Objective):
     Settings = AdviceSettings
     settings: AdviceSettings
+    _is_given = _has_warned = False
+
+    def before_update(self, rollout: RolloutStorage) -> None:
+        name, mask = self.settings.advice_signal, rollout.fields.get("mask")
+        advised = rollout["advice"] = rollout.signal(name, "--advice-signal").long()
+        given = (advised >= 0) & rollout["valid"]
+        actions = advised[given][:, None]
+        is_in_range = (actions < self.setup.spec.action.width).all()
+        if not is_in_range or (mask is not None and not mask[given].gather(1, actions).all()):
+            raise UserError(f"The game's signal {name} advises an action that is not legal.")
+        self._is_given = len(actions) > 0
+        if self._weight and not (self._is_given or self._has_warned):
+            print("warning: the game gave no advice in a whole rollout.", file=sys.stderr)
+            self._has_warned = True
 
     def loss(self, out: Pass) -> Tensor | None:
-        settings = self.settings
-        weight = ramp(self.setup.step, settings.advice_decay_steps, settings.advice_coef, 0)
-        if not weight:
+        if not (self._weight and self._is_given):
             return None
-        advised = out.batch["signal/advice"].long()
+        advised = out.batch["advice"]
         log_prob = out.distribution.log_prob(advised.clamp_min(0)[:, None])
         loss = -out.batch.mean(log_prob, advised >= 0)
         self.setup.tally.add("loss/advice", loss)
-        return weight * loss
+        return self._weight * loss
+
+    @property
+    def _weight(self) -> float:
+        return ramp(self.setup.step, self.settings.advice_decay_steps, self.settings.advice_coef, 0)
