@@ -14,16 +14,16 @@ from typing import Any
 from experiments.__main__ import main as experiments
 
 STUDIES, PAGE = Path(__file__).with_name("studies"), Path(__file__).parents[1] / "docs/results.md"
-DIGITS = {"overcooked": 3, "kuhn": 4, "mpe": 2}
+SHOWN = {"overcooked": ("success", 3), "kuhn": ("expected_return", 4), "mpe": ("return", 2)}
+"""Each study's measure, and its digits."""
 
 
-def table(folder: Path, digits: int) -> str:
+def table(folder: Path, measure: str, digits: int) -> str:
     """A finished study: each method's seeds, their mean, and its first and last episode."""
     runs: dict[str, dict[str, Any]] = {}
     for row in _rows(folder / "results.csv"):
         scores = json.loads((folder / row["run"] / "evaluation.json").read_text(encoding="utf-8"))
         runs.setdefault(row["recipe"], {})[row["seed"]] = scores
-    measure = scores["headline"]
     means = {
         row["method"]: [float(row[name]) for name in ("value", "low", "high")]
         for row in _rows(folder / "summary.csv")
@@ -61,14 +61,14 @@ def _rows(file: Path) -> list[dict[str, str]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", metavar="STUDY", help=", ".join(DIGITS))
+    parser.add_argument("studies", nargs="*", metavar="STUDY", help=", ".join(SHOWN))
     parser.add_argument("--run-dir", type=Path, default=Path("runs/comparison"))
     asked = parser.parse_args()
-    if unknown := set(asked.studies) - set(DIGITS):
-        parser.error(f"there is no study {min(unknown)}: choose from {', '.join(DIGITS)}")
-    for study in asked.studies or DIGITS:
+    if unknown := set(asked.studies) - set(SHOWN):
+        parser.error(f"there is no study {min(unknown)}: choose from {', '.join(SHOWN)}")
+    for study in asked.studies or SHOWN:
         file, folder = STUDIES / f"{study}.yaml", asked.run_dir / study
         if status := experiments(["study", str(file), "--run-dir", str(folder)]):
             raise SystemExit(status)
-        page = with_table(PAGE.read_text(encoding="utf-8"), study, table(folder, DIGITS[study]))
+        page = with_table(PAGE.read_text(encoding="utf-8"), study, table(folder, *SHOWN[study]))
         PAGE.write_text(page, encoding="utf-8")

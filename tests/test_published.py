@@ -26,7 +26,7 @@ def test_a_shipped_agent_beats_what_can_be_had_without_adapting(name, measure, w
     assert result.scores[measure].overall.low > without_adapting and not trained.is_privileged
 
 
-@pytest.mark.parametrize("study", comparison.DIGITS)
+@pytest.mark.parametrize("study", comparison.SHOWN)
 def test_a_published_study_treats_its_methods_alike_and_lists_them_all(study, tmp_path):
     runs = plan_study(comparison.STUDIES / f"{study}.yaml", tmp_path, RunnerSettings(), (), {})
     assert len({repr([run.job.settings[name] for name in SHARED + AIDS]) for run in runs}) == 1
@@ -40,14 +40,13 @@ def test_a_table_is_made_from_a_studys_files(tmp_path):
         (tmp_path / str(seed)).mkdir()
         episodes = ", ".join(f'{{"return": {{"mean": {each}}}}}' for each in (first, last))
         (tmp_path / str(seed) / "evaluation.json").write_text(
-            f'{{"headline": "return", "return": {{"mean": {(first + last) / 2}}}, '
-            f'"per_episode": [{episodes}]}}'
+            f'{{"return": {{"mean": {(first + last) / 2}}}, "per_episode": [{episodes}]}}'
         )
     (tmp_path / "results.csv").write_text("recipe,seed,run\na,1,1\na,2,2\n")
     (tmp_path / "summary.csv").write_text(
         "measure,method,statistic,value,low,high\nreturn,a,mean,0.5,-0.5,1.5\nsuccess,a,mean,0,0,0\n"
     )
-    table = comparison.table(tmp_path, digits=1)
+    table = comparison.table(tmp_path, "return", digits=1)
     assert table.endswith("| `a` | −0.5 | 1.5 | **0.5** [−0.5, 1.5] | −0.5 | 1.5 |\n")
     page = "<!-- python -m benchmarks.comparison mpe -->\n{}\n| another table |\n"
     assert comparison.with_table(page.format("| old |\n"), "mpe", table) == page.format(table)
