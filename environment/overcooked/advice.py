@@ -71,7 +71,7 @@ def _next_target(layout: Layout, state: State, distance: Array, row: int, missin
         return layout.board if held == NOTHING or on_board == NOTHING else NOTHING
     target, shortest = NOTHING, UNREACHABLE
     for item in range(1, len(layout.kind)):
-        cell = np.int64(state.item_cell[row, item])
+        cell = int(state.item_cell[row, item])
         if missing >> layout.kind[item] & 1 and state.lying[row, cell] == item:
             way = distance[cell, state.cook[row, 0]]
             # What the other cook hands over is far from the board, and comes late.
