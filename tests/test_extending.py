@@ -15,7 +15,8 @@ import runpy, shlex, sys, train
 for line in sys.argv[1:]:
     _, script, *words = shlex.split(line)
     if script == "train.py":
-        assert train.main([*words, "--threads", "1", "--eval-repeats", "0"]) == 0, line
+        quick = "--threads 1 --eval-repeats 0 --eval-interval 1M".split()
+        assert train.main([*words, *quick]) == 0, line
     else:
         runpy.run_path(script)
 """

@@ -145,5 +145,5 @@ def test_only_allow_all_opponents_draws_dominated_choices():
 
 def test_spec():
     spec = task("KuhnPoker").spec
-    assert (spec.one_hot_blocks, spec.horizon, spec.signals) == ((7, 3, 3), 2, ())
+    assert (spec.one_hot_blocks, spec.horizon, spec.signals) == ((7, 3, 3), 2, ("luck",))
     assert spec.label_sizes == (40,)

@@ -275,9 +275,10 @@ def test_every_recipe_of_every_game_trains(game, recipe):
 
 
 def test_a_recipes_schedules_give_way_to_what_the_user_changes():
-    assert configure("Overcooked", num_env_steps=50e6).to_dict()["lr_decay_steps"] is None
+    decaying = ("Overcooked", "best_response")
+    assert configure(*decaying, num_env_steps=50e6).to_dict()["lr_decay_steps"] is None
     assert configure("Overcooked", entropy_coef=0).to_dict()["ent_coef_decay_steps"] is None
-    stored = {"config": configure("Overcooked").to_dict(), "step": 10}
+    stored = {"config": configure(*decaying).to_dict(), "step": 10}
     longer = continued_config(stored, {"num_env_steps": 50e6, "step_mode": True}).to_dict()
     assert stored["config"]["lr_decay_steps"] and longer["lr_decay_steps"] is None
 
