@@ -14,7 +14,7 @@ from environment.common.settings import Count
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.aggregation import AGGREGATIONS
-from learning.model.layers import ACTIVATIONS, MLP
+from learning.model.layers import ACTIVATIONS, HIDDEN_GAIN, MLP
 from learning.model.network import NetworkSettings
 from learning.model.summariser import Summariser
 from learning.model.transformer import Transformer, TransformerSettings
@@ -90,7 +90,9 @@ class HistoryEncoder(Encoder):
         self.pre, width = self.make_pre(token_size)
         self.steps = self.make_level(width)
         self.episodes = self.make_level(self.steps.width)
-        self.post = MLP(self.episodes.width, settings.post_hidden_dims, activation, outputs)
+        gain = HIDDEN_GAIN if config[NetworkSettings].weight_init == "paper" else 1
+        widths = self.episodes.width, settings.post_hidden_dims
+        self.post = MLP(*widths, activation, outputs, output_gain=gain)
         self._late_activation = ACTIVATIONS[activation] if settings.act_after_agg else None
 
     def make_pre(self, token_size: int) -> tuple[nn.Module, int]:

@@ -5,11 +5,14 @@ The input is [copies, samples, size]; with one copy it can also be [samples, siz
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from learning.model.products import dense_layers, suits_onednn
 
 HIDDEN_GAIN = math.sqrt(2)
 NARROW, MANY_SAMPLES = 24, 512
@@ -60,6 +63,20 @@ class Linear(nn.Module):
             return y.addmm_(z, self.latent_weight.squeeze(0))
         return y.baddbmm_(z, self.latent_weight)
 
+    @property
+    def joined_weight(self) -> Tensor:
+        """[copies, inputs + latent size, outputs]."""
+        if self.latent_weight is None:
+            return self.weight
+        return torch.cat([self.weight, self.latent_weight], 1)
+
+    @torch.no_grad()
+    def start_like_torch(self) -> None:
+        """Draw the weights and biases as `torch.nn.Linear` does."""
+        bound = self.joined_weight.shape[1] ** -0.5
+        for parameter in self.parameters():
+            parameter.uniform_(-bound, bound)
+
 
 class LayerNorm(nn.Module):
     def __init__(self, size: int, copies: int) -> None:
@@ -86,18 +103,26 @@ class MLP(nn.Module):
         copies: int = 1,
         latent_size: int = 0,
         layer_norm: bool = False,
+        output_gain: float = 1,
     ) -> None:
         super().__init__()
         self.norms = nn.ModuleList(LayerNorm(size, copies) for size in hidden if layer_norm)
         sizes = [inputs, *hidden, *([outputs] if outputs else [])]
+        gains = [*[HIDDEN_GAIN] * len(hidden), output_gain]
         self.layers = nn.ModuleList(
-            Linear(a, b, HIDDEN_GAIN if i < len(hidden) else 1, copies, 0 if i else latent_size)
+            Linear(a, b, gains[i], copies, 0 if i else latent_size)
             for i, (a, b) in enumerate(itertools.pairwise(sizes))
         )
         self.output_size = sizes[-1] + (0 if self.layers else latent_size)
         self._activation, self._hidden = ACTIVATIONS[activation], len(hidden)
+        self._activation_names = [*[activation] * len(hidden), *[None] * bool(outputs)]
 
     def forward(self, x: Tensor, z: Tensor | None = None) -> Tensor:
+        if suits_onednn(x) and self.layers and not self.norms:
+            layers = cast(Iterable[Linear], self.layers)
+            weights = [layer.joined_weight.squeeze(0) for layer in layers]
+            biases = [layer.bias.view(-1) for layer in layers]
+            return dense_layers(x, z, weights, biases, self._activation_names)
         for number, layer in enumerate(self.layers):
             x, z = layer.forward(x, z), None
             if number < self._hidden:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -33,6 +33,9 @@ class NetworkSettings(CheckedSettings):
     """The activation, in the encoder too."""
     critic_act_func: Activation | None = None
     """The critics' own activation, if it differs."""
+    weight_init: Literal["orthogonal", "paper"] = "orthogonal"
+    """`paper` starts as PACE's authors do: value heads and the classifier like `torch.nn.Linear`,
+    and the encoder's last layer with a gain of √2."""
     layer_norm: bool = False
     """Normalise each hidden layer before its activation."""
     share_actor_critic: bool = False
@@ -91,6 +94,7 @@ class NetworkSettings(CheckedSettings):
                 raise UserError("A table cannot be shared or recurrent.")
         if self.tabular_actor and self.tabular_critic:
             self.needs("an actor or critic that is not a table", "hidden_dims", "layer_norm")
+            self.needs("an actor or critic that is not a table", "weight_init")
 
 
 @dataclass(slots=True)
@@ -134,6 +138,8 @@ class Network(nn.Module):
         self.heads = nn.ModuleDict(
             {name: Linear(self.feature_size, *head, copies) for name, head in heads.items()}
         )
+        if settings.weight_init == "paper" and "value" in heads:
+            cast(Linear, self.heads["value"]).start_like_torch()
 
     def forward(
         self, batch: Batch, x: Tensor, z: Tensor | None, memory: Tensor | None

@@ -15,6 +15,7 @@ from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.classifier import Classifier
 from learning.model.encoders import reads_history
+from learning.model.network import NetworkSettings
 from learning.model.policy import Pass
 from learning.pretrained import PretrainedSettings
 from learning.storage.context import HistorySettings
@@ -79,6 +80,8 @@ class Classification(Objective):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.classifier = Classifier(setup.policy.latent_size, setup.spec.label_sizes)
+        if setup.config[NetworkSettings].weight_init == "paper":
+            self.classifier.head.start_like_torch()
         self.classifier.to(setup.policy.device)
         self._school = None
         if self.settings.apart:

@@ -15,6 +15,7 @@ agg_func: mean
 kl_coef: 0
 hidden_dims: [128, 128]
 act_func: relu
+weight_init: paper
 auxiliary_policy_cls_coef: 1.0
 policy_cls_reward_type: accuracy
 self_obs_mode: true
