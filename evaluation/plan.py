@@ -12,7 +12,6 @@ from environment.common.arrays import Array
 from environment.pool import Pool, label_table
 from environment.task import IsaacTask
 from evaluation.settings import OnlineSettings
-from learning.algo.objectives.classification import ClassificationSettings
 from learning.monitor.settings import MonitorSettings
 from learning.network_peer import own_partners
 from learning.run_settings import RunSettings
@@ -139,7 +138,7 @@ def _notes_on_agent(trained: Trained, task: Task) -> list[str]:
     run, notes = trained.config[RunSettings], list(task.notes)
     if trained.step < run.num_env_steps:
         notes.append(f"The agent has had {trained.step:,} of {run.num_env_steps:,} training steps.")
-    if trained.step <= trained.config[ClassificationSettings].policy_cls_warmup_steps > 0:
+    if trained.is_warming_up:
         notes.append(
             "It is still in its warm-up (--policy-cls-warmup-steps): its actor is untrained."
         )

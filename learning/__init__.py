@@ -1,7 +1,7 @@
 """Policies, storage, algorithms and the training loop."""
 
 import learning.algo  # noqa: F401 (registers the algorithms and objectives)
-from learning import distillation, high_level  # noqa: F401 (they register themselves)
+from learning import distillation, high_level, teachers  # noqa: F401 (they register themselves)
 from learning.agent import Agent, load_agent
 from learning.algo.base import ALGORITHMS, Algorithm, EpochAlgorithm
 from learning.algo.dqn import DQN

@@ -210,6 +210,8 @@ class Collector:
 
     def _add_training_reward(self, rollout: RolloutStorage) -> None:
         reward, moments = rollout["reward"], self.policy.return_moments
+        if self.policy.reward_moments:
+            self.policy.reward_moments.update(reward[rollout["valid"]][:, None])
         for name, field in rollout.fields.items():
             if name.startswith("signal/"):
                 self.setup.tally.add(name, field.mean())

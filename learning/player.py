@@ -114,7 +114,8 @@ class Player:
                 else encode_action(action, policy.spec.action),
             ]
             if self._tokens.has_rew_done:
-                parts += [step.reward[:, None], step.done[:, None]]
+                reward, moments = step.reward[:, None], policy.reward_moments
+                parts += [moments.forward(reward) if moments else reward, step.done[:, None]]
             valid = _rows(step.valid)
             self._add_tokens(valid, [_select(part, valid) for part in parts])
 

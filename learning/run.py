@@ -115,11 +115,10 @@ class Run:
         eval_interval = settings.eval_interval
         if eval_interval is None:
             eval_interval = max(total // VALIDATIONS_IN_A_RUN, 1)
-        last_step = max(-(-total // trainer.rollout_size) * trainer.rollout_size, trainer.step)
         with (
             closing(Trackers(self.config, self.folder.path, trainer.step)) as trackers,
             StopSignals() as signals,
-            closing(Progress(trainer.step, last_step)) as progress,
+            closing(Progress(trainer.step, trainer.last_step)) as progress,
         ):
             started = time.monotonic() - self.elapsed
             while trainer.step < total and not (self.is_out_of_patience or signals.received):
@@ -127,14 +126,17 @@ class Run:
                 trainer.update()
                 step, is_last = trainer.step, trainer.step >= total
                 scores, metrics = {}, {}
-                if validate and eval_interval and (is_last or crossed(before, step, eval_interval)):
+                is_due = bool(eval_interval) and (is_last or crossed(before, step, eval_interval))
+                if validate and is_due and trainer.setup.step:
                     scores = self._validate(validate)
                 self.elapsed = time.monotonic() - started
                 if scores or is_last or crossed(before, step, settings.log_interval or 1):
                     metrics = self._log(scores)
                     trackers.log(metrics)
-                progress.show(step, metrics)
-                self._save_what_is_due(before, validated=bool(scores))
+                progress.show(step, metrics, trainer.last_step)
+                self._save_what_is_due(
+                    before, is_latest_due=bool(scores) or (is_due and not trainer.setup.step)
+                )
             self._save([])
             self.stopped_by = signals.received
 
@@ -178,7 +180,7 @@ class Run:
         names = ["best"] if step in best[:1] else []
         return [*names, f"best_{step}"] if step in best and self.settings.keep_best > 1 else names
 
-    def _save_what_is_due(self, before: int, validated: bool) -> None:
+    def _save_what_is_due(self, before: int, is_latest_due: bool) -> None:
         step, names = self.trainer.step, self._best_names()
         names += self.leaderboard.new_records(self.trainer.setup.nominations)
         for name, state in self.trainer.algorithm.take_files().items():
@@ -186,7 +188,7 @@ class Run:
             checkpoint.write_atomically(self.folder.path / name, content)
         if crossed(before, step, self.settings.save_interval):
             names.append(f"step_{step}")
-        if names or validated or self.elapsed - self._saved_at > SECONDS_BETWEEN_SAVES:
+        if names or is_latest_due or self.elapsed - self._saved_at > SECONDS_BETWEEN_SAVES:
             self._save(names)
         if f"best_{step}" in names:
             for file in self.folder.checkpoints.glob("best_*.pt"):

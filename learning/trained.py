@@ -9,9 +9,11 @@ from typing import Any
 import torch
 
 from environment import EnvSpec, GameSettings, Task, UserError
+from environment.common.settings import steps_of
 from environment.pool import Pool
 from learning import checkpoint
 from learning.algo.base import ALGORITHMS
+from learning.algo.objectives.classification import ClassificationSettings
 from learning.config import Config
 from learning.configuration import restore_config
 from learning.mode import ModeSettings
@@ -31,6 +33,8 @@ class Trained:
     step: int
     whole: "Trained | None" = None
     """After `seated`: the self-play agent with all its seats."""
+    teacher_steps: int = 0
+    """Those of `step` that trained its teachers."""
 
     @classmethod
     def load(cls, path: str | Path, seat: int | None = None) -> "Trained":
@@ -52,7 +56,8 @@ class Trained:
                     classifier = Classifier(policy.latent_size, policy.spec.label_sizes)
                     classifier.load_state_dict(state["classifier"])
                     classifier.requires_grad_(False)
-                return cls(policy.requires_grad_(False), classifier, state["pool"], state["step"])
+                steps = {"step": state["step"], "teacher_steps": state.get("teacher_steps", 0)}
+                return cls(policy.requires_grad_(False), classifier, state["pool"], **steps)
             except (KeyError, TypeError, RuntimeError) as error:
                 raise UserError(f"{source} is damaged: {error!r:.200}") from None
 
@@ -101,6 +106,13 @@ class Trained:
         return is_privileged(self.config)
 
     @property
+    def is_warming_up(self) -> bool:
+        """Whether only teachers, or only the classifier, have been trained so far."""
+        own_total = self.config[RunSettings].num_env_steps - self.teacher_steps
+        warmup = steps_of(self.config[ClassificationSettings].policy_cls_warmup_steps, own_total)
+        return self.step <= self.teacher_steps + warmup > 0
+
+    @property
     def is_best_response(self) -> bool:
         """Whether it is meant for its training peers alone, and so is scored against them."""
         has_one_opponent = self.config[GameSettings].opponent_id is not None
@@ -122,6 +134,7 @@ class Trained:
             "classifier": self.classifier and self.classifier.state_dict(),
             "pool": self.pool,
             "step": self.step,
+            "teacher_steps": self.teacher_steps,
         }
 
 

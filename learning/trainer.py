@@ -1,13 +1,15 @@
 """The state of training, and one turn of its loop: collect, learn, refresh."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import nn
 
-from environment import UserError
+from environment import BatchedEnv, UserError
 from environment.common.arrays import child_seed
+from environment.pool_env import Matchmaker
 from learning import runtime, warm_start
 from learning.algo.base import ALGORITHMS, RolledBack
 from learning.algo.objective import OBJECTIVES
@@ -23,6 +25,8 @@ from learning.pretrained import BestResponses, PretrainedSettings
 from learning.run_settings import RunSettings
 from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutStorage
+from learning.teachers.settings import TeacherSettings
+from learning.teachers.stage import TeacherStage
 from learning.trained import Trained, describe_pool, new_policy, require_same_spaces
 
 ROLLBACKS_BEFORE_A_WARNING = 3
@@ -37,8 +41,17 @@ class Trainer:
     was_rolled_back = False
     """Whether the last update was undone."""
     _rollbacks_in_a_row = 0
+    _teachers: TeacherStage | None = None
 
-    def __init__(self, config: Config, saved: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        saved: dict[str, Any] | None = None,
+        *,
+        matchmaker: Matchmaker | None = None,
+        wrap: Callable[[BatchedEnv], BatchedEnv] = lambda env: env,
+    ) -> None:
+        """A teacher's trainer is given its peers by `matchmaker`, and examined through `wrap`."""
         run, rollouts = config[RunSettings], config[RolloutSettings]
         self.config, self.task = config, config.task()
         spec = self.task.training_spec
@@ -53,8 +66,12 @@ class Trainer:
             self.policy, num_rows, run.num_env_steps, run.seed, self.task.pools.train
         )
         self.setup.window = EpisodeWindow(config[MonitorSettings].score_window)
+        if config[TeacherSettings].teacher_steps:
+            self._teachers = TeacherStage(self.setup, Trainer, saved and saved["teachers"])
+            self.setup.total_steps -= self._teacher_steps
         if saved:
-            self.setup.step, self.setup.kept = saved["step"], dict(saved["kept"])
+            self.setup.step = saved["step"] - self._teacher_steps
+            self.setup.kept = dict(saved["kept"])
             self.setup.window.episodes = saved["window"]
         for name, objective in OBJECTIVES.items():
             if objective.is_wanted(config, spec):
@@ -68,24 +85,47 @@ class Trainer:
             period_episodes=config[HistorySettings].history_size,
             device=device,
             watch=needed_watch(self.setup),
-            matchmaker=self.setup.matchmaker,
+            matchmaker=matchmaker or self.setup.matchmaker,
             level=self.setup.level,
         )
         try:
-            self.collector = Collector(env, self.algorithm)
+            self.collector = Collector(wrap(env), self.algorithm)
             if saved:
                 self._restore(saved)
         except BaseException:
             env.close()
+            if self._teachers:
+                self._teachers.close()
             raise
 
     @property
     def step(self) -> int:
-        return self.setup.step
+        """Environment steps so far, those of any teachers included."""
+        return self.setup.step + self._teacher_steps
+
+    @property
+    def last_step(self) -> int:
+        """Where `step` is expected to end, after whole rollouts."""
+        first = self._teachers.planned_steps if self._teachers else 0
+        rollouts = -(-(self.config[RunSettings].num_env_steps - first) // self.rollout_size)
+        return max(first + rollouts * self.rollout_size, self.step)
+
+    @property
+    def trains_teachers(self) -> bool:
+        """Whether the policy itself has yet to start learning."""
+        return self._teachers is not None and not self._teachers.is_over
+
+    @property
+    def _teacher_steps(self) -> int:
+        return self._teachers.step if self._teachers else 0
 
     def update(self) -> None:
         """Learn from one rollout. Its figures go to `setup.tally`."""
         algorithm, setup = self.algorithm, self.setup
+        if self._teachers and self.trains_teachers:
+            self._teachers.update()
+            setup.total_steps = self.config[RunSettings].num_env_steps - self._teacher_steps
+            return
         algorithm.optimiser.follow_schedule(setup.step, setup.total_steps)
         rollout = algorithm.stored_rollout() or self.collector.collect()
         setup.nominations.clear()
@@ -110,6 +150,7 @@ class Trainer:
         return self._whole().state_dict() | {
             "best_responses": teachers
             and Trained(teachers.policy, None, teachers.pool, 0).state_dict(),
+            "teachers": self._teachers and self._teachers.state_dict(),
             "objectives": self._objectives.state_dict(),
             "algorithm": self.algorithm.state_dict(),
             "collector": self.collector.state_dict(),
@@ -122,6 +163,8 @@ class Trainer:
 
     def close(self) -> None:
         self.collector.env.close()
+        if self._teachers:
+            self._teachers.close()
 
     def _learn(self, rollout: RolloutStorage) -> bool:
         """False if the update was undone."""
@@ -148,7 +191,9 @@ class Trainer:
 
     def _whole(self) -> Trained:
         pool = describe_pool(self.task.pools.train)
-        return Trained(self.policy, self._classifier(), pool, self.step)
+        return Trained(
+            self.policy, self._classifier(), pool, self.step, teacher_steps=self._teacher_steps
+        )
 
     def _restore(self, saved: dict[str, Any]) -> None:
         before = Trained.from_state(saved, "The checkpoint").policy
@@ -158,6 +203,8 @@ class Trainer:
         self.algorithm.load_state_dict(saved["algorithm"])
         self.collector.load_state_dict(saved["collector"])
         self.setup.tally.load_state_dict(saved["tally"], self.policy.device)
+        if self._teachers:
+            self._teachers.restore()
         torch.set_rng_state(saved["random"])
         if saved["cuda_random"] is not None and self.policy.device.type == "cuda":
             torch.cuda.set_rng_state(saved["cuda_random"])
@@ -176,8 +223,8 @@ class Trainer:
             policy.encoder_learns = False
             policy.encoder.requires_grad_(False)
             policy.latent.requires_grad_(False)
-            if policy.obs_moments:
-                policy.obs_moments.is_frozen = True
+            for moments in filter(None, (policy.obs_moments, policy.reward_moments)):
+                moments.is_frozen = True
         if not pretrained.pretrained_policy_dir:
             return
         if saved:

@@ -77,7 +77,7 @@ def adopt_encoder(policy: LatentPolicy, classifier: Classifier | None, path: str
     _require_same_settings(run.policy, policy, path, NetworkSettings, only="act_func")
     for name in ("normalize_obs", "obs_clip"):
         _require_same_settings(run.policy, policy, path, InputSettings, only=name)
-    for part in ("encoder", "latent", "obs_moments"):
+    for part in ("encoder", "latent", "obs_moments", "reward_moments"):
         if own := getattr(policy, part):
             _copy_weights(own, getattr(run.policy, part), path)
     _adopt_classifier(classifier, policy, run)
@@ -149,7 +149,8 @@ def _require_same_settings(
     but: str = "",
 ) -> None:
     for group in groups:
-        for name in [only] if only else (n for n in group.model_fields if n != but):
+        ignored = (but, "weight_init")  # How weights began does not matter once they are copied.
+        for name in [only] if only else (n for n in group.model_fields if n not in ignored):
             there, here = getattr(saved.config[group], name), getattr(own.config[group], name)
             if there != here:
                 raise UserError(f"{path} was trained with {flag(name)} {there}, not {here}.")

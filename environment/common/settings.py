@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 
 import pydantic
 from pydantic import Field
+from pydantic_core import core_schema
 
 from environment.common.errors import NoEffect, UserError, did_you_mean
 
@@ -21,7 +22,37 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 _NUMBER = re.compile(r"([-+]?(?:\d[\d_]*\.?[\d_]*|\.\d+)(?:[eE][-+]?\d{1,3})?) ?([kKMBG]?)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3}){2,}")
+_PERCENTAGE = re.compile(r"(\d{1,3}(?:\.\d+)?) ?%")
 _SUFFIXES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "G": 10**9}
+
+
+def _read_duration(value: Any, as_count: pydantic.ValidatorFunctionWrapHandler) -> Any:
+    if isinstance(value, str) and (match := _PERCENTAGE.fullmatch(value.strip())):
+        if float(match[1]) > 100:
+            raise ValueError(f"a share of the run is at most 100%, not {value}.")
+        return f"{match[1]}%" if float(match[1]) else as_count(0)
+    return as_count(value)
+
+
+def _steps_or_share(steps: Any) -> Any:
+    return pydantic.GetPydanticSchema(
+        lambda _, handler: core_schema.no_info_wrap_validator_function(
+            _read_duration,
+            handler.generate_schema(steps),
+            serialization=core_schema.plain_serializer_function_ser_schema(lambda value: value),
+        )
+    )
+
+
+Duration = Annotated[int | str, _steps_or_share(Whole)]
+"""Environment steps, or a share of the run such as `30%`. `steps_of` gives it in steps."""
+PositiveDuration = Annotated[int | str, _steps_or_share(Count)]
+
+
+def steps_of(duration: int | str, total_steps: int) -> int:
+    if isinstance(duration, str):
+        return round(float(duration.removesuffix("%")) / 100 * total_steps)
+    return duration
 
 
 def flag(name: str) -> str:

@@ -8,13 +8,12 @@ from torch import Tensor
 
 from environment import EnvSpec
 from environment.common.registry import Registry
-from environment.common.settings import Count, Weight
+from environment.common.settings import Count, PositiveDuration, Weight
 from learning.algo.optimiser import Optimiser, OptimiserSettings
 from learning.algo.setup import Setup
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.policy import Outputs, Pass
-from learning.schedules import ramp
 from learning.storage.batch import Batch
 from learning.storage.minibatches import Minibatches
 from learning.storage.rollout import RolloutStorage
@@ -102,8 +101,8 @@ class EpochSettings(CheckedSettings):
     """Minibatches in a pass; 1 for full-batch updates."""
     entropy_coef: Weight = 0.01
     """Weight of the entropy bonus."""
-    ent_coef_decay_steps: Count | None = None
-    """The weight moves to --ent-coef-final over this many steps."""
+    ent_coef_decay_steps: PositiveDuration | None = None
+    """The weight moves to --ent-coef-final over this many steps, or share of the run (50%)."""
     ent_coef_final: Weight = 0.0
     """Where it ends."""
 
@@ -131,7 +130,7 @@ class EpochAlgorithm(Algorithm):
     def entropy_loss(self, out: Pass) -> Tensor | float:
         settings = self.settings
         length, end = settings.ent_coef_decay_steps, settings.ent_coef_final
-        weight = ramp(self.setup.step, length, settings.entropy_coef, end)
+        weight = self.setup.ramp(length, settings.entropy_coef, end)
         entropy = out.distribution.entropy()
         self.tally.add_columns("policy/entropy", entropy)
         return -weight * out.batch.mean(entropy.sum(1)) if weight else 0.0

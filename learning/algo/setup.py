@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from environment import EnvSpec
+from environment.common.settings import steps_of
 from environment.pool import Pool
 from environment.pool_env import Matchmaker
 from learning.config import Config
@@ -11,11 +12,13 @@ from learning.episodes import EpisodeWindow
 from learning.model.policy import LatentPolicy
 from learning.player import new_history_storage
 from learning.pretrained import BestResponses
+from learning.schedules import ramp
 from learning.storage.history import PeriodicHistoryStorage
 from learning.tally import Tally
 
 if TYPE_CHECKING:
     from learning.algo.objective import Objective
+    from learning.teachers.roster import Roster
 
 
 @dataclass
@@ -23,9 +26,11 @@ class Setup:
     policy: LatentPolicy
     num_rows: int
     total_steps: int
+    """Like `step`, it leaves out the steps of any teachers."""
     seed: int = 0
     pool: Pool = ()
     best_responses: BestResponses | None = None
+    teachers: "Roster | None" = None
     objectives: dict[str, "Objective"] = field(default_factory=dict)
     tally: Tally = field(default_factory=Tally)
     """Whatever is added here is averaged and logged."""
@@ -48,6 +53,10 @@ class Setup:
     @property
     def spec(self) -> EnvSpec:
         return self.policy.spec
+
+    def ramp(self, duration: int | str | None, start: float, end: float) -> float:
+        """The present value of a line from `start` to `end`; with no duration, `start`."""
+        return ramp(self.step, steps_of(duration or 0, self.total_steps), start, end)
 
     def new_history(self, num_rows: int | None = None) -> PeriodicHistoryStorage | None:
         """An empty store like the collector's, for keeping tokens longer than it does."""

@@ -5,8 +5,10 @@ import math
 import torch
 from torch import Tensor, nn
 
+from environment.common.arrays import Array
 from environment.common.registry import Registry
-from learning.model.scan import Combine, larger
+from learning.model.scan import Combine, larger, prefix_totals
+from learning.storage.packing import Packed
 
 
 class Aggregation(nn.Module):
@@ -28,6 +30,12 @@ class Aggregation(nn.Module):
     def finish(self, total: Tensor, length: Tensor) -> Tensor:
         """`length` is [samples, 1]."""
         return total
+
+    def prefix_totals(
+        self, lifted: Tensor, packed: Packed, sequence: Array, count: Array
+    ) -> Tensor:
+        """For each query, the first `count` elements of its `sequence`, combined."""
+        return prefix_totals(lifted, packed, sequence, count, self.combine, self.neutral)
 
 
 AGGREGATIONS: Registry[type[Aggregation]] = Registry("aggregation")
@@ -55,6 +63,35 @@ class Max(Aggregation):
         # A CPU is slow to fill by a mask, and finding the rows would keep a GPU waiting.
         empty = (length[:, 0] == 0).nonzero()[:, 0]
         return total.index_fill(0, empty, 0.0) if len(empty) else total
+
+
+def _halves(x: Tensor) -> list[Tensor]:
+    return list(x.split([x.shape[1] // 2, x.shape[1] - x.shape[1] // 2], 1))
+
+
+def _add_and_keep_larger(a: Tensor, b: Tensor) -> Tensor:
+    (sum_a, max_a), (sum_b, max_b) = _halves(a), _halves(b)
+    return torch.cat([sum_a + sum_b, larger(max_a, max_b)], 1)
+
+
+@AGGREGATIONS.register("mean_max")
+class MeanAndMax(Aggregation):
+    """Half of the features are means, for how often things happen. The others are maxima, of
+    no less than 0, for what happens once."""
+
+    combine = staticmethod(_add_and_keep_larger)
+
+    def finish(self, total: Tensor, length: Tensor) -> Tensor:
+        sums, maxima = _halves(total)
+        return torch.cat([sums * length.clamp_min(1).reciprocal_(), maxima], 1)
+
+    def prefix_totals(
+        self, lifted: Tensor, packed: Packed, sequence: Array, count: Array
+    ) -> Tensor:
+        for_sums, for_maxima = _halves(lifted)
+        sums = prefix_totals(for_sums, packed, sequence, count, torch.add, 0.0)
+        maxima = prefix_totals(for_maxima, packed, sequence, count, larger, -math.inf)
+        return torch.cat([sums, maxima.relu()], 1)
 
 
 @AGGREGATIONS.register("attn")

@@ -28,7 +28,8 @@ class EncoderSettings(CheckedSettings):
     encoder_base: str = "mlp"
     """`mlp`, or `tf` for a causal transformer before each aggregation."""
     agg_func: str = "mean"
-    """`mean`, `sum`, `max` or `attn` (a learned query): over steps, then over episodes."""
+    """`mean`, `sum`, `max`, `mean_max` (half of the features each) or `attn` (a learned query):
+    over steps, then over episodes."""
     pre_hidden_dims: tuple[Count, ...] = (64, 64)
     """Widths of the layers that each token passes through."""
     post_hidden_dims: tuple[Count, ...] = (64,)

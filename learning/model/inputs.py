@@ -19,6 +19,8 @@ class TokenSettings(CheckedSettings):
     """Tokens hold the ego's action, not the peers' (which the ego may be unable to see)."""
     has_rew_done: bool = False
     """Tokens also hold the reward and whether the episode ended."""
+    normalize_token_reward: bool = False
+    """Standardise that reward by running statistics."""
     has_meta_time_step: bool = False
     """Tokens also hold the episode's number, as a fraction of the period."""
 
@@ -31,6 +33,8 @@ class TokenSettings(CheckedSettings):
             self.needs("--self-obs-mode", "self_action_mode")
         if spec.waits:
             self.needs(_NEVER_WAITS, "has_rew_done")
+        if not self.has_rew_done:
+            self.needs("--has-rew-done", "normalize_token_reward")
 
     def size(self, spec: EnvSpec) -> int:
         obs = spec.obs_size if self.self_obs_mode else sum(spec.peer_obs_sizes)

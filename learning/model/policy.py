@@ -24,6 +24,7 @@ from learning.storage.context import HistorySettings
 from learning.storage.minibatches import Batching
 
 ACTION_GAIN = 0.01
+TOKEN_REWARD_CLIP = 10.0
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,9 @@ class LatentPolicy(nn.Module):
             self.state_moments = RunningMoments(spec.state_size, inputs.obs_clip)
         self.register_buffer("hidden_from_actor", _marks(inputs, spec), persistent=False)
         self.return_moments = RunningMoments(1) if inputs.normalize_reward else None
+        self.reward_moments = None
+        if config[TokenSettings].normalize_token_reward:
+            self.reward_moments = RunningMoments(1, TOKEN_REWARD_CLIP)
 
         def network(heads: Heads, tabular: bool, latent: bool, extra: int = 0) -> Network | Table:
             copies = 1 if latent or mode.joint_training else spec.pool_size

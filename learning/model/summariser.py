@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from environment.common.arrays import Array, Rows
 from learning.model.aggregation import Aggregation
-from learning.model.scan import prefix_totals
 from learning.model.transformer import Cache, Transformer
 from learning.storage.packing import Packed
 
@@ -42,7 +41,7 @@ class Summariser(nn.Module):
 
     def totals(self, x: Tensor, packed: Packed, sequence: Array, count: Array) -> Tensor:
         rule = self.aggregation
-        return prefix_totals(rule.lift(x), packed, sequence, count, rule.combine, rule.neutral)
+        return rule.prefix_totals(rule.lift(x), packed, sequence, count)
 
     def conclude(self, totals: Tensor, count: Array, last: Tensor | None) -> Tensor:
         rule = self.aggregation

@@ -6,6 +6,7 @@ from contextlib import suppress
 from tqdm import tqdm
 
 _SHOWN = {
+    "teacher/return": "teacher return",
     "train/return": "return",
     "train/success": "success",
     "validation/return": "val return",
@@ -32,7 +33,10 @@ class Progress:
             "{rate_noinv_fmt}{postfix}",
         )
 
-    def show(self, step: int, metrics: dict[str, float]) -> None:
+    def show(self, step: int, metrics: dict[str, float], total: int) -> None:
+        self._bar.total = total
+        if "train/return" in metrics:
+            self._scores.pop(_SHOWN["teacher/return"], None)
         self._scores |= {
             label: f"{metrics[name]:.3g}" for name, label in _SHOWN.items() if name in metrics
         }

@@ -5,7 +5,7 @@ from learning.algo.objectives import desire, classification, reward_terms, ident
 from learning.algo.objectives import contrastive, peer_prediction, regulariser
 from learning.algo.objectives import advice, soft_imitation, transition, values
 from learning.algo.objectives import bounds, constraints, critic_warmup, matchmaking
-from learning.algo.objectives import curriculum, milestones
+from learning.algo.objectives import curriculum, milestones, strangers
 # isort: on
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "regulariser",
     "reward_terms",
     "soft_imitation",
+    "strangers",
     "transition",
     "values",
     "visits",

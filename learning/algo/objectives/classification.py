@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from environment import EnvSpec, Settings, UserError
-from environment.common.settings import Count, WeightOrInf, Whole
+from environment.common.settings import Count, Duration, WeightOrInf, steps_of
 from learning.algo.objective import OBJECTIVES, Objective
 from learning.algo.objectives.encoder_school import EncoderSchool
 from learning.algo.setup import Setup
@@ -28,8 +28,8 @@ class ClassificationSettings(CheckedSettings):
     auxiliary_policy_cls_coef: WeightOrInf = 0.0
     """Weight of the cross-entropy of naming the peer from z. With `inf` the encoder is trained
     by this alone, apart from the policy."""
-    policy_cls_warmup_steps: Whole = 0
-    """For this many steps, only this loss trains."""
+    policy_cls_warmup_steps: Duration = 0
+    """For this many steps, or share of the run (5%), only this loss trains."""
     encoder_update_interval: Count | None = None
     """With `inf`: environment steps between trainings of the encoder; by default every rollout."""
     encoder_epochs: Count = 1
@@ -93,7 +93,17 @@ class Classification(Objective):
         return config[ClassificationSettings].auxiliary_policy_cls_coef > 0
 
     def trains_alone(self) -> bool:
-        return self.setup.step < self.settings.policy_cls_warmup_steps
+        setup = self.setup
+        return setup.step < steps_of(self.settings.policy_cls_warmup_steps, setup.total_steps)
+
+    def knowledge(self, z: Tensor, labels: Tensor) -> Tensor:
+        """[samples, seats]: 1 + log p(true peer) / log(classes), which is 0 at chance or below,
+        and 1 when certain."""
+        seats = [
+            1 + log_probs.gather(1, labels[:, seat, None]) / math.log(max(log_probs.shape[1], 2))
+            for seat, log_probs in enumerate(self.classifier(z))
+        ]
+        return torch.cat(seats, 1).clamp_min(0)
 
     def loss(self, out: Pass) -> Tensor | None:
         if self._school:

@@ -7,14 +7,15 @@ import torch
 from torch import Tensor
 
 from environment import EnvSpec
-from environment.common.settings import Count, WeightOrInf
+from environment.common.settings import PositiveDuration, WeightOrInf
 from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.objectives.bonus_watch import BonusWatch
 from learning.algo.objectives.classification import Classification, ClassificationSettings
 from learning.algo.objectives.running_max import follow
 from learning.algo.setup import Setup
 from learning.config import CheckedSettings, Config
+from learning.episodes import RETURN
 from learning.mode import ModeSettings
-from learning.schedules import ramp
 from learning.storage.rollout import RolloutStorage
 
 
@@ -23,12 +24,16 @@ class IdentificationSettings(CheckedSettings):
 
     policy_cls_reward_coef: WeightOrInf = 0.0
     """Weight of the reward for identifying the peer; `inf` trains on that reward alone."""
-    policy_cls_reward_type: Literal["accuracy", "entropy"] = "accuracy"
-    """The classifier's probability of the true peer, or minus its entropy over log(classes)."""
+    policy_cls_reward_type: Literal["accuracy", "entropy", "information"] = "accuracy"
+    """The classifier's probability p of the true peer; minus its entropy over log(classes); or
+    1 + log(p) / log(classes), and no less than 0."""
     policy_cls_reward_mode: Literal["full", "diff", "max_full", "max_diff"] = "full"
     """Pay that score, its change, its maximum in the period, or the change of that maximum."""
-    policy_cls_reward_decay_steps: Count | None = None
-    """The weight falls linearly to zero over this many steps."""
+    policy_cls_reward_decay_steps: PositiveDuration | None = None
+    """The weight falls linearly to zero over this many steps, or share of the run (80%)."""
+    policy_cls_reward_relative: bool = False
+    """The weight is in the game's own units: the return that teachers lose by not knowing the
+    peer or, with no teachers, the standard deviation of the latest episodes' returns."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         config[ModeSettings].needs_reward(self)
@@ -37,7 +42,8 @@ class IdentificationSettings(CheckedSettings):
         if not self.policy_cls_reward_coef:
             self.needs("--policy-cls-reward-coef")
         if math.isinf(self.policy_cls_reward_coef):
-            self.needs("a finite --policy-cls-reward-coef", "policy_cls_reward_decay_steps")
+            names = "policy_cls_reward_decay_steps", "policy_cls_reward_relative"
+            self.needs("a finite --policy-cls-reward-coef", *names)
 
 
 @OBJECTIVES.register("identification")
@@ -49,7 +55,8 @@ class IdentificationReward(Objective):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._floor = 0.0 if self.settings.policy_cls_reward_type == "accuracy" else -1.0
+        self._floor = -1.0 if self.settings.policy_cls_reward_type == "entropy" else 0.0
+        self._watch = BonusWatch("--policy-cls-reward-coef")
         seats = len(setup.spec.label_names)
         self.register_buffer("level", torch.full((setup.num_rows, seats), self._floor))
 
@@ -64,15 +71,28 @@ class IdentificationReward(Objective):
         paid = paid.mean(-1) * valid
         self.setup.tally.add("reward/identification", paid.mean())
         weight, length = settings.policy_cls_reward_coef, settings.policy_cls_reward_decay_steps
-        return (
-            paid if math.isinf(weight) else reward + ramp(self.setup.step, length, weight, 0) * paid
-        )
+        if math.isinf(weight):
+            return paid
+        bonus = self.setup.ramp(length, weight, 0) * self._unit() * paid
+        self._watch.compare(bonus, rollout["reward"])
+        return reward + bonus
+
+    def _unit(self) -> float:
+        if not self.settings.policy_cls_reward_relative:
+            return 1.0
+        if self.setup.teachers:
+            return self.setup.teachers.value_of_knowing
+        episodes = self.setup.window.episodes
+        return float(episodes[:, RETURN].std()) if episodes is not None and len(episodes) else 0.0
 
     def _scores(self, rollout: RolloutStorage) -> Tensor:
         """[steps, rows, seats], from the z that chose each action."""
         classification = self.setup.objectives["classification"]
         assert isinstance(classification, Classification)
         whole, scores = rollout.whole(), []
+        if self.settings.policy_cls_reward_type == "information":
+            known = classification.knowledge(whole["latent"], whole["labels"])
+            return known.unflatten(0, rollout.shape)
         for seat, log_probs in enumerate(classification.classifier(whole["latent"])):
             if self.settings.policy_cls_reward_type == "accuracy":
                 scores.append(log_probs.gather(1, whole["labels"][:, seat, None])[:, 0].exp())

@@ -8,6 +8,7 @@ from torch import Tensor
 from environment import EnvSpec
 from environment.common.settings import Weight
 from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.objectives.bonus_watch import BonusWatch
 from learning.algo.objectives.running_max import follow
 from learning.algo.setup import Setup
 from learning.config import CheckedSettings, Config
@@ -40,6 +41,7 @@ class VisitReward(Objective):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.register_buffer("has_visited", torch.zeros(setup.num_rows, 1))
+        self._watch = BonusWatch("--visit-reward-coef")
 
     def reward(self, rollout: RolloutStorage, reward: Tensor) -> Tensor:
         visits = ((rollout["signal/key_point"] > 0) & rollout["valid"]).float()
@@ -53,4 +55,5 @@ class VisitReward(Objective):
             visits = (after - before)[..., 0]
         bonus = self.settings.visit_reward_coef * visits
         self.setup.tally.add("reward/visits", bonus.mean())
+        self._watch.compare(bonus, rollout["reward"])
         return reward + bonus

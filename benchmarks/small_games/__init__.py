@@ -1,0 +1,1 @@
+"""Three games whose best scores are known, for `python -m benchmarks.adaptation`."""

@@ -1,0 +1,93 @@
+"""Measuring a teacher while it trains: whom it serves, and what being told the truth is worth."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from environment import BatchedEnv, Observation, Step
+from environment.common.arrays import Array
+from environment.wrapper import Wrapper
+
+UNTRAINED, INFORMED, MISINFORMED, UNMARKED = range(4)
+"""What an episode's return counts towards."""
+OPENING_SHARE, EXAM_SHARE = 0.02, 0.12
+"""Episodes that begin in the first, and in the last, such share of the training are marked."""
+
+
+class Marks:
+    """Sums over the marked episodes, each [3 kinds of episode, peer sets]."""
+
+    def __init__(self, sums: Array) -> None:
+        self.sums = sums
+        self.count, self.total, self.squares = sums
+
+    @property
+    def mean(self) -> Array:
+        return np.asarray(self.total / np.maximum(self.count, 1))
+
+    @property
+    def squared_error(self) -> Array:
+        """Of `mean`. The variance is pooled over the peers, as each may have few episodes."""
+        deviations = (self.squares - self.total * self.mean).sum(1, keepdims=True)
+        freedom = np.maximum(self.count - 1, 0).sum(1, keepdims=True)
+        variance = np.maximum(deviations, 0) / np.maximum(freedom, 1)
+        return np.asarray(variance / np.maximum(self.count, 1))
+
+
+class Exam(Wrapper):
+    """Marks a teacher's episodes. Near the end of its `steps`, a third of the episodes name a
+    random peer of the pool in place of the true one."""
+
+    def __init__(self, env: BatchedEnv, steps: int, saved: dict[str, Any] | None = None) -> None:
+        self.env, self.spec, self.num_rows, self._steps = env, env.spec, env.num_rows, steps
+        self.marks = Marks(saved["sums"] if saved else np.zeros((3, 3, env.spec.pool_size)))
+        self._step: int = saved["step"] if saved else 0
+        self._return = np.zeros(self.num_rows)
+        self._kind, self._told = np.zeros((2, self.num_rows), np.int64)
+        self._begin(np.arange(self.num_rows))
+
+    def observe(self) -> Observation:
+        return self._as_told(self.env.observe())
+
+    def step(self, action: Tensor) -> Step:
+        step = self.env.step(action)
+        self._step += self.num_rows
+        self._return += step.reward.cpu().numpy()
+        ended, final = np.flatnonzero(step.done.cpu().numpy()), self._as_told(step.final)
+        if len(ended):
+            marked = ended[self._kind[ended] != UNMARKED]
+            cells = self._kind[marked], step.final.peer_id.cpu().numpy()[marked]
+            for power, sums in enumerate(self.marks.sums):
+                np.add.at(sums, cells, self._return[marked] ** power)
+            self._begin(ended)
+        return dataclasses.replace(step, final=final, next=self._as_told(step.next))
+
+    def progress(self) -> dict[str, Any]:
+        """What a resume keeps even where the games cannot be restored: `saved`, above."""
+        return {"sums": self.marks.sums, "step": self._step}
+
+    def state_dict(self) -> dict[str, Any] | None:
+        inner = self.env.state_dict()
+        return inner and {"env": inner, "episodes": [self._return, self._kind, self._told]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.env.load_state_dict(state["env"])
+        self._return[:], self._kind[:], self._told[:] = state["episodes"]
+
+    def _begin(self, rows: Array) -> None:
+        share, self._return[rows] = self._step / self._steps, 0
+        self._kind[rows] = UNTRAINED if share < OPENING_SHARE else UNMARKED
+        if share >= 1 - EXAM_SHARE:
+            is_misled = (torch.rand(len(rows)) < 1 / 3).numpy()
+            self._kind[rows] = np.where(is_misled, MISINFORMED, INFORMED)
+            self._told[rows] = torch.randint(self.spec.pool_size, (len(rows),)).numpy()
+
+    def _as_told(self, seen: Observation) -> Observation:
+        is_misled = self._kind == MISINFORMED
+        if not is_misled.any():
+            return seen
+        told = np.where(is_misled, self._told, seen.peer_id.cpu().numpy())
+        return dataclasses.replace(seen, peer_id=torch.as_tensor(told, device=seen.obs.device))

@@ -1,0 +1,71 @@
+"""The student's imitation of its teachers, as far as it can know what they know."""
+
+import torch
+from torch import Tensor
+
+from environment import EnvSpec, Observation
+from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.objectives.classification import Classification
+from learning.config import Config
+from learning.model.policy import Pass
+from learning.storage.context import HistorySettings, Places
+from learning.storage.rollout import RolloutStorage
+from learning.teachers.settings import TeacherSettings
+
+
+@OBJECTIVES.register("imitation")
+class Imitation(Objective):
+    """−gate × log π(a | o, z), with a drawn from the peer's teacher. See docs/rapport.md."""
+
+    Settings = TeacherSettings
+    settings: TeacherSettings
+    reads = frozenset({"latent"})
+
+    @classmethod
+    def is_wanted(cls, config: Config, spec: EnvSpec) -> bool:
+        settings = config[TeacherSettings]
+        return bool(settings.teacher_steps and settings.imitation_coef)
+
+    def look(self, seen: Observation) -> None:
+        self._seen = seen
+
+    def steer(self, decision: Pass, action: Tensor, record: dict[str, Tensor]) -> Tensor:
+        if self._weight:
+            record["plain_obs"] = self._seen.obs  # Each teacher has a normaliser of its own.
+        return action
+
+    def before_update(self, rollout: RolloutStorage) -> None:
+        if not self._weight:
+            return
+        assert self.setup.teachers
+        flat = rollout.flat()
+        fields = {name: flat[name] for name in ("peer_id", "policy_id", "mask") if name in flat}
+        fields["obs"] = flat["plain_obs"]
+        advised, has_teacher = self.setup.teachers.advise(fields, flat["action"])
+        gate = has_teacher * (self._gate(flat) if self.settings.imitation_gate else 1.0)
+        rollout["teacher_action"] = advised.unflatten(0, rollout.shape)
+        rollout["imitation_gate"] = gate.view(rollout.shape)
+        self.setup.tally.add("policy/imitation_gate", gate.mean())
+
+    def loss(self, out: Pass) -> Tensor | None:
+        if not self._weight:
+            return None
+        log_prob = out.distribution.log_prob(out.batch["teacher_action"])
+        loss = -out.batch.mean(out.batch["imitation_gate"] * log_prob)
+        self.setup.tally.add("loss/imitation", loss)
+        return self._weight * loss
+
+    def _gate(self, flat: dict[str, Tensor]) -> Tensor:
+        classification, teachers = self.setup.objectives["classification"], self.setup.teachers
+        assert isinstance(classification, Classification) and teachers
+        knowledge = classification.knowledge(flat["latent"], flat["labels"]).mean(1)
+        gate = (1 - teachers.reliance * (1 - knowledge)).square()
+        if self.setup.config[HistorySettings].history_size == 1:
+            return gate
+        # A teacher never needs to find anything out, and would talk the student out of it.
+        at = Places(*flat["place"].cpu().numpy().T)
+        return gate * torch.as_tensor(at.episode > at.first, device=gate.device)
+
+    @property
+    def _weight(self) -> float:
+        return self.setup.ramp(self.settings.imitation_decay_steps, self.settings.imitation_coef, 0)

@@ -1,0 +1,89 @@
+"""How long teachers train, how much they are imitated, and the settings of their own runs."""
+
+import math
+from typing import Any
+
+from environment import WRAPPERS, EnvSpec, GameSettings
+from environment.common.errors import UserError
+from environment.common.settings import Count, Duration, Weight, steps_of
+from learning.algo.objectives.classification import ClassificationSettings
+from learning.algo.objectives.desire import DesireSettings
+from learning.algo.objectives.reward_terms import RewardTermSettings
+from learning.algo.optimiser import OptimiserSettings
+from learning.algo.ppo import PPOSettings
+from learning.collector import RolloutSettings
+from learning.config import CheckedSettings, Config
+from learning.model.costs import CostSettings
+from learning.model.distributions import ActionSettings
+from learning.model.encoders import reads_history
+from learning.run_settings import RunSettings
+
+ROLLOUT_STEPS = 40
+"""A teacher has no periods to keep whole, and learns sooner from short rollouts."""
+ENTROPY_FACTOR = 1.5
+"""A teacher must explore for the student too."""
+_INHERITED = (
+    *("env_name", "threads", "cuda", "cuda_deterministic", "num_processes", "gamma"),
+    *("history_size", "normalize_obs", "obs_clip", "normalize_reward", "reward_scale"),
+    *("hidden_dims", "hidden_channels", "kernel_sizes", "strides", "paddings"),
+)
+
+
+class TeacherSettings(CheckedSettings):
+    """Learned teachers (the rapport method)"""
+
+    teacher_steps: Duration = 0
+    """At most this much of --num-env-steps first trains teachers, which are told who the peer is.
+    The student gets the rest, and its schedules count only its own steps."""
+    max_teachers: Count = 4
+    """While some peers are served much worse than others, a fresh teacher is trained for them.
+    The first teacher gets twice the steps of each later one."""
+    imitation_coef: Weight = 1.0
+    """Weight of the student's cross-entropy against its peer's teacher."""
+    imitation_decay_steps: Duration = "60%"
+    """That weight falls linearly to zero over this many steps."""
+    imitation_gate: bool = True
+    """Imitate only as far as the student knows the peer, and never in a period's first episode."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        run = config[RunSettings]
+        if spec.pool_size == 1 or spec.learning_seats:
+            self.needs("several training peers")
+        if run.algo != "ppo" or config[CostSettings].costs:
+            self.needs("--algo ppo, without --costs")
+        if not (reads_history(config) and config[ClassificationSettings].auxiliary_policy_cls_coef):
+            self.needs("an encoder that reads the history, and --auxiliary-policy-cls-coef")
+        if not self.teacher_steps:
+            self.needs("--teacher-steps")
+        if not self.imitation_coef:
+            self.needs("--imitation-coef", "imitation_decay_steps", "imitation_gate")
+        if steps_of(self.teacher_steps, run.num_env_steps) >= run.num_env_steps:
+            raise UserError("--teacher-steps leaves none of --num-env-steps to the student.")
+
+
+def teacher_values(student: Config, seed: int, steps: int) -> dict[str, Any]:
+    """A teacher's settings: the student's game, rewards, widths and optimiser, with the peer's
+    identity in place of a history."""
+    groups = (GameSettings, OptimiserSettings, PPOSettings, ActionSettings)
+    rewards = (DesireSettings, RewardTermSettings)
+    wrappers = (wrapper.Settings for wrapper in WRAPPERS.values())
+    values = {name: value for name, value in student.to_dict().items() if name in _INHERITED}
+    for group in (*groups, *rewards, *wrappers):
+        values |= student[group].model_dump()
+    ppo, student_steps = student[PPOSettings], student[RolloutSettings].num_steps
+    num_steps = min(student_steps, ROLLOUT_STEPS)
+    return values | {
+        "seed": seed,
+        "num_env_steps": steps,
+        "latent_training": True,
+        "e2e_obj": True,
+        "use_latent_critic": True,
+        "identity_encoder": True,
+        "act_func": "tanh",
+        "num_steps": num_steps,
+        "num_mini_batch": math.ceil(ppo.num_mini_batch * num_steps / student_steps),
+        "lr_decay_steps": None,
+        "entropy_coef": ENTROPY_FACTOR * ppo.entropy_coef,
+        "ent_coef_final": ENTROPY_FACTOR * ppo.ent_coef_final,
+        "ent_coef_decay_steps": ppo.ent_coef_decay_steps and steps,
+    }

@@ -1,0 +1,116 @@
+"""Training one teacher after another, each through the ordinary `Trainer`."""
+
+from typing import TYPE_CHECKING, Any
+
+from environment import BatchedEnv
+from environment.common.arrays import Array, Rows, child_seed
+from environment.common.settings import steps_of
+from learning.algo.setup import Setup
+from learning.collector import RolloutSettings
+from learning.configuration import restore_config
+from learning.teachers.exam import Exam, Marks
+from learning.teachers.roster import Roster
+from learning.teachers.settings import ROLLOUT_STEPS, TeacherSettings, teacher_values
+from learning.trained import Trained
+
+if TYPE_CHECKING:
+    from learning.trainer import Trainer
+
+_SEED_PURPOSE = 7
+
+
+class TeacherStage:
+    """Fills `setup.teachers`, within the first `--teacher-steps` of the student's run."""
+
+    def __init__(
+        self, setup: Setup, trainer_class: type["Trainer"], saved: dict[str, Any] | None
+    ) -> None:
+        self._setup, self._trainer_class = setup, trainer_class
+        self.roster = setup.teachers = Roster(setup.spec.pool_size)
+        self.step: int = saved["step"] if saved else 0
+        """The environment steps that teachers have taken."""
+        self._plan: list[int] = saved["plan"] if saved else _plan(setup)
+        """The steps of each teacher that has yet to finish."""
+        self._trainer: Trainer | None = None
+        self._exam: Exam | None = None
+        for policy, sums in saved["finished"] if saved else ():
+            trained = Trained.from_state(policy, "The checkpoint").to(setup.policy.device)
+            self.roster.add(trained.policy, Marks(sums))
+        self._unfinished = saved and saved["unfinished"]
+
+    @property
+    def is_over(self) -> bool:
+        return not self._plan
+
+    @property
+    def planned_steps(self) -> int:
+        """The most that `step` can come to."""
+        return self.step + sum(self._plan) - (self._trainer.step if self._trainer else 0)
+
+    def restore(self) -> None:
+        """Reopen the teacher that was training. It draws from torch's random numbers."""
+        if self._unfinished:
+            self._open(**self._unfinished)
+            self._unfinished = None
+
+    def update(self) -> None:
+        trainer, tally = self._trainer or self._open(), self._setup.tally
+        trainer.update()
+        self.step += trainer.rollout_size
+        for name, value in trainer.setup.tally.take().items():
+            tally.add(f"teacher/{name.removeprefix('train/')}", value)
+        if trainer.step < self._plan[0]:
+            return
+        assert self._exam
+        self.roster.add(trainer.policy.requires_grad_(False), self._exam.marks)
+        self._plan = self._plan[1:] if len(self.roster.unserved) else []
+        self.close()
+        for name, value in self.roster.figures().items():
+            tally.add(name, value)
+
+    def state_dict(self) -> dict[str, Any]:
+        unfinished = None
+        if self._trainer and self._exam:
+            unfinished = {"trainer": self._trainer.state_dict(), "exam": self._exam.progress()}
+        finished = [
+            [Trained(policy, None, [], 0).state_dict(), marks.sums]
+            for policy, marks in zip(self.roster.policies, self.roster.marks, strict=True)
+        ]
+        return {
+            "step": self.step,
+            "plan": self._plan,
+            "finished": finished,
+            "unfinished": unfinished,
+        }
+
+    def close(self) -> None:
+        if self._trainer:
+            self._trainer.close()
+        self._trainer = self._exam = None
+
+    def _open(
+        self, trainer: dict[str, Any] | None = None, exam: dict[str, Any] | None = None
+    ) -> "Trainer":
+        setup, steps, peers = self._setup, self._plan[0], self.roster.unserved
+        seed = child_seed(setup.seed, _SEED_PURPOSE, len(self.roster.policies))
+
+        def match(rows: Rows, peer_id: Array, episode: Array) -> Array:
+            return peers[rows % len(peers)]
+
+        def examine(env: BatchedEnv) -> Exam:
+            self._exam = Exam(env, steps, exam)
+            return self._exam
+
+        config = restore_config(teacher_values(setup.config, seed, steps))
+        self._trainer = self._trainer_class(config, trainer, matchmaker=match, wrap=examine)
+        return self._trainer
+
+
+def _plan(setup: Setup) -> list[int]:
+    """Whole rollouts for each teacher. A run too short for one has no teachers."""
+    settings = setup.config[TeacherSettings]
+    rollout = setup.num_rows * min(setup.config[RolloutSettings].num_steps, ROLLOUT_STEPS)
+    rollouts = steps_of(settings.teacher_steps, setup.total_steps) // rollout
+    later = rollouts // (settings.max_teachers + 1)
+    laters = [later] * (settings.max_teachers - 1 if later else 0)
+    return [rollout * count for count in (rollouts - sum(laters), *laters) if count]
