@@ -7,7 +7,7 @@ from evaluation import analyses  # noqa: F401 (they register themselves)
 from evaluation.analysis import ANALYSES, Analysis
 from evaluation.online import online_test
 from evaluation.periods import Contestant
-from evaluation.results import Estimate, Latents, Result, Score
+from evaluation.results import Estimate, HistoryEmptied, Latents, Result, Score
 from evaluation.settings import OnlineSettings
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Analysis",
     "Contestant",
     "Estimate",
+    "HistoryEmptied",
     "Latents",
     "OnlineSettings",
     "Result",

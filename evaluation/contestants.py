@@ -48,6 +48,9 @@ class TrainedAgent(Contestant):
             guesses = torch.stack([seat.argmax(1) for seat in seats], 1)
             accuracy = (guesses == labels).sum(1) / (labels >= 0).sum(1)
             self.sheet.write("accuracy", ended, accuracy.cpu().numpy())
+        self._between_episodes(ended)
+
+    def _between_episodes(self, ended: Rows) -> None:
         if ratio := self.plan.settings.reward_drop_ratio:
             self.sheet.write("resets", ended, self._forget_after_drops(ended, ratio))
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from environment import UserError
-from evaluation.results import PRIVILEGED, Result, Score
+from evaluation.results import Result, Score
 from learning.checkpoint import write_atomically
 
 _COLUMNS = "run,env_name,pool,player,peer,peer_name,episode,measure,mean,low,high"
@@ -41,8 +41,7 @@ def write_json(result: Result, path: Path) -> None:
 def write_csv(result: Result, path: Path, run_name: str) -> None:
     """One line for each mean. An empty `peer` or `episode` stands for all of them."""
     lines: list[Iterable[Any]] = [_COLUMNS.split(",")]
-    agent = f"agent ({PRIVILEGED})" if result.is_privileged else "agent"
-    for player, scores in {agent: result.scores, **result.references}.items():
+    for player, scores in result.players():
         for measure, score in scores.items():
             for peer, episode, numbers in _entries(result, score):
                 if not math.isnan(numbers[0]):

@@ -1,7 +1,9 @@
 """The online test: frozen weights, an empty history, and one period after another."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,11 +14,21 @@ from environment.common.arrays import Array, child_seed
 from environment.common.global_random import seeded
 from evaluation.analysis import ANALYSES, Analysis
 from evaluation.contestants import RandomPlayer, TrainedAgent
+from evaluation.emptied import EmptiedAgent, remembers_across_episodes
 from evaluation.periods import Contestant, MakeContestant, Sheet, play
 from evaluation.plan import Plan, make_plan
-from evaluation.results import Latents, Result, Score
+from evaluation.results import (
+    HEADLINES,
+    Estimate,
+    HistoryEmptied,
+    Latents,
+    Result,
+    Score,
+    headline_of,
+)
 from evaluation.settings import OnlineSettings
-from evaluation.statistics import RESAMPLES, Bootstrap
+from evaluation.statistics import RESAMPLES, Bootstrap, paired_difference
+from evaluation.verdict import judge
 from learning.trained import Trained
 
 MOST_LATENT_NUMBERS = 4_000_000
@@ -38,15 +50,17 @@ def online_test(
     """Score an agent in `task`, by default the one that it was trained in.
 
     It plays on the policy's device, and leaves the global random generators as they were. Without
-    `intervals`, each estimate's `low` and `high` are its mean.
+    `intervals`, each estimate's `low` and `high` are its mean, and there is no verdict on history.
     """
     settings = settings or OnlineSettings()
     plan = make_plan(trained, settings, task or trained.task())
-    analysis = ANALYSES.get(plan.task.name, Analysis)(plan)
+    make_analysis = ANALYSES.get(plan.task.name, Analysis)
+    analysis = make_analysis(plan)
     references: dict[str, MakeContestant] = {}
     if settings.references:
         references = {"random": RandomPlayer, **analysis.references()}
-    contest = _Contest(plan, 1 + len(references), intervals, progress)
+    has_ablation = settings.references and remembers_across_episodes(trained.policy, plan)
+    contest = _Contest(plan, 1 + has_ablation + len(references), intervals, progress)
     kept = _LatentKeeper(plan, trained.policy.latent_size)
 
     def agent(plan: Plan, sheet: Sheet) -> Contestant:
@@ -54,8 +68,12 @@ def online_test(
         kept.add(player.latents, sheet.schedule)
         return player
 
-    scores = contest.score("the agent", agent)
-    reference_scores = {name: contest.score(name, make) for name, make in references.items()}
+    own, emptied = contest.score("the agent", agent), None
+    if has_ablation:
+        # An analysis may keep state about its player, so this one gets its own.
+        make = partial(EmptiedAgent, trained=trained, analysis=make_analysis(plan), latent_rows=0)
+        emptied = contest.ablate(own, make)
+    reference_scores = {name: contest.score(name, make).scores for name, make in references.items()}
     return Result(
         env_name=plan.task.name,
         step=trained.step,
@@ -65,10 +83,11 @@ def online_test(
         peers={peer: plan.pool[peer].name for peer in plan.peers.tolist()},
         episodes=plan.episodes,
         repeats=plan.repeats,
-        scores=scores,
+        scores=own.scores,
         references=reference_scores,
         latents=kept.latents(),
         notes=(*plan.notes, *contest.notes),
+        history_emptied=emptied,
     )
 
 
@@ -82,6 +101,13 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(played - bar.n)
 
         yield show
+
+
+@dataclass(frozen=True)
+class _Played:
+    scores: dict[str, Score]
+    by_period: dict[str, Array]
+    """[repeats, peer sets]: each period's mean, for the measures that can be the headline."""
 
 
 class _Contest:
@@ -99,16 +125,30 @@ class _Contest:
         self._played, self._total = 0, contestants * plan.periods
         self.notes: list[str] = []
 
-    def score(self, name: str, make: MakeContestant) -> dict[str, Score]:
+    def ablate(self, agent: _Played, make: MakeContestant) -> HistoryEmptied:
+        """Score the agent's emptied self, and compare the two period by period."""
+        # A game may report success only when there is one, and this player may have none.
+        emptied = self.score("the agent with its history emptied", make, keep=agent.scores)
+        measure = headline_of(agent.scores)
+        difference = paired_difference(agent.by_period[measure] - emptied.by_period[measure])
+        if self._resamples and self._plan.repeats > 1 and not np.isnan(difference.mean):
+            return HistoryEmptied(emptied.scores, difference, judge(difference))
+        return HistoryEmptied(emptied.scores, Estimate(*[difference.mean] * 3), None)
+
+    def score(self, name: str, make: MakeContestant, keep: Collection[str] = ()) -> _Played:
+        """The measures in `keep` are given even if the game never sent their signal."""
         plan, seed = self._plan, self._plan.settings.seed
         peers, signals, was_cut = len(plan.peers), set(), False
         bootstrap = Bootstrap(peers, plan.repeats, child_seed(seed, _RESAMPLING), self._resamples)
+        by_period = {measure: np.full(plan.periods, np.nan) for measure in HEADLINES}
         for start in range(0, plan.periods, plan.block_size):
             first = np.arange(start, min(start + plan.block_size, plan.periods)) % peers
             sheet = Sheet(plan.schedule(first, child_seed(seed, _SCHEDULE, start)))
             with torch.no_grad(), seeded(child_seed(seed, _ACTIONS, start)):
                 play(make(plan, sheet), child_seed(seed, _GAMES, start))
             bootstrap.add(first, sheet.measures)
+            for measure in by_period.keys() & sheet.measures.keys():
+                by_period[measure][start : start + sheet.rows] = _row_means(sheet.measures[measure])
             signals |= sheet.signals_seen
             was_cut |= sheet.was_cut
             self._played += sheet.rows
@@ -118,9 +158,18 @@ class _Contest:
             self.notes.append(f"Episodes of {name} were cut off: see --max-episode-steps.")
         scores = bootstrap.scores()
         for measure, signal in (("success", "success"), ("visits", "key_point")):
-            if signal not in signals:
+            if signal not in signals and measure not in keep:
                 del scores[measure]
-        return {measure: scores[measure] for measure in _ORDER if measure in scores} | scores
+        return _Played(
+            {measure: scores[measure] for measure in _ORDER if measure in scores} | scores,
+            {measure: means.reshape(-1, peers) for measure, means in by_period.items()},
+        )
+
+
+def _row_means(values: Array) -> Array:
+    """NaN stands for no value: a game's own analysis need not measure every episode."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(values, 1) / (~np.isnan(values)).sum(1))
 
 
 class _LatentKeeper:

@@ -4,12 +4,17 @@ import dataclasses
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from environment.common.arrays import Array
 from evaluation.settings import OnlineSettings
 
 PRIVILEGED = "privileged history"
+EMPTIED = "history emptied"
+HEADLINES = ("success", "expected_return", "return")
+"""A game's main measure is the first of these that it has."""
+
+Verdict = Literal["helps", "hurts", "unclear"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,10 @@ Scores = Mapping[str, Score]
 `expected_return`, `visits`, `accuracy` and `resets`."""
 
 
+def headline_of(scores: Scores) -> str:
+    return next(name for name in HEADLINES if name in scores)
+
+
 @dataclass(frozen=True)
 class Latents:
     """z at the last decision of each episode, in the first periods against each peer set."""
@@ -48,6 +57,17 @@ class Latents:
     """[periods, episodes, latent size] float32."""
     peer: Array
     """[periods, episodes]: who was played, as an index into the whole pool."""
+
+
+@dataclass(frozen=True)
+class HistoryEmptied:
+    """The agent in the same periods, with all that it remembers cleared at each episode."""
+
+    scores: Scores
+    difference: Estimate
+    """In the headline measure: the agent's own score less this one, paired by period."""
+    verdict: Verdict | None
+    """What history does for the agent. None where the difference has no interval."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +88,20 @@ class Result:
     latents: Latents | None = None
     notes: tuple[str, ...] = ()
     """What a reader of the scores should know."""
+    history_emptied: HistoryEmptied | None = None
+    """None without references, or with nothing to forget. It is kept out of `references`, which
+    are the same for every agent that meets these peers."""
 
     @property
     def headline(self) -> str:
         """The measure that says best how well the agent does in this game."""
-        return next(
-            name for name in ("success", "expected_return", "return") if name in self.scores
-        )
+        return headline_of(self.scores)
+
+    def players(self) -> list[tuple[str, Scores]]:
+        """Everyone who was scored, under the name that a table gives them. The agent is first."""
+        mark = f" ({PRIVILEGED})" if self.is_privileged else ""
+        emptied = [(EMPTIED + mark, self.history_emptied.scores)] if self.history_emptied else []
+        return [(f"agent{mark}", self.scores), *emptied, *self.references.items()]
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data for JSON, without the latents."""
@@ -88,9 +115,16 @@ class Result:
             "headline": self.headline,
             **self._plain(self.scores, with_tables=True),
             "references": {name: self._plain(each) for name, each in self.references.items()},
+            "history_emptied": self._plain_emptied(),
             "settings": self.settings.model_dump(mode="json"),
             "notes": list(self.notes),
         }
+
+    def _plain_emptied(self) -> dict[str, Any] | None:
+        if not (emptied := self.history_emptied):
+            return None
+        comparison = {"difference": emptied.difference.to_dict(), "verdict": emptied.verdict}
+        return self._plain(emptied.scores) | comparison
 
     def _plain(self, scores: Scores, with_tables: bool = False) -> dict[str, Any]:
         def estimates(pick: Callable[..., Estimate], *at: int) -> dict[str, Any]:

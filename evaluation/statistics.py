@@ -1,4 +1,4 @@
-"""Bootstrap intervals: over periods that arrive in blocks and are not kept, and over runs."""
+"""95% intervals: over periods that arrive in blocks, of a paired difference, and over runs."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -79,6 +79,28 @@ class _Totals:
                 per_peer=_estimates(self._per_peer),
                 table=self._table[0] / self._table[1],
             )
+
+
+def paired_difference(differences: Array) -> Estimate:
+    """Student's t interval, stratified by peer set, from [repeats, peer sets] paired differences.
+
+    A verdict rests on it, and with few periods a bootstrap's percentiles exclude zero too often.
+    """
+    (repeats, peers), mean = differences.shape, float(differences.mean())
+    if repeats == 1 or not (variances := differences.var(0, ddof=1)).any():
+        return Estimate(mean, mean, mean)
+    # Welch-Satterthwaite, since the peer sets' variances differ.
+    degrees = (repeats - 1) / np.square(variances / variances.sum()).sum()
+    margin = _t_critical(degrees) * float(np.sqrt(variances.sum() / repeats)) / peers
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def _t_critical(degrees: float) -> float:
+    """The 97.5% quantile. With t = √degrees · tan θ, the density of θ is cos θ ^ (degrees - 1)."""
+    degrees = min(degrees, 10_000)  # Beyond this it is the normal's, and the grid too coarse.
+    angles = np.linspace(0, np.pi / 2, 20_001)
+    mass = np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (degrees - 1))
+    return float(np.sqrt(degrees) * np.tan(np.interp(0.95, mass / mass[-1], angles[1:])))
 
 
 def mean_over_runs(strata: Strata) -> Estimate:

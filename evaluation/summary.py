@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evaluation.results import PRIVILEGED, Estimate, Result, Scores
+from evaluation.results import PRIVILEGED, Estimate, Result
 from evaluation.text import aligned, counted, with_notes
+from evaluation.verdict import sentence
 
 MOST_EPISODE_LINES = 10
 POOL_TITLES = {"eval": "held-out", "validation": "validation", "train": "training"}
@@ -36,17 +37,19 @@ def summarise(result: Result, by_peer: bool = True) -> str:
             for at, (peer, title) in enumerate(result.peers.items())
         ]
         tables.append(_table("peer set", lines, result))
-    players: dict[str, Scores] = {f"agent{mark}": scores, **result.references}
     shown = [name for name in ("return", "success", "expected_return") if name in scores]
     lines = [
         (player, {name: own[name].overall for name in shown if name in own})
-        for player, own in players.items()
+        for player, own in result.players()
     ]
     tables.append(_table("overall", lines, result))
     if len(tables) == 1 and (others := [name for name in scores if name not in shown]):
         lines = [(_title(name), {"agent": scores[name].overall}) for name in others]
         tables.append(_table("measure", lines, result))
-    return with_notes([heading, *tables], result.notes)
+    paragraphs = [heading, *tables]
+    if (emptied := result.history_emptied) and not math.isnan(emptied.difference.mean):
+        paragraphs.append(sentence(emptied.verdict, emptied.difference, result.headline))
+    return with_notes(paragraphs, result.notes)
 
 
 def _episodes_to_show(result: Result) -> Sequence[int]:

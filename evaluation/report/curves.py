@@ -14,9 +14,11 @@ from evaluation.render.scene import INK, MUTED
 from evaluation.report.plotting import Chart, clip, finish, new_axes
 from evaluation.report.runs import ReportedRun
 from evaluation.report.scores import MEASURES, SHARES, PlayerScores
+from evaluation.results import EMPTIED
 
 _MOST_POINTS, _MOST_MARKERS = 200, 25
 _DASHES = ((0, (1, 1.6)), (0, (4, 2)), (0, (5, 1.5, 1, 1.5)), (0, (2, 1)), (0, (9, 2)))
+_EMPTIED_DASHES = (0, (6, 1.5, 1, 1.5, 1, 1.5))
 _REFERENCE_COLOURS = (MUTED, "#8a5a44", "#3f7d76", "#75569b", INK)
 _LOGGED = (
     ("return", "train/return", "validation/return"),
@@ -88,6 +90,7 @@ def adaptation_curves(runs: Sequence[ReportedRun]) -> list[Chart]:
                 axes.fill_between(episode, low, high, color=run.colour, alpha=0.18, lw=0)
                 (line,) = axes.plot(episode, mean, color=run.colour, marker=marker, ms=4, zorder=3)
                 legend.append((line, run.label))
+        legend += _draw_emptied(axes, runs, measure)
         styles = cycle(zip(_DASHES, _REFERENCE_COLOURS, strict=True))
         for (name, player), (dashes, colour) in zip(
             runs[0].scores.references.items(), styles, strict=False
@@ -100,6 +103,24 @@ def adaptation_curves(runs: Sequence[ReportedRun]) -> list[Chart]:
         _scale(axes, measure)
         charts.append(finish(axes, f"{MEASURES[measure]} by episode", legend))
     return charts
+
+
+def _draw_emptied(
+    axes: Axes, runs: Sequence[ReportedRun], measure: str
+) -> list[tuple[Artist, str]]:
+    """A line in each run's own colour. They share one legend entry, which is returned."""
+    colours = []
+    for run in runs:
+        if (emptied := run.scores.history_emptied) and measure in emptied.estimates:
+            episode, mean, _, _ = by_episode(emptied, measure)
+            axes.plot(episode, mean, color=run.colour, lw=1.3, linestyle=_EMPTIED_DASHES)
+            colours.append(run.colour)
+    if not colours:
+        return []
+    colour, label = (
+        (colours[0], EMPTIED) if len(runs) == 1 else (INK, f"{EMPTIED}, in run's colour")
+    )
+    return [(Line2D([], [], color=colour, lw=1.3, linestyle=_EMPTIED_DASHES), label)]
 
 
 def by_episode(player: PlayerScores, measure: str) -> Array:

@@ -7,7 +7,7 @@ import pydantic
 
 from environment import Task
 from evaluation.online import online_test
-from evaluation.results import Estimate
+from evaluation.results import Estimate, Verdict
 from evaluation.settings import OnlineSettings
 from learning.trained import Trained
 
@@ -45,6 +45,11 @@ class PlayerScores(Measured):
     per_episode: list[Measured]
 
 
+class EmptiedScores(PlayerScores):
+    difference: Estimate | None
+    verdict: Verdict | None
+
+
 class RunScores(PlayerScores):
     step: int
     pool: str
@@ -53,6 +58,8 @@ class RunScores(PlayerScores):
     headline: str
     per_peer: list[PeerScores]
     references: dict[str, PlayerScores]
+    history_emptied: EmptiedScores | None = None
+    """Older files lack it."""
     settings: OnlineSettings
     notes: list[str]
 

@@ -1,4 +1,4 @@
-"""The report's table: each run, and after them the reference players that met the same peers."""
+"""The report's table: each run above its emptied self, then the references that met its peers."""
 
 import math
 from collections.abc import Sequence
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from evaluation.report.runs import ReportedRun
 from evaluation.report.scores import MEASURES, SHARES, PlayerScores
-from evaluation.results import Estimate
+from evaluation.results import EMPTIED, Estimate
 from evaluation.text import counted
+from evaluation.verdict import sentence
 
 Cell = tuple[str, str]
 """A mean and its interval."""
@@ -19,6 +20,8 @@ class Row:
     cells: list[Cell]
     run: ReportedRun | None = None
     """None for a reference player."""
+    is_emptied: bool = False
+    """Whether it is `run`'s agent with its history emptied at each episode."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Group:
 
     conditions: str
     rows: list[Row]
+    verdicts: list[tuple[ReportedRun, str]]
+    """Whether history helps, for each run that was tested without it."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +60,17 @@ def summarise(runs: Sequence[ReportedRun]) -> Summary:
     groups = []
     for conditions in dict.fromkeys(run.conditions for run in runs):
         alike = [run for run in runs if run.conditions == conditions]
-        rows = [Row(run.name, cells(run.scores), run) for run in alike]
+        rows, verdicts = [], []
+        for run in alike:
+            rows.append(Row(run.name, cells(run.scores), run))
+            if emptied := run.scores.history_emptied:
+                rows.append(Row(EMPTIED, cells(emptied), run, is_emptied=True))
+            if emptied and emptied.difference:
+                measure = run.scores.headline
+                text = sentence(emptied.verdict, emptied.difference, measure, measure in SHARES)
+                verdicts.append((run, text.replace("-", "−")))
         rows += [Row(name, cells(each)) for name, each in alike[0].scores.references.items()]
-        groups.append(Group(_describe(alike), rows))
+        groups.append(Group(_describe(alike), rows, verdicts))
     return Summary(columns, groups)
 
 

@@ -49,8 +49,8 @@ def test_text_has_episodes_peers_and_references(run, folder):
     lines = [line.split() for line in run(folder).splitlines()]
     assert ["1", "0.333", "0.333", "0.333"] in lines
     assert ["2", "keeps", "2", "0.750", "0.750", "0.750"] in lines
-    assert [line[0] for line in lines[-4:-2]] == ["agent", "random"]
-    assert len(run(folder, "--episodes", "100").splitlines()) < 25
+    assert [line[0] for line in lines[-7:-4]] == ["agent", "history", "random"]
+    assert len(run(folder, "--episodes", "100").splitlines()) < 28
 
 
 @pytest.mark.parametrize(("name", "shown"), [("<b>=x", "<b>=x"), ("=x", "'=x"), ('-a,"', "'-a,\"")])

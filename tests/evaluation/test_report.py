@@ -48,7 +48,7 @@ def test_the_table_and_curves_hold_the_known_scores(folder):
     summary = summarise(runs)
     (group,) = summary.groups
     assert group.conditions == "2 periods of 4 episodes against each of 3 evaluation peer sets"
-    assert [row.name for row in group.rows] == ["voter", "random"]
+    assert [row.name for row in group.rows] == ["voter", "history emptied", "random"]
     assert summary.columns[:3] == [
         f"Success rate{end}" for end in ("", ", first episode", ", last episode")
     ]
@@ -140,7 +140,7 @@ def test_runs_share_axes_and_a_privileged_one_is_always_marked(folder, tmp_path)
 def test_runs_under_other_conditions_get_their_own_references(folder, tmp_path):
     runs = load_runs([folder, run_folder(voter(history_size=2), tmp_path / "short")], 2)
     names = [[row.name for row in group.rows] for group in summarise(runs).groups]
-    assert names == [["voter", "random"], ["short", "random"]]
+    assert names == [[name, "history emptied", "random"] for name in ("voter", "short")]
 
 
 def test_runs_of_one_name_are_told_apart(tmp_path):

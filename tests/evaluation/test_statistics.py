@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from evaluation.statistics import Bootstrap
+from evaluation.statistics import Bootstrap, paired_difference
 
 
 def bootstrap(values, block=64, seed=0, **options):
@@ -64,3 +64,23 @@ def test_memory_does_not_grow_with_the_periods():
         return most
 
     assert peak(500) < 1.5 * peak(50)
+
+
+@pytest.mark.parametrize(
+    ("repeats", "t"), [(2, 12.7062), (5, 2.7764), (100, 1.9842), (10**5, 1.96)]
+)
+def test_a_paired_difference_has_students_interval(repeats, t):
+    values = np.random.default_rng(0).normal(size=repeats)
+    margin = t * values.std(ddof=1) / repeats**0.5
+    # A peer set that always gives the same difference adds to the mean alone.
+    found = paired_difference(np.stack([values, np.full(repeats, 8)], 1))
+    assert found.mean == pytest.approx((values.mean() + 8) / 2)
+    assert [found.mean - found.low, found.high - found.mean] == pytest.approx(
+        [margin / 2] * 2, 1e-3
+    )
+
+
+def test_few_periods_seldom_show_a_difference_that_is_not_there():
+    samples = np.random.default_rng(0).normal(size=(1000, 5, 3)) * [1, 2, 4]
+    wrong = [not each.low <= 0 <= each.high for each in map(paired_difference, samples)]
+    assert np.mean(wrong) == pytest.approx(0.05, abs=0.02)
