@@ -2,6 +2,7 @@
 
 from environment import (  # noqa: F401 (they register their games and wrappers)
     crane,
+    foraging,
     kuhn,
     legged,
     overcooked,
