@@ -5,7 +5,9 @@ Each case is a command line of train.py. Runs go to runs/scores, and finished on
 
 import argparse
 import json
+import shlex
 from pathlib import Path
+from typing import Any
 
 import train
 from learning.run_folder import read_metrics
@@ -35,13 +37,18 @@ CASES = {
 }
 
 
-def score(case: str, seed: int, root: Path) -> str:
-    folder = root / f"{case}-{seed}"
+def train_once(line: str, seed: int, folder: Path) -> Any:
+    """The final test's result, from the folder if that run has finished."""
     if not (folder / "evaluation.json").exists():
-        words = [*CASES[case].split(), "--seed", str(seed), "--run-dir", str(folder)]
+        words = [*shlex.split(line), "--seed", str(seed), "--run-dir", str(folder)]
         if status := train.main(words):
             raise SystemExit(status)
-    result, last = json.loads((folder / "evaluation.json").read_text()), read_metrics(folder)[-1]
+    return json.loads((folder / "evaluation.json").read_text())
+
+
+def score(case: str, seed: int, root: Path) -> str:
+    folder = root / f"{case}-{seed}"
+    result, last = train_once(CASES[case], seed, folder), read_metrics(folder)[-1]
     measure = result["headline"]
     agent, chance = result[measure], result["references"]["random"][measure]
     return (

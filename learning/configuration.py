@@ -9,15 +9,18 @@ from environment.common.errors import NoEffect, did_you_mean
 from environment.common.flags import title
 from environment.common.settings import flag, plain_types
 from environment.names import find_game
-from learning import recipes
+from learning import checkpoint, recipes
 from learning.algo.base import ALGORITHMS
 from learning.config import CheckedSettings, Config
 from learning.groups import IgnoredSettings, active_groups, all_groups
 from learning.memory import require_memory_to_launch
 from learning.mode import ModeSettings
+from learning.model.inputs import TokenSettings
 from learning.model.policy import check_networks
+from learning.monitor.progress import warn
 from learning.monitor.settings import TrackerSettings
 from learning.plugins import require_named_code, trust_named_code
+from learning.pretrained import PretrainedSettings
 from learning.run_settings import RunSettings
 
 ALIASES = {"use_proper_time_limits": "use_proper_time_limit"}
@@ -37,6 +40,33 @@ def configure(env_name: str | None = None, recipe: str | None = None, **flags: A
         flags["env_name"] = env_name
     if recipe is None and "algo" not in flags:
         recipe = "default" if str(flags.get("multi_agent", 1)) == "1" else "self_play"
+    if recipe != "default":
+        return _configure(recipe, flags)
+    try:
+        config = _configure(recipe, flags)
+    except UserError as error:
+        if former := _former_default(flags, str(error)):
+            return former
+        raise
+    source = config[RunSettings].init_from or config[PretrainedSettings].pretrained_encoder_dir
+    if source and config[TokenSettings].normalize_token_reward:
+        stored = checkpoint.read(checkpoint.locate(source)).get("config", {})
+        if not stored.get("normalize_token_reward"):
+            return _former_default(flags, f"{source} has other networks.") or config
+    return config
+
+
+def _former_default(flags: Mapping[str, Any], objection: str) -> Config | None:
+    """Command lines that were written before `rapport` was the default go on working."""
+    with contextlib.suppress(UserError):
+        if recipe := recipes.former_default(flags):
+            config = _configure(recipe, flags)
+            warn(f"--recipe {recipe} is used, since the default does not fit: {objection}")
+            return config
+    return None
+
+
+def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
     built_in, from_file = recipes.load(recipe, flags) if recipe else ({}, {})
     given = _spell_out(from_file, recipe) | _spell_out(flags, None)
     values = built_in | given

@@ -17,6 +17,7 @@ from learning.pretrained import OPPONENT_ID
 FOLDER = Path(__file__).parent
 _PATH_KEYS = ("env_config", "pool_file", "robot", "time_bounds")
 _MAX_DEPTH = 10
+_FORMER_DEFAULTS = {"Overcooked/default.yaml": "advised", "by_space/adaptive.yaml": "pace"}
 
 Values = dict[str, Any]
 
@@ -45,6 +46,12 @@ def names(env_name: str) -> dict[str, Path]:
     """The built-in recipes of an environment."""
     folders = [FOLDER / "shared", *(each for each in FOLDER.iterdir() if each.name == env_name)]
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
+
+
+def former_default(flags: Mapping[str, Any]) -> str | None:
+    """The recipe that `rapport` replaced as this environment's default, if it did."""
+    default = _find("default", flags)
+    return _FORMER_DEFAULTS.get(default.relative_to(FOLDER).as_posix())
 
 
 def _find(name: str, flags: Mapping[str, Any]) -> Path:

@@ -1,4 +1,4 @@
-extends: ../shared/pace.yaml
+extends: ../parts/pace.yaml
 has_rew_done: true
 policy_cls_warmup_steps: 0.3M
 # Paid at once for what a look or a trial reveals, so that the step that earned it gets the credit.

@@ -1,0 +1,48 @@
+"""How much of what adapting can gain the default gets: `python -m benchmarks.adaptation`.
+
+Each small game is trained with no flags but its own, at three scales of its reward.
+"""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from benchmarks.scores import train_once
+from benchmarks.small_games import catch, doors, passwords
+
+PERIOD, PAYOUTS = 5, (0.01, 1, 100)
+_POOL = shlex.quote(str(Path(passwords.__file__).with_suffix(".yaml")))
+GAMES = {
+    "doors": (doors, "--env-name Doors --payout {}"),
+    "catch": (catch, "--env-name Catch --payout {}"),
+    "passwords": (
+        passwords,
+        f"--env-name pettingzoo:{passwords.__name__}:Passwords --pool-file {_POOL} "
+        '--env-kwargs "payout: {}"',
+    ),
+}
+
+
+def table_row(name: str, seed: int, root: Path) -> str:
+    game, line = GAMES[name]
+
+    def mean_return(recipe: str, payout: float) -> float:
+        words = f"{line.format(payout)} --plugin {game.__name__} --recipe {recipe} --threads 1"
+        result = train_once(words, seed, root / f"{name}-{recipe}-{payout}-{seed}")
+        return float(result["return"]["mean"] / payout)
+
+    floor, best = mean_return("no_history", 1), game.best_return(PERIOD)
+    returns = [mean_return("default", payout) for payout in PAYOUTS]
+    cells = [f"{each:.3f} ({(each - floor) / (best - floor):.0%})" for each in returns]
+    return f"| `{name}` | {seed} | {floor:.3f} | {best:.3f} | {' | '.join(cells)} |"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--games", nargs="+", choices=GAMES, default=list(GAMES))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1])
+    parser.add_argument("--run-dir", type=Path, default=Path("runs/adaptation"))
+    asked = parser.parse_args()
+    rows = [table_row(name, seed, asked.run_dir) for name in asked.games for seed in asked.seeds]
+    print(f"\n| Game | Seed | `no_history` | Best | {' | '.join(f'× {x}' for x in PAYOUTS)} |")
+    print("|---" * 7 + "|", *rows, sep="\n")
