@@ -5,7 +5,7 @@ import pytest
 import torch
 from PIL import Image, ImageSequence
 
-from environment import Task
+from environment import GAMES, Task
 from environment.kuhn import rules
 from environment.overcooked.state import KINDS
 from evaluation.__main__ import main
@@ -39,8 +39,8 @@ def texts(scene):
     return [shape.text for shape in shapes if isinstance(shape, Text)]
 
 
-def game_and_painter(name):
-    task = Task(name)
+def game_and_painter(name, **options):
+    task = Task(name, GAMES[name].Settings.read(options))
     game = task.game_class(task.settings, 1, 0)
     game.reset(ROW)
     return game, PAINTERS[name](task, task.pools.eval[0])
@@ -166,6 +166,14 @@ def test_bodies_are_dimmed_unless_they_are_observed(ego, seen):
     assert sum(stamp.opacity == 1 for stamp in painter.board(game).stamps[-10:]) == 1 + seen
 
 
+def test_foods_and_foragers_show_their_levels_and_are_dimmed_unless_they_are_observed():
+    game, painter = game_and_painter("Foraging", ego_sight=1)
+    game.start_from(0, {"players": [(4, 4, 1), (0, 0, 2)], "foods": [(1, 1, 3), (5, 3, 4)]})
+    board = painter.board(game)
+    assert texts(board) == ["3", "4", "2", "1"]
+    assert [stamp.opacity == 1 for stamp in board.stamps[-4:]] == [False, True, False, True]
+
+
 def test_shapes_land_on_their_pixels():
     scene = Scene(10, 4)
     scene.add(Box(0, 0, 2, 2, "#000000"), 1, 1)
@@ -181,7 +189,7 @@ def test_numbers_and_names_are_kept_short():
     assert shorten("w" * 999, 45, 12) == "www…"
 
 
-@pytest.mark.parametrize("name", ["Overcooked", "KuhnPoker", "MPE"])
+@pytest.mark.parametrize("name", ["Overcooked", "KuhnPoker", "MPE", "Foraging"])
 def test_a_gif_shows_each_moment(name, tmp_path, capsys):
     trained = with_classifier(name, history_size=8)
     assert main(["render", saved(trained, tmp_path), "--max-steps", "3"]) == 0

@@ -1,3 +1,10 @@
 """The painters of the built-in games. Importing them registers them."""
 
-from evaluation.render.painters import crane, kuhn, legged, overcooked, predator_prey  # noqa: F401
+from evaluation.render.painters import (  # noqa: F401
+    crane,
+    foraging,
+    kuhn,
+    legged,
+    overcooked,
+    predator_prey,
+)
