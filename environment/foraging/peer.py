@@ -65,7 +65,11 @@ class Forager(Peer):
     def act(self, rows: Rows) -> Array:
         state, size = self.game.state, self.game.rules.size
         _choose_targets(state, size, self.traits, self.plan, self.variant, rows)
-        noise = self.traits.noise
+        return self.pursue(rows)
+
+    def pursue(self, rows: Rows) -> Array:
+        """The actions for the targets that are in the plan."""
+        state, size, noise = self.game.state, self.game.rules.size, self.traits.noise
         return _pursue(state, size, noise, self.plan, self.variant, self.streams, rows, self.seat)
 
     def reset(self, rows: Rows) -> None:

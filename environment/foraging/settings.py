@@ -24,8 +24,8 @@ class ForagingSettings(DrawnPoolSettings):
     max_player_level: int = pydantic.Field(2, ge=1, le=30)
     """Each player's level is drawn from 1 to this, which is at most 30."""
     coop: bool = True
-    """A food's level is the sum of the three lowest players' levels, so that nobody loads it
-    alone. Otherwise it is drawn from 1 to that sum."""
+    """A food's level is the sum of the three lowest players' levels, so that it needs teamwork.
+    Otherwise it is drawn from 1 to that sum."""
     solo_foods: bool = False
     """With --coop, one food for each player has just that player's level."""
     sight: Count | None = None
@@ -37,7 +37,7 @@ class ForagingSettings(DrawnPoolSettings):
     rule_set: Literal["lbforaging", "jumanji"] = "lbforaging"
     """Whose rules of foraging to follow. They differ in starts, moves and observations."""
     horizon: Count = 50
-    """Steps before an episode is truncated."""
+    """Steps that the players have to eat all food."""
     impatient_share: Share = 0.5
     """The probability that a drawn forager gives up a food if the ego does not head for it."""
     train_pool_size: PoolSize = 50

@@ -128,7 +128,7 @@ def _begin(rules: Rules, state: State, row: int) -> None:
     if rules.jumanji:
         return
     # Foods never move, so sorting them now keeps every observation in reading order.
-    for last in range(1, foods.shape[1]):
+    for last in range(1, np.count_nonzero(foods[row, :, LEVEL])):
         for food in range(last, 0, -1):
             dy = foods[row, food, Y] - foods[row, food - 1, Y]
             if dy * rules.size + foods[row, food, X] >= foods[row, food - 1, X]:

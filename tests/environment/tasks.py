@@ -5,7 +5,7 @@ import torch
 
 import environment
 
-GAME_NAMES = ["Overcooked", "KuhnPoker", "MPE"]
+GAME_NAMES = ["Overcooked", "KuhnPoker", "MPE", "Foraging"]
 ROW = np.zeros(1, np.int64)
 
 

@@ -13,6 +13,8 @@ SIMULTANEOUS = [
     ("Overcooked", {"env_config": "open", "obs_type": "grid"}),
     ("MPE", {}),
     ("MPE", {"shuffle_agents": True, "watch_tower": False}),
+    ("Foraging", {}),
+    ("Foraging", {"num_players": 3, "sight": 2, "rule_set": "jumanji"}),
 ]
 
 

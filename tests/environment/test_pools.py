@@ -53,7 +53,7 @@ def test_opponent_id_keeps_one_training_peer_set(name):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"opponent_id": 40}, "--opponent-id must be below"),
+        ({"opponent_id": 50}, "--opponent-id must be below"),
         ({"player_id": 1}, "--player-id must be 0"),
         ({"rule_based_opponents": 3}, "must equal --train-pool-size"),
         ({"train_pool_size": 0}, "--train-pool-size"),
