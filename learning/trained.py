@@ -53,7 +53,7 @@ class Trained:
                 policy.load_state_dict(state["policy"])
                 classifier = None
                 if state["classifier"]:
-                    classifier = Classifier(policy.latent_size, policy.spec.label_sizes)
+                    classifier = Classifier.for_policy(policy)
                     classifier.load_state_dict(state["classifier"])
                     classifier.requires_grad_(False)
                 steps = {"step": state["step"], "teacher_steps": state.get("teacher_steps", 0)}

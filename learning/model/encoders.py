@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from environment import EnvSpec, Settings, UserError
 from environment.common.registry import Registry
-from environment.common.settings import Count
+from environment.common.settings import Count, Positive
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.aggregation import AGGREGATIONS
@@ -38,6 +38,8 @@ class EncoderSettings(CheckedSettings):
     """The last activation of the tokens' layers comes after the aggregations."""
     identity_encoder: bool = False
     """The latent is the peer set's one-hot identity: an upper bound on the training pool."""
+    identity_scale: Positive = 1.0
+    """Multiplies that one-hot vector. The larger, the more the policy differs between peers."""
     emb_encoder: bool = False
     """The latent comes from a learned vector for each peer set: another upper bound."""
 
@@ -51,6 +53,8 @@ class EncoderSettings(CheckedSettings):
             self.needs("--latent-training")
         if self.identity_encoder and self.emb_encoder:
             raise UserError("Choose one of --identity-encoder and --emb-encoder.")
+        if not self.identity_encoder:
+            self.needs("--identity-encoder", "identity_scale")
         history = config[HistorySettings]
         if not history.use_history:
             self.needs("--use-history", "identity_encoder", "emb_encoder")
@@ -143,12 +147,12 @@ class TransformerEncoder(HistoryEncoder):
 
 
 class IdentityEncoder(Encoder):
-    def __init__(self, pool_size: int) -> None:
+    def __init__(self, pool_size: int, scale: float = 1.0) -> None:
         super().__init__()
-        self._pool_size = pool_size
+        self._pool_size, self._scale = pool_size, scale
 
     def forward(self, batch: Batch) -> Tensor:
-        return functional.one_hot(batch["peer_id"], self._pool_size).float()
+        return functional.one_hot(batch["peer_id"], self._pool_size).float() * self._scale
 
 
 class EmbeddingEncoder(Encoder):

@@ -20,6 +20,9 @@ class LatentSettings(CheckedSettings):
     """The size of z."""
     deterministic_latent: bool = False
     """z is the ReLU of the encoder's output."""
+    normalize_latent: bool = False
+    """With --deterministic-latent, z is that output centred and scaled to a length of 1. A
+    classifier otherwise inflates z until it drowns out the observation."""
     discrete_latent: bool = False
     """z is one-hot, drawn by straight-through Gumbel softmax."""
     quantize_latent: Count | None = None
@@ -34,6 +37,8 @@ class LatentSettings(CheckedSettings):
             self.needs("--no-identity-encoder")
         if self.discrete_latent or self.quantize_latent:
             self.needs("dropping --discrete-latent or --quantize-latent", "deterministic_latent")
+        if not self.deterministic_latent or self.latent_dim < 3:
+            self.needs("--deterministic-latent, and a --latent-dim above 2", "normalize_latent")
         if self.discrete_latent and self.quantize_latent:
             raise UserError("Choose one of --discrete-latent and --quantize-latent.")
         if not self.quantize_latent:
@@ -44,6 +49,8 @@ class Latent(nn.Module):
     """z is the encoder's output as it is."""
 
     is_random = False
+    readout_gain = 1.0
+    """What a linear head should multiply z by, to find entries of about unit size."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -64,6 +71,15 @@ class Latent(nn.Module):
 class Deterministic(Latent):
     def forward(self, x: Tensor, noise: Tensor | None) -> Tensor:
         return x.relu()
+
+
+class Normalised(Latent):
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        self.readout_gain = math.sqrt(size)
+
+    def forward(self, x: Tensor, noise: Tensor | None) -> Tensor:
+        return functional.layer_norm(x, (self.size,)) / self.readout_gain
 
 
 class Gaussian(Latent):
@@ -129,4 +145,6 @@ def make_latent(settings: LatentSettings) -> Latent:
         return Quantised(settings.latent_dim, settings.quantize_latent, settings.vqvae_beta_coef)
     if settings.discrete_latent:
         return Discrete(settings.latent_dim)
+    if settings.normalize_latent:
+        return Normalised(settings.latent_dim)
     return (Deterministic if settings.deterministic_latent else Gaussian)(settings.latent_dim)

@@ -280,7 +280,8 @@ def _make_encoder(config: Config, spec: EnvSpec) -> tuple[Encoder | None, Latent
     if not config[ModeSettings].latent_training:
         return None, None
     if settings.identity_encoder:
-        return encoders.IdentityEncoder(spec.pool_size), Latent(spec.pool_size)
+        encoder = encoders.IdentityEncoder(spec.pool_size, settings.identity_scale)
+        return encoder, Latent(spec.pool_size)
     latent = make_latent(config[LatentSettings])
     if settings.emb_encoder:
         return encoders.EmbeddingEncoder(spec.pool_size, latent.input_size), latent

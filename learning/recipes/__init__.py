@@ -60,7 +60,7 @@ def _find(name: str, flags: Mapping[str, Any]) -> Path:
     env_name = str(flags["env_name"])
     game = find_game(env_name)
     known = names(env_name)
-    if name in ("default", "base", "by_space") and name not in known:
+    if name in ("default", "base") and name not in known:
         settings = game.Settings.read(
             {k: v for k, v in flags.items() if k in game.Settings.model_fields}
         )
@@ -79,11 +79,11 @@ def _kind_of_task(env_name: str, settings: GameSettings, recipe: str) -> str:
     if env_name.startswith(isaac.PREFIX):
         return "isaac"  # Its simulator cannot start until the number of environments is known.
     spec = Task(env_name, settings).spec
-    if spec.pool_size > 1 and recipe != "by_space":
-        return "adaptive" if recipe == "default" else "pool"
-    if spec.action.continuous:
-        return "continuous"
-    return "image" if spec.image_shape and min(sorted(spec.image_shape)[1:]) >= 36 else "discrete"
+    if spec.pool_size > 1 and recipe == "default":
+        return "adaptive"
+    is_image = spec.image_shape and min(sorted(spec.image_shape)[1:]) >= 36
+    kind = "continuous" if spec.action.continuous else "image" if is_image else "discrete"
+    return f"{kind}_pool" if spec.pool_size > 1 else kind
 
 
 def beside(file: Path, value: Any, may_be_folder: bool = False) -> Any:

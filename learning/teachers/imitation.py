@@ -7,10 +7,14 @@ from environment import EnvSpec, Observation
 from learning.algo.objective import OBJECTIVES, Objective
 from learning.algo.objectives.classification import Classification
 from learning.config import Config
+from learning.episodes import RETURN
 from learning.model.policy import Pass
 from learning.storage.context import HistorySettings, Places
 from learning.storage.rollout import RolloutStorage
 from learning.teachers.settings import TeacherSettings
+
+FULL_HEADROOM = 0.25
+"""Once the student is nearer to its teachers than this, they would soon hold it back."""
 
 
 @OBJECTIVES.register("imitation")
@@ -20,6 +24,7 @@ class Imitation(Objective):
     Settings = TeacherSettings
     settings: TeacherSettings
     reads = frozenset({"latent"})
+    _weight = 0.0
 
     @classmethod
     def is_wanted(cls, config: Config, spec: EnvSpec) -> bool:
@@ -30,11 +35,12 @@ class Imitation(Objective):
         self._seen = seen
 
     def steer(self, decision: Pass, action: Tensor, record: dict[str, Tensor]) -> Tensor:
-        if self._weight:
-            record["plain_obs"] = self._seen.obs  # Each teacher has a normaliser of its own.
+        record["plain_obs"] = self._seen.obs  # Each teacher has a normaliser of its own.
         return action
 
     def before_update(self, rollout: RolloutStorage) -> None:
+        self._weight = self._present_weight()
+        self.setup.tally.add("policy/imitation_weight", self._weight)
         if not self._weight:
             return
         assert self.setup.teachers
@@ -66,6 +72,10 @@ class Imitation(Objective):
         at = Places(*flat["place"].cpu().numpy().T)
         return gate * torch.as_tensor(at.episode > at.first, device=gate.device)
 
-    @property
-    def _weight(self) -> float:
-        return self.setup.ramp(self.settings.imitation_decay_steps, self.settings.imitation_coef, 0)
+    def _present_weight(self) -> float:
+        setup, settings = self.setup, self.settings
+        assert setup.teachers
+        means = setup.window.means(partial=True)
+        headroom = 1.0 if means is None else setup.teachers.headroom(float(means[RETURN]))
+        fading = setup.ramp(settings.imitation_decay_steps, settings.imitation_coef, 0)
+        return fading * min(headroom / FULL_HEADROOM, 1.0)

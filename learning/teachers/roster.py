@@ -14,6 +14,9 @@ from learning.teachers.exam import INFORMED, MISINFORMED, UNTRAINED, Marks
 
 SERVED_SHARE = 0.7
 """A peer is served unless its teacher's gain is clearly below this share of the best gain."""
+TOLERATED_SHARE = 0.15
+"""No further teacher is trained for less than this share of the pool."""
+NO_RELIANCE = 0.05
 SHARPNESS = 2.0
 """Multiplies a teacher's logits, to take out the noise that its entropy bonus left."""
 _BULK_SAMPLES = 8192
@@ -29,30 +32,44 @@ class Roster:
         self.teacher_of = np.full(pool_size, -1)
         """[peer sets]: an index into `policies`, or -1 for a peer that is not served."""
         self.value_of_knowing = 0.0
-        """Δ: the return that the first teacher loses by being told a random peer."""
+        """Δ: a served peer's return with its teacher, less that with the first teacher when that
+        is told a random peer."""
         self.reliance = 0.0
-        """Δ as a share of that teacher's gain, from 0 to 1."""
+        """Δ as a share of the mean gain, from 0 to 1."""
+        self._mean_return = self._mean_gain = 0.0
 
     @property
-    def unserved(self) -> Array:
-        return np.flatnonzero(self.teacher_of < 0)
+    def next_peers(self) -> Array:
+        """The peer sets that another teacher should meet; none if there is no call for one."""
+        everyone, unserved = np.arange(len(self.teacher_of)), np.flatnonzero(self.teacher_of < 0)
+        if len(unserved) >= TOLERATED_SHARE * len(everyone):
+            return unserved
+        # Either peers are all alike, or the first teacher has failed all of them alike.
+        return everyone if len(self.policies) == 1 and self.reliance < NO_RELIANCE else everyone[:0]
+
+    def headroom(self, student_return: float) -> float:
+        """The share of the teachers' mean gain that a student with this return still lacks."""
+        if self._mean_gain <= 0:
+            return 0.0
+        return max(self._mean_return - student_return, 0.0) / self._mean_gain
 
     def add(self, policy: LatentPolicy, marks: Marks) -> None:
         self.policies.append(policy)
         self.marks.append(marks)
         first, peers = self.marks[0], np.arange(len(self.teacher_of))
         means = [np.where(m.count[INFORMED], m.mean[INFORMED], -np.inf) for m in self.marks]
-        best = np.argmax(means, 0)
-        gain = np.max(means, 0) - first.mean[UNTRAINED]
+        best, informed = np.argmax(means, 0), np.max(means, 0)
+        gain = informed - first.mean[UNTRAINED]
         variance = np.array([m.squared_error[INFORMED] for m in self.marks])[best, peers]
         margin = 2 * np.sqrt(variance + first.squared_error[UNTRAINED])
         is_served = (gain + margin >= SERVED_SHARE * (gain - margin).max()) & np.isfinite(gain)
         self.teacher_of = np.where(is_served, best, -1)
-        measured = is_served & (first.count[MISINFORMED] > 0)
-        if len(self.marks) == 1 and measured.any():
-            loss = (first.mean[INFORMED] - first.mean[MISINFORMED])[measured].mean()
-            self.value_of_knowing = loss = max(float(loss), 0.0)
-            self.reliance = loss and loss / max(float(gain[measured].mean()), loss)
+        if is_served.any():
+            self._mean_return = float(informed[is_served].mean())
+            self._mean_gain = float(gain[is_served].mean())
+        if (measured := is_served & (first.count[MISINFORMED] > 0)).any():
+            loss = max(float((informed - first.mean[MISINFORMED])[measured].mean()), 0.0)
+            self.value_of_knowing, self.reliance = loss, loss and loss / max(self._mean_gain, loss)
 
     def advise(self, fields: dict[str, Tensor], action: Tensor) -> tuple[Tensor, Tensor]:
         """An action drawn from each sample's teacher, and [samples] whether it has one.

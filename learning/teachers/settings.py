@@ -20,8 +20,8 @@ from learning.run_settings import RunSettings
 
 ROLLOUT_STEPS = 40
 """A teacher has no periods to keep whole, and learns sooner from short rollouts."""
-ENTROPY_FACTOR = 1.5
-"""A teacher must explore for the student too."""
+IDENTITY_WEIGHT, MOST_IDENTITY_SCALE = 2.5, 25.0
+"""A specialist's identity input has this norm, against a standardised observation's."""
 _INHERITED = (
     *("env_name", "threads", "cuda", "cuda_deterministic", "num_processes", "gamma"),
     *("history_size", "normalize_obs", "obs_clip", "normalize_reward", "reward_scale"),
@@ -35,9 +35,9 @@ class TeacherSettings(CheckedSettings):
     teacher_steps: Duration = 0
     """At most this much of --num-env-steps first trains teachers, which are told who the peer is.
     The student gets the rest, and its schedules count only its own steps."""
-    max_teachers: Count = 4
+    max_teachers: Count = 3
     """While some peers are served much worse than others, a fresh teacher is trained for them.
-    The first teacher gets twice the steps of each later one."""
+    Each of these many gets an equal part of --teacher-steps."""
     imitation_coef: Weight = 1.0
     """Weight of the student's cross-entropy against its peer's teacher."""
     imitation_decay_steps: Duration = "60%"
@@ -62,7 +62,7 @@ class TeacherSettings(CheckedSettings):
 
 
 def teacher_values(student: Config, seed: int, steps: int) -> dict[str, Any]:
-    """A teacher's settings: the student's game, rewards, widths and optimiser, with the peer's
+    """A teacher's settings: the student's game, rewards, networks and optimiser, with the peer's
     identity in place of a history."""
     groups = (GameSettings, OptimiserSettings, PPOSettings, ActionSettings)
     rewards = (DesireSettings, RewardTermSettings)
@@ -79,11 +79,24 @@ def teacher_values(student: Config, seed: int, steps: int) -> dict[str, Any]:
         "e2e_obj": True,
         "use_latent_critic": True,
         "identity_encoder": True,
-        "act_func": "tanh",
         "num_steps": num_steps,
         "num_mini_batch": math.ceil(ppo.num_mini_batch * num_steps / student_steps),
         "lr_decay_steps": None,
-        "entropy_coef": ENTROPY_FACTOR * ppo.entropy_coef,
-        "ent_coef_final": ENTROPY_FACTOR * ppo.ent_coef_final,
+        # A teacher explores for the student too, and with ReLU or ELU it settles too soon.
+        "act_func": "tanh",
+        "entropy_coef": 1.5 * ppo.entropy_coef,
+        "ent_coef_final": 1.5 * ppo.ent_coef_final,
         "ent_coef_decay_steps": ppo.ent_coef_decay_steps and steps,
+    }
+
+
+def as_specialist(values: dict[str, Any], spec: EnvSpec) -> dict[str, Any]:
+    """For the peers that the first teacher failed.
+
+    A plain one-hot identity lets a teacher share all that it learns between peers, but also settle
+    on one way to play with all of them. A large one makes it try something else with each.
+    """
+    return values | {
+        "identity_scale": min(IDENTITY_WEIGHT * math.sqrt(spec.obs_size), MOST_IDENTITY_SCALE),
+        "lr": values["lr"] / 2,
     }

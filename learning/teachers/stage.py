@@ -10,7 +10,7 @@ from learning.collector import RolloutSettings
 from learning.configuration import restore_config
 from learning.teachers.exam import Exam, Marks
 from learning.teachers.roster import Roster
-from learning.teachers.settings import ROLLOUT_STEPS, TeacherSettings, teacher_values
+from learning.teachers.settings import ROLLOUT_STEPS, TeacherSettings, as_specialist, teacher_values
 from learning.trained import Trained
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class TeacherStage:
             return
         assert self._exam
         self.roster.add(trainer.policy.requires_grad_(False), self._exam.marks)
-        self._plan = self._plan[1:] if len(self.roster.unserved) else []
+        self._plan = self._plan[1:] if len(self.roster.next_peers) else []
         self.close()
         for name, value in self.roster.figures().items():
             tally.add(name, value)
@@ -91,7 +91,7 @@ class TeacherStage:
     def _open(
         self, trainer: dict[str, Any] | None = None, exam: dict[str, Any] | None = None
     ) -> "Trainer":
-        setup, steps, peers = self._setup, self._plan[0], self.roster.unserved
+        setup, steps, peers = self._setup, self._plan[0], self.roster.next_peers
         seed = child_seed(setup.seed, _SEED_PURPOSE, len(self.roster.policies))
 
         def match(rows: Rows, peer_id: Array, episode: Array) -> Array:
@@ -101,7 +101,8 @@ class TeacherStage:
             self._exam = Exam(env, steps, exam)
             return self._exam
 
-        config = restore_config(teacher_values(setup.config, seed, steps))
+        values = teacher_values(setup.config, seed, steps)
+        config = restore_config(as_specialist(values, setup.spec) if self.roster.marks else values)
         self._trainer = self._trainer_class(config, trainer, matchmaker=match, wrap=examine)
         return self._trainer
 
@@ -111,6 +112,5 @@ def _plan(setup: Setup) -> list[int]:
     settings = setup.config[TeacherSettings]
     rollout = setup.num_rows * min(setup.config[RolloutSettings].num_steps, ROLLOUT_STEPS)
     rollouts = steps_of(settings.teacher_steps, setup.total_steps) // rollout
-    later = rollouts // (settings.max_teachers + 1)
-    laters = [later] * (settings.max_teachers - 1 if later else 0)
-    return [rollout * count for count in (rollouts - sum(laters), *laters) if count]
+    count = min(settings.max_teachers, rollouts)
+    return [rollout * (rollouts // count) for _ in range(count)]

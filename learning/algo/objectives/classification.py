@@ -79,7 +79,7 @@ class Classification(Objective):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.classifier = Classifier(setup.policy.latent_size, setup.spec.label_sizes)
+        self.classifier = Classifier.for_policy(setup.policy)
         if setup.config[NetworkSettings].weight_init == "paper":
             self.classifier.head.start_like_torch()
         self.classifier.to(setup.policy.device)

@@ -3,8 +3,11 @@ extends: [base, ../parts/rapport.yaml]
 desire_share: 0
 advice_coef: 0
 peer_labels: identity
-num_env_steps: 22M
-teacher_steps: 65%
+num_env_steps: 20M
+teacher_steps: 50%
+max_teachers: 5
+normalize_latent: true
+auxiliary_policy_cls_coef: 0.3
 reward_scale: 1
 ent_coef_decay_steps: 100%
 policy_cls_reward_coef: 3

@@ -1,6 +1,6 @@
 # The rapport method itself, whatever the game's budget and networks. See docs/rapport.md.
 extends: latent.yaml
-teacher_steps: 50%
+teacher_steps: 45%
 has_rew_done: true
 normalize_token_reward: true
 normalize_reward: true

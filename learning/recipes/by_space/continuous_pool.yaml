@@ -1,0 +1,2 @@
+extends: [continuous.yaml, ../parts/pool.yaml]
+lr: 1e-3

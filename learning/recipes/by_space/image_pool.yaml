@@ -1,0 +1,2 @@
+extends: image.yaml
+history_size: 5
