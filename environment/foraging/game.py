@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 from environment.common.arrays import Array, Rows, random_streams
 from environment.foraging import rules, starts
+from environment.foraging.offsets import PER_PAIR, with_offsets
 from environment.foraging.pools import draw_pools
 from environment.foraging.settings import ForagingSettings
 from environment.foraging.state import MOVES, Rules, State
@@ -46,6 +47,9 @@ class Foraging(Game):
         levels += [settings.max_player_level] * players
         low = np.array([(-1, -1, 0)] * len(levels), np.float32).ravel()
         high = np.array([(edge, edge, level) for level in levels], np.float32).ravel()
+        if settings.food_offsets:
+            farthest = np.full(PER_PAIR * foods * players, 2 * edge, np.float32)
+            low, high = np.concatenate([low, -farthest]), np.concatenate([high, farthest])
         self.seats = tuple(
             Seat(f"player_{seat}", spaces.Box(low, high), spaces.Discrete(len(MOVES)))
             for seat in range(players)
@@ -58,7 +62,9 @@ class Foraging(Game):
         starts.reset(self.rules, self.state, rows)
 
     def observe(self, rows: Rows, seat: int) -> Array:
-        return rules.observe(self.rules, self.state, rows, seat, self.settings.sight_of(seat))
+        settings = self.settings
+        obs = rules.observe(self.rules, self.state, rows, seat, settings.sight_of(seat))
+        return with_offsets(obs, settings.num_foods) if settings.food_offsets else obs
 
     def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
         reward, all_eaten, timed_out = rules.step(

@@ -32,6 +32,8 @@ class ForagingSettings(DrawnPoolSettings):
     """How many cells a player sees in each direction. By default it sees the whole grid."""
     ego_sight: Count | None = None
     """The ego's own sight, in place of --sight."""
+    food_offsets: bool = False
+    """The observation also says where each food lies from each player, which is learned sooner."""
     shared_reward: bool = False
     """Every player gets the mean of all players' rewards."""
     rule_set: Literal["lbforaging", "jumanji"] = "lbforaging"

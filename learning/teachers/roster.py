@@ -42,10 +42,24 @@ class Roster:
     def next_peers(self) -> Array:
         """The peer sets that another teacher should meet; none if there is no call for one."""
         everyone, unserved = np.arange(len(self.teacher_of)), np.flatnonzero(self.teacher_of < 0)
+        if self._has_fallen_short():
+            return everyone[:0]
         if len(unserved) >= TOLERATED_SHARE * len(everyone):
             return unserved
         # Either peers are all alike, or the first teacher has failed all of them alike.
         return everyone if len(self.policies) == 1 and self.reliance < NO_RELIANCE else everyone[:0]
+
+    def _has_fallen_short(self) -> bool:
+        """Whether the latest teacher ended far below the first one, with the same peers. Then the
+        game takes longer to learn than a teacher is given, and a fresh start does not help."""
+        if len(self.marks) < 2:
+            return False
+        first, latest = self.marks[0], self.marks[-1]
+        met = (latest.count[INFORMED] > 0) & (first.count[INFORMED] > 0)
+        gains = [
+            (each.mean[INFORMED] - first.mean[UNTRAINED])[met].sum() for each in (latest, first)
+        ]
+        return bool(gains[0] < SERVED_SHARE * gains[1])
 
     def headroom(self, student_return: float) -> float:
         """The share of the teachers' mean gain that a student with this return still lacks."""

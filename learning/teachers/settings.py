@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from environment import WRAPPERS, EnvSpec, GameSettings
+from environment.common.arrays import child_seed
 from environment.common.errors import UserError
 from environment.common.settings import Count, Duration, Weight, steps_of
 from learning.algo.objectives.classification import ClassificationSettings
@@ -13,19 +14,22 @@ from learning.algo.optimiser import OptimiserSettings
 from learning.algo.ppo import PPOSettings
 from learning.collector import RolloutSettings
 from learning.config import CheckedSettings, Config
+from learning.configuration import restore_config
 from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings
 from learning.model.encoders import reads_history
+from learning.pretrained import PretrainedSettings
 from learning.run_settings import RunSettings
 
 ROLLOUT_STEPS = 40
 """A teacher has no periods to keep whole, and learns sooner from short rollouts."""
 IDENTITY_WEIGHT, MOST_IDENTITY_SCALE = 2.5, 25.0
 """A specialist's identity input has this norm, against a standardised observation's."""
+_SEED_PURPOSE = 7
 _INHERITED = (
     *("env_name", "threads", "cuda", "cuda_deterministic", "num_processes", "gamma"),
     *("history_size", "normalize_obs", "obs_clip", "normalize_reward", "reward_scale"),
-    *("hidden_dims", "hidden_channels", "kernel_sizes", "strides", "paddings"),
+    *("hidden_dims", "act_func", "hidden_channels", "kernel_sizes", "strides", "paddings"),
 )
 
 
@@ -38,6 +42,8 @@ class TeacherSettings(CheckedSettings):
     max_teachers: Count = 3
     """While some peers are served much worse than others, a fresh teacher is trained for them.
     Each of these many gets an equal part of --teacher-steps."""
+    teacher_handover: bool = True
+    """The student's hidden layers start as the first teacher's ended."""
     imitation_coef: Weight = 1.0
     """Weight of the student's cross-entropy against its peer's teacher."""
     imitation_decay_steps: Duration = "60%"
@@ -55,13 +61,32 @@ class TeacherSettings(CheckedSettings):
             self.needs("an encoder that reads the history, and --auxiliary-policy-cls-coef")
         if not self.teacher_steps:
             self.needs("--teacher-steps")
+        if _has_own_start(config):
+            self.needs("a student that starts afresh", "teacher_handover")
         if not self.imitation_coef:
             self.needs("--imitation-coef", "imitation_decay_steps", "imitation_gate")
         if steps_of(self.teacher_steps, run.num_env_steps) >= run.num_env_steps:
             raise UserError("--teacher-steps leaves none of --num-env-steps to the student.")
 
 
-def teacher_values(student: Config, seed: int, steps: int) -> dict[str, Any]:
+def _has_own_start(student: Config) -> bool:
+    return bool(student[RunSettings].init_from or student[PretrainedSettings].changed())
+
+
+def hands_over(student: Config) -> bool:
+    return student[TeacherSettings].teacher_handover and not _has_own_start(student)
+
+
+def teacher_config(student: Config, spec: EnvSpec, number: int, steps: int) -> Config:
+    """The settings of the teacher with this number, counted from 0."""
+    seed = child_seed(student[RunSettings].seed, _SEED_PURPOSE, number)
+    values = _told_the_peer(student, seed, steps)
+    if number:
+        return restore_config(_as_specialist(values, spec))
+    return restore_config(values if hands_over(student) else _as_explorer(values))
+
+
+def _told_the_peer(student: Config, seed: int, steps: int) -> dict[str, Any]:
     """A teacher's settings: the student's game, rewards, networks and optimiser, with the peer's
     identity in place of a history."""
     groups = (GameSettings, OptimiserSettings, PPOSettings, ActionSettings)
@@ -82,21 +107,24 @@ def teacher_values(student: Config, seed: int, steps: int) -> dict[str, Any]:
         "num_steps": num_steps,
         "num_mini_batch": math.ceil(ppo.num_mini_batch * num_steps / student_steps),
         "lr_decay_steps": None,
-        # A teacher explores for the student too, and with ReLU or ELU it settles too soon.
-        "act_func": "tanh",
-        "entropy_coef": 1.5 * ppo.entropy_coef,
-        "ent_coef_final": 1.5 * ppo.ent_coef_final,
         "ent_coef_decay_steps": ppo.ent_coef_decay_steps and steps,
     }
 
 
-def as_specialist(values: dict[str, Any], spec: EnvSpec) -> dict[str, Any]:
+def _as_explorer(values: dict[str, Any]) -> dict[str, Any]:
+    """For a teacher whose layers are not handed over, and so can be those that settle latest."""
+    return values | {
+        "act_func": "tanh",
+        "entropy_coef": 1.5 * values["entropy_coef"],
+        "ent_coef_final": 1.5 * values["ent_coef_final"],
+    }
+
+
+def _as_specialist(values: dict[str, Any], spec: EnvSpec) -> dict[str, Any]:
     """For the peers that the first teacher failed.
 
     A plain one-hot identity lets a teacher share all that it learns between peers, but also settle
     on one way to play with all of them. A large one makes it try something else with each.
     """
-    return values | {
-        "identity_scale": min(IDENTITY_WEIGHT * math.sqrt(spec.obs_size), MOST_IDENTITY_SCALE),
-        "lr": values["lr"] / 2,
-    }
+    scale = min(IDENTITY_WEIGHT * math.sqrt(spec.obs_size), MOST_IDENTITY_SCALE)
+    return _as_explorer(values) | {"identity_scale": scale, "lr": values["lr"] / 2}

@@ -3,20 +3,18 @@
 from typing import TYPE_CHECKING, Any
 
 from environment import BatchedEnv
-from environment.common.arrays import Array, Rows, child_seed
+from environment.common.arrays import Array, Rows
 from environment.common.settings import steps_of
 from learning.algo.setup import Setup
 from learning.collector import RolloutSettings
-from learning.configuration import restore_config
 from learning.teachers.exam import Exam, Marks
+from learning.teachers.handover import hand_over
 from learning.teachers.roster import Roster
-from learning.teachers.settings import ROLLOUT_STEPS, TeacherSettings, as_specialist, teacher_values
+from learning.teachers.settings import ROLLOUT_STEPS, TeacherSettings, hands_over, teacher_config
 from learning.trained import Trained
 
 if TYPE_CHECKING:
     from learning.trainer import Trainer
-
-_SEED_PURPOSE = 7
 
 
 class TeacherStage:
@@ -65,6 +63,8 @@ class TeacherStage:
         self.roster.add(trainer.policy.requires_grad_(False), self._exam.marks)
         self._plan = self._plan[1:] if len(self.roster.next_peers) else []
         self.close()
+        if self.is_over and hands_over(self._setup.config):
+            hand_over(self.roster.policies[0], self._setup.policy)
         for name, value in self.roster.figures().items():
             tally.add(name, value)
 
@@ -92,7 +92,6 @@ class TeacherStage:
         self, trainer: dict[str, Any] | None = None, exam: dict[str, Any] | None = None
     ) -> "Trainer":
         setup, steps, peers = self._setup, self._plan[0], self.roster.next_peers
-        seed = child_seed(setup.seed, _SEED_PURPOSE, len(self.roster.policies))
 
         def match(rows: Rows, peer_id: Array, episode: Array) -> Array:
             return peers[rows % len(peers)]
@@ -101,8 +100,7 @@ class TeacherStage:
             self._exam = Exam(env, steps, exam)
             return self._exam
 
-        values = teacher_values(setup.config, seed, steps)
-        config = restore_config(as_specialist(values, setup.spec) if self.roster.marks else values)
+        config = teacher_config(setup.config, setup.spec, len(self.roster.policies), steps)
         self._trainer = self._trainer_class(config, trainer, matchmaker=match, wrap=examine)
         return self._trainer
 

@@ -1,13 +1,14 @@
-# No advice, desire or key point: only the game's own reward.
+# From the game's own reward: no advice, desire, key point or names of dishes.
 extends: [base, ../parts/rapport.yaml]
 desire_share: 0
 advice_coef: 0
 peer_labels: identity
+reward_scale: 1
 num_env_steps: 20M
+ent_coef_decay_steps: 100%
+# A teacher masters only some of the nine dishes, and the first may not have one to hand over.
 teacher_steps: 50%
 max_teachers: 5
-normalize_latent: true
+teacher_handover: false
 auxiliary_policy_cls_coef: 0.3
-reward_scale: 1
-ent_coef_decay_steps: 100%
 policy_cls_reward_coef: 3

@@ -12,3 +12,4 @@ policy_cls_reward_type: information
 policy_cls_reward_mode: max_diff
 policy_cls_reward_decay_steps: 80%
 stranger_weight: 1
+normalize_latent: true

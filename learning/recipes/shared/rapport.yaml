@@ -3,5 +3,4 @@ extends: [base, ../parts/rapport.yaml]
 has_meta_time_step: true
 agg_func: mean_max
 latent_dim: 32
-normalize_latent: true
 auxiliary_policy_cls_coef: 0.1
