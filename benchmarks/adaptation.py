@@ -8,12 +8,12 @@ import shlex
 from pathlib import Path
 
 from benchmarks.scores import train_once
-from benchmarks.small_games import catch, doors, passwords
+from benchmarks.small_games import catch, corridor, passwords
 
 PERIOD, PAYOUTS = 5, (0.01, 1, 100)
 _POOL = shlex.quote(str(Path(passwords.__file__).with_suffix(".yaml")))
 GAMES = {
-    "doors": (doors, "--env-name Doors --payout {}"),
+    "corridor": (corridor, "--env-name Corridor --payout {}"),
     "catch": (catch, "--env-name Catch --payout {}"),
     "passwords": (
         passwords,

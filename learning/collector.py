@@ -68,6 +68,7 @@ class Collector:
         self.policy, self.settings = algorithm.policy, algorithm.setup.config[RolloutSettings]
         self._has_critic = self.policy.outputs.critic
         self._meta_episodes = self.setup.config[ModeSettings].use_meta_episode
+        self._normalises_final_obs = self.setup.config[InputSettings].normalize_final_obs
         self._reads = fields_read(self.setup)
         self.player = Player(
             self.policy, env.num_rows, seed=self.setup.seed, keeps_tokens=True, tracks_value=True
@@ -145,7 +146,9 @@ class Collector:
             objective.observe(step)
         if self.policy.obs_moments:
             self._unseen_by_normaliser.append((seen, step.valid))
-            if len(self._unseen_by_normaliser) == _STEPS_BETWEEN_NORMALISER_UPDATES:
+            if self._normalises_final_obs:
+                self._unseen_by_normaliser.append((step.final, step.done))
+            if len(self._unseen_by_normaliser) >= _STEPS_BETWEEN_NORMALISER_UPDATES:
                 self._update_normaliser()
         self._seen = step.next
         return record

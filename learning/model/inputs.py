@@ -57,6 +57,9 @@ class InputSettings(CheckedSettings):
     recurrent policy would never see otherwise (in Kuhn poker, the showdown)."""
     normalize_obs: bool = False
     """Standardise observations by running statistics, and critic-only state too."""
+    normalize_final_obs: bool = False
+    """Those statistics count each episode's final observation too. Otherwise what shows only at
+    the end reaches a history clipped to its sign."""
     obs_clip: Positive = 10.0
     """Standardised inputs are clipped to this size."""
     critic_only_obs: tuple[Whole, ...] = ()
@@ -77,7 +80,7 @@ class InputSettings(CheckedSettings):
                 "and --normalize-reward, or train a single policy (--joint-training).",
             )
         if not self.normalize_obs:
-            self.needs("--normalize-obs", "obs_clip")
+            self.needs("--normalize-obs", "obs_clip", "normalize_final_obs")
         if spec.waits:
             self.needs(_NEVER_WAITS, "all_has_rew_done")
         if len({seat.obs_size for seat in spec.learning_seats}) > 1 or (

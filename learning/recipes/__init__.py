@@ -17,7 +17,10 @@ from learning.pretrained import OPPONENT_ID
 FOLDER = Path(__file__).parent
 _PATH_KEYS = ("env_config", "pool_file", "robot", "time_bounds")
 _MAX_DEPTH = 10
-_FORMER_DEFAULTS = {"Overcooked/default.yaml": "advised", "by_space/adaptive.yaml": "pace"}
+_FORMER_DEFAULTS = {
+    "Overcooked/default.yaml": "advised",
+    "by_space/adaptive.yaml": "former_default",
+}
 
 Values = dict[str, Any]
 
@@ -60,7 +63,7 @@ def _find(name: str, flags: Mapping[str, Any]) -> Path:
     env_name = str(flags["env_name"])
     game = find_game(env_name)
     known = names(env_name)
-    if name in ("default", "base") and name not in known:
+    if name in ("default", "base", "without_pool") and name not in known:
         settings = game.Settings.read(
             {k: v for k, v in flags.items() if k in game.Settings.model_fields}
         )
@@ -83,7 +86,7 @@ def _kind_of_task(env_name: str, settings: GameSettings, recipe: str) -> str:
         return "adaptive"
     is_image = spec.image_shape and min(sorted(spec.image_shape)[1:]) >= 36
     kind = "continuous" if spec.action.continuous else "image" if is_image else "discrete"
-    return f"{kind}_pool" if spec.pool_size > 1 else kind
+    return f"{kind}_pool" if spec.pool_size > 1 and recipe == "base" else kind
 
 
 def beside(file: Path, value: Any, may_be_folder: bool = False) -> Any:

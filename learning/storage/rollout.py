@@ -50,6 +50,11 @@ class RolloutStorage:
             )
         return self[f"signal/{name}"]
 
+    def episodes_in_history(self) -> Tensor:
+        """[steps, rows]: the episodes that had ended since each step's history was cleared."""
+        _, episode, first, _ = self["place"].unbind(-1)
+        return (episode - first).to(self["valid"].device)
+
     @property
     def shape(self) -> tuple[int, int]:
         steps, rows = self["valid"].shape

@@ -1,6 +1,5 @@
 """The student's imitation of its teachers, as far as it can know what they know."""
 
-import torch
 from torch import Tensor
 
 from environment import EnvSpec, Observation
@@ -9,7 +8,7 @@ from learning.algo.objectives.classification import Classification
 from learning.config import Config
 from learning.episodes import RETURN
 from learning.model.policy import Pass
-from learning.storage.context import HistorySettings, Places
+from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutStorage
 from learning.teachers.settings import TeacherSettings
 
@@ -45,10 +44,12 @@ class Imitation(Objective):
             return
         assert self.setup.teachers
         flat = rollout.flat()
-        fields = {name: flat[name] for name in ("peer_id", "policy_id", "mask") if name in flat}
+        fields: dict[str, Tensor] = {
+            name: flat[name] for name in ("peer_id", "policy_id", "mask") if name in flat
+        }
         fields["obs"] = flat["plain_obs"]
         advised, has_teacher = self.setup.teachers.advise(fields, flat["action"])
-        gate = has_teacher * (self._gate(flat) if self.settings.imitation_gate else 1.0)
+        gate = has_teacher * (self._gate(rollout) if self.settings.imitation_gate else 1.0)
         rollout["teacher_action"] = advised.unflatten(0, rollout.shape)
         rollout["imitation_gate"] = gate.view(rollout.shape)
         self.setup.tally.add("policy/imitation_gate", gate.mean())
@@ -61,16 +62,16 @@ class Imitation(Objective):
         self.setup.tally.add("loss/imitation", loss)
         return self._weight * loss
 
-    def _gate(self, flat: dict[str, Tensor]) -> Tensor:
+    def _gate(self, rollout: RolloutStorage) -> Tensor:
         classification, teachers = self.setup.objectives["classification"], self.setup.teachers
         assert isinstance(classification, Classification) and teachers
-        knowledge = classification.knowledge(flat["latent"], flat["labels"]).mean(1)
+        whole = rollout.whole()
+        knowledge = classification.knowledge(whole["latent"], whole["labels"]).mean(1)
         gate = (1 - teachers.reliance * (1 - knowledge)).square()
         if self.setup.config[HistorySettings].history_size == 1:
             return gate
         # A teacher never needs to find anything out, and would talk the student out of it.
-        at = Places(*flat["place"].cpu().numpy().T)
-        return gate * torch.as_tensor(at.episode > at.first, device=gate.device)
+        return gate * (rollout.episodes_in_history().flatten() > 0)
 
     def _present_weight(self) -> float:
         setup, settings = self.setup, self.settings

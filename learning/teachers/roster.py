@@ -14,7 +14,7 @@ from learning.teachers.exam import INFORMED, MISINFORMED, UNTRAINED, Marks
 
 SERVED_SHARE = 0.7
 """A peer is served unless its teacher's gain is clearly below this share of the best gain."""
-TOLERATED_SHARE = 0.15
+TOLERATED_SHARE = 0.1
 """No further teacher is trained for less than this share of the pool."""
 NO_RELIANCE = 0.05
 SHARPNESS = 2.0

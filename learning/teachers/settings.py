@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from environment import WRAPPERS, EnvSpec, GameSettings
+from environment import WRAPPERS, EnvSpec, GameSettings, Settings
 from environment.common.arrays import child_seed
 from environment.common.errors import UserError
 from environment.common.settings import Count, Duration, Weight, steps_of
@@ -81,15 +81,20 @@ def teacher_config(student: Config, spec: EnvSpec, number: int, steps: int) -> C
     """The settings of the teacher with this number, counted from 0."""
     seed = child_seed(student[RunSettings].seed, _SEED_PURPOSE, number)
     values = _told_the_peer(student, seed, steps)
-    if number:
-        return restore_config(_as_specialist(values, spec))
-    return restore_config(values if hands_over(student) else _as_explorer(values))
+    if number or not hands_over(student):
+        values = _as_explorer(values)
+    return restore_config(_as_specialist(values, spec) if number == 1 else values)
 
 
 def _told_the_peer(student: Config, seed: int, steps: int) -> dict[str, Any]:
     """A teacher's settings: the student's game, rewards, networks and optimiser, with the peer's
     identity in place of a history."""
-    groups = (GameSettings, OptimiserSettings, PPOSettings, ActionSettings)
+    groups: tuple[type[Settings], ...] = (
+        GameSettings,
+        OptimiserSettings,
+        PPOSettings,
+        ActionSettings,
+    )
     rewards = (DesireSettings, RewardTermSettings)
     wrappers = (wrapper.Settings for wrapper in WRAPPERS.values())
     values = {name: value for name, value in student.to_dict().items() if name in _INHERITED}
@@ -121,10 +126,11 @@ def _as_explorer(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _as_specialist(values: dict[str, Any], spec: EnvSpec) -> dict[str, Any]:
-    """For the peers that the first teacher failed.
+    """For the second teacher, which has the most peers left to serve.
 
     A plain one-hot identity lets a teacher share all that it learns between peers, but also settle
-    on one way to play with all of them. A large one makes it try something else with each.
+    on one way to play with all of them. A large one makes it try something else with each. For
+    the last few peers that is worse: their tries are too few, and they no longer pool their luck.
     """
     scale = min(IDENTITY_WEIGHT * math.sqrt(spec.obs_size), MOST_IDENTITY_SCALE)
-    return _as_explorer(values) | {"identity_scale": scale, "lr": values["lr"] / 2}
+    return values | {"identity_scale": scale, "lr": values["lr"] / 2}

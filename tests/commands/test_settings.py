@@ -187,7 +187,7 @@ def test_so_can_every_switch_that_a_built_in_recipe_turns_on(recipe):
 
 def test_a_built_in_recipes_values_give_way_but_the_users_own_do_not(write, refusal):
     line = "--env-name Overcooked --advice-coef 0"
-    assert settings_of("--env-name Overcooked")["advice_decay_steps"]
+    assert settings_of("--env-name Overcooked --recipe advised")["advice_decay_steps"]
     assert settings_of(line)["advice_decay_steps"] is None
     own = write("extends: default\nadvice_decay_steps: 5")
     assert "--advice-decay-steps has no effect" in refusal(line, "--recipe", own)

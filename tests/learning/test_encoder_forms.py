@@ -21,7 +21,7 @@ CONTEXTS = [
     {"pop_oldest_episode": True, "sample_size": 1, "history_refresh_interval": 2},
 ]
 CASES = [
-    *({"agg_func": name} for name in ("sum", "max", "attn")),
+    *({"agg_func": name} for name in ("sum", "max", "mean_max", "attn")),
     *CONTEXTS,
     *(TRANSFORMER | context for context in CONTEXTS),
     TRANSFORMER | {"agg_func": "attn", "tf_pos_emb": "none"},

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.small_games import catch, doors, passwords
+from benchmarks.small_games import catch, corridor, passwords
 from environment import UserError
 from evaluation import OnlineSettings, online_test
 from learning import Trainer, checkpoint, configure
@@ -48,16 +48,17 @@ def marks(untrained, informed, misinformed, noise=0.0):
 
 @pytest.mark.parametrize("payout", [0.01, 1, 100])
 def test_the_default_fetches_a_clue_once_whatever_the_rewards_scale(payout):
-    flags = {"num_env_steps": 150_000, "num_steps": 40, "num_mini_batch": 4, "lr": 0.01}
-    trainer = finish(trainer_for("Doors", "default", payout=payout, **SMALL, **flags))
+    flags = {"num_env_steps": 500_000, "num_steps": 40, "num_mini_batch": 4, "lr": 0.006}
+    flags |= {"policy_cls_warmup_steps": "10%"}
+    trainer = finish(trainer_for("Corridor", "default", payout=payout, **SMALL, **flags))
     settings = OnlineSettings(repeats=20, references=False)
     score = online_test(trainer.trained(), settings).scores["return"].overall.mean / payout
-    blind = 1 / doors.DOORS - doors.STEP_COST
-    assert score > blind + 0.85 * (doors.best_return(5) - blind)
+    blind = 1 / corridor.DOORS - corridor.STEP_COST
+    assert score > blind + 0.85 * (corridor.best_return(5) - blind)
 
 
 def test_the_small_games_best_scores_are_those_worked_out_by_hand():
-    assert doors.best_return(5) == pytest.approx((0.65 + 4 * 0.95) / 5)
+    assert corridor.best_return(5) == pytest.approx((0.45 + 4 * 0.95) / 5)
     assert catch.best_return(1) == pytest.approx(-(0.5**2 + 2 * 0.2**2), abs=0.003)
     # A right first guess settles one sign and halves the others. A wrong one halves them all.
     assert passwords.best_return(1) == pytest.approx(1 / 3 + 1 / 3 * 2 / 3 + 2 / 3 * 1 / 2)
@@ -148,11 +149,13 @@ def test_the_bonus_is_paid_in_the_games_own_units(teachers):
     rollout = trainer.collector.collect()
     setup.tally.take()
     with torch.no_grad():
-        paid = bonus.reward(rollout, torch.zeros(rollout.shape)).mean()
+        each = bonus.reward(rollout, torch.zeros(rollout.shape))
+    paid = each.mean()
+    assert not each[torch.arange(10) % 5 > 0].any()
     unit = setup.teachers.value_of_knowing if teachers else setup.window.episodes[:, 0].std()
-    fading = 1 - setup.step / (0.8 * setup.total_steps)
+    fading = 1 - setup.step / (0.4 * setup.total_steps)
     assert paid > 0
-    assert paid == pytest.approx(2 * fading * unit * setup.tally.take()["reward/identification"])
+    assert paid == pytest.approx(30 * fading * unit * setup.tally.take()["reward/identification"])
 
 
 @pytest.mark.parametrize(("weight", "share"), [(0, 0), (1, 1 / 4), (9, 3 / 4)])
@@ -166,7 +169,7 @@ def test_strangers_take_their_share_of_the_periods(weight, share):
 @pytest.mark.parametrize("updates", [2, 3, 5, 6, 9, 12])
 def test_a_resume_is_exact_at_every_stage(updates, monkeypatch, tmp_path):
     monkeypatch.setattr(Roster, "next_peers", np.arange(6))
-    first = trainer_for("Doors", "rapport", **TINY)
+    first = trainer_for("Corridor", "rapport", **TINY)
     for _ in range(updates):
         first.update()
     (tmp_path / "a.pt").write_bytes(checkpoint.serialise(first.state_dict()))
@@ -177,12 +180,46 @@ def test_a_resume_is_exact_at_every_stage(updates, monkeypatch, tmp_path):
         assert same(expected[part], resumed[part]), part
 
 
-def test_continuous_actions_are_imitated():
-    trainer = with_teachers("Catch", policy_cls_warmup_steps=0, imitation_coef=30)
-    for _ in range(15):
-        trainer.update()
+def test_a_teacher_of_continuous_actions_advises_its_peers_spot():
+    trainer = with_teachers("Catch", policy_cls_warmup_steps=0)
+    rollout = trainer.collector.collect()
+    with torch.no_grad():
+        trainer.setup.objectives["imitation"].before_update(rollout)
+    aim = (rollout["teacher_action"] - rollout["plain_obs"][..., :2]).mean(0).view(-1, 8, 2)
+    assert aim.mean(0).numpy() == pytest.approx(catch.SPOTS, abs=0.15)
     assert trainer.setup.teachers.value_of_knowing == pytest.approx(2 * 0.5**2, abs=0.1)
-    assert trainer.setup.window.means()[0] > -0.3
+
+
+@pytest.mark.parametrize("handover", [True, False])
+def test_the_student_starts_with_the_first_teachers_layers_and_new_heads(handover):
+    trainer = with_teachers(teacher_handover=handover, teacher_steps=6000)
+    teacher, student = trainer.setup.teachers.policies[0], trainer.policy
+    old, new = teacher.actor.body.layers[0], student.actor.body.layers[0]
+    assert torch.equal(old.weight, new.weight) == handover
+    assert torch.allclose(old.bias + old.latent_weight.mean(1), new.bias) == handover
+    assert torch.equal(teacher.obs_moments.mean, student.obs_moments.mean) == handover
+    assert student.actor.heads["action"].weight.abs().max() < 0.01
+
+
+def test_no_third_teacher_follows_one_that_ends_far_below_the_first():
+    for second, expected in (([None, 3], [1]), ([None, 1], [])):
+        roster = Roster(2)
+        roster.add("first", marks([0, 0], [10, 4], [0, 0]))
+        roster.add("second", marks([None] * 2, second, [None] * 2))
+        assert roster.next_peers.tolist() == expected
+
+
+def test_z_has_length_one_and_the_tokens_reward_is_standardised():
+    tokens = []
+    for payout in (0.1, 100):
+        trainer = trainer_for("Corridor", "rapport", payout=payout, teacher_steps=0, **TINY)
+        trainer.update()
+        trainer.collector.collect()
+        trainer.collector.refresh()
+        rollout = trainer.collector.collect()
+        tokens.append(rollout.history.state_dict()["tokens"][-20:])
+        assert rollout["latent"].norm(dim=-1).max() == pytest.approx(1, abs=0.01)
+    torch.testing.assert_close(*tokens, atol=0.01, rtol=0.01)
 
 
 def test_a_bonus_that_long_outweighs_the_reward_is_reported_once(capsys):
@@ -198,7 +235,7 @@ def test_a_bonus_that_long_outweighs_the_reward_is_reported_once(capsys):
 @pytest.mark.parametrize(("flags", "warns"), [({}, False), ({"policy_cls_reward_coef": 1e3}, True)])
 def test_the_shared_pace_keeps_its_bonus_below_the_games_reward(flags, warns, capsys):
     sizes = TINY | {"num_processes": 30, "num_steps": 30, "num_env_steps": 36_000}
-    finish(trainer_for("Doors", "pace", payout=0.01, **sizes, **flags))
+    finish(trainer_for("Corridor", "pace", payout=0.01, **sizes, **flags))
     assert ("outweighed" in capsys.readouterr().err) == warns
 
 

@@ -45,6 +45,7 @@ def without_history(flags):
     [
         {"agg_func": "sum"},
         {"agg_func": "max"},
+        {"agg_func": "mean_max", "deterministic_latent": True, "normalize_latent": True},
         {"agg_func": "attn"},
         {"encoder_base": "tf", "tf_hidden_dim": 8, "tf_ff_dim": 8, "tf_n_heads": 2},
         {"last_episode_only": True},

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from environment import EnvSpec
-from environment.common.settings import PositiveDuration, WeightOrInf
+from environment.common.settings import Count, PositiveDuration, WeightOrInf, steps_of
 from learning.algo.objective import OBJECTIVES, Objective
 from learning.algo.objectives.bonus_watch import BonusWatch
 from learning.algo.objectives.classification import Classification, ClassificationSettings
@@ -16,6 +16,8 @@ from learning.algo.setup import Setup
 from learning.config import CheckedSettings, Config
 from learning.episodes import RETURN
 from learning.mode import ModeSettings
+from learning.model.encoders import reads_history
+from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutStorage
 
 
@@ -31,6 +33,8 @@ class IdentificationSettings(CheckedSettings):
     """Pay that score, its change, its maximum in the period, or the change of that maximum."""
     policy_cls_reward_decay_steps: PositiveDuration | None = None
     """The weight falls linearly to zero over this many steps, or share of the run (80%)."""
+    policy_cls_reward_episodes: Count | None = None
+    """Pay only in this many episodes at the start of a period."""
     policy_cls_reward_relative: bool = False
     """The weight is in the game's own units: the return that teachers lose by not knowing the
     peer or, with no teachers, the standard deviation of the latest episodes' returns."""
@@ -41,6 +45,9 @@ class IdentificationSettings(CheckedSettings):
             self.needs("--auxiliary-policy-cls-coef")
         if not self.policy_cls_reward_coef:
             self.needs("--policy-cls-reward-coef")
+        period = config[HistorySettings].history_size
+        if not reads_history(config) or (self.policy_cls_reward_episodes or 0) >= period:
+            self.needs("a history of more episodes than that", "policy_cls_reward_episodes")
         if math.isinf(self.policy_cls_reward_coef):
             names = "policy_cls_reward_decay_steps", "policy_cls_reward_relative"
             self.needs("a finite --policy-cls-reward-coef", *names)
@@ -69,12 +76,16 @@ class IdentificationReward(Objective):
             )
             paid = after - before if mode.endswith("diff") else after
         paid = paid.mean(-1) * valid
+        if settings.policy_cls_reward_episodes:
+            paid = paid * (rollout.episodes_in_history() < settings.policy_cls_reward_episodes)
         self.setup.tally.add("reward/identification", paid.mean())
         weight, length = settings.policy_cls_reward_coef, settings.policy_cls_reward_decay_steps
         if math.isinf(weight):
             return paid
         bonus = self.setup.ramp(length, weight, 0) * self._unit() * paid
-        self._watch.compare(bonus, rollout["reward"])
+        # A bonus that is gone by half time may lead: the task has the rest of the run to itself.
+        if not length or 2 * steps_of(length, self.setup.total_steps) > self.setup.total_steps:
+            self._watch.compare(bonus, rollout["reward"])
         return reward + bonus
 
     def _unit(self) -> float:

@@ -1,2 +1,4 @@
 extends: [continuous.yaml, ../parts/pool.yaml]
-lr: 1e-3
+lr: 2e-3
+# One spread for all states cannot be wide while finding out and narrow afterwards.
+action_dist: state_gaussian

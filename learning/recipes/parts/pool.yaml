@@ -12,4 +12,5 @@ max_grad_norm: 2
 gamma: 0.98
 gae_lambda: 0.9
 normalize_obs: true
+normalize_final_obs: true
 validation_repeats: 16

@@ -9,7 +9,7 @@ from benchmarks.small_games.habits import PayoutSettings, habit_pools
 from environment import GAMES, Game, Outcome, Pools, Seat
 from environment.common.arrays import Array, Rows
 
-DOORS, SIGN, STEP_COST = 6, 3, 0.05
+DOORS, SIGN, STEP_COST = 6, 5, 0.05
 BACK, FORWARD = DOORS, DOORS + 1
 
 
@@ -18,12 +18,12 @@ def best_return(episodes: int) -> float:
     return 1 - STEP_COST - 2 * SIGN * STEP_COST / episodes
 
 
-@GAMES.register("Doors")
-class Doors(Game):
+@GAMES.register("Corridor")
+class Corridor(Game):
     """The doors are at cell 0. Opening one ends the episode, and the peer's pays 1."""
 
     Settings = PayoutSettings
-    horizon = 12
+    horizon = 20
 
     def __init__(self, settings: PayoutSettings, num_envs: int, seed: int) -> None:
         super().__init__(settings, num_envs, seed)

@@ -1,0 +1,4 @@
+# What every method shares on foraging.
+extends: ../by_space/discrete_pool.yaml
+num_env_steps: 10M
+food_offsets: true

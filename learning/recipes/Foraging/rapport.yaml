@@ -1,0 +1,4 @@
+extends: ../shared/rapport.yaml
+# One teacher serves every forager.
+teacher_steps: 10%
+max_teachers: 1
