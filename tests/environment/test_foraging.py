@@ -243,3 +243,12 @@ def test_a_pool_file_can_seat_the_built_in_foragers(tmp_path):
     assert any(
         step.reward.any() for step in play_randomly(listed.make(listed.pools.train, 256), 50)
     )
+
+
+def test_offsets_follow_the_standard_observation_and_leave_out_what_is_gone():
+    players, foods = [[1, 3, 1], [5, 0, 1]], [[2, 3, 2]]
+    standard = started(players, foods, num_foods=2).observe(ROW, 0)[0].tolist()
+    game = started(players, foods, num_foods=2, food_offsets=True)
+    (obs,) = game.observe(ROW, 0)
+    assert obs.tolist() == [*standard, 1, 0, 1, 0, 1, 1, -3, 3, -1, 1, 6, 0, *[0] * 12]
+    assert obs in game.seats[0].observation_space

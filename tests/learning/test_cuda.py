@@ -13,7 +13,8 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 
 SMALL = {"cuda": True, "cuda_deterministic": True, "num_processes": 40, "num_steps": 50}
 CASES = [
-    ("Overcooked", "default", {"policy_cls_warmup_steps": 0}),
+    ("Overcooked", "advised", {"policy_cls_warmup_steps": 0}),
+    ("Foraging", "rapport", {"policy_cls_warmup_steps": 0, "teacher_steps": 4000}),
     ("Overcooked", "paper", {"policy_cls_warmup_steps": 0}),
     ("Overcooked", "liamx", {}),
     ("Overcooked", "best_response", {}),
@@ -35,6 +36,8 @@ def any_kernels_afterwards():
 def test_trains_resumes_exactly_and_is_evaluated(game, recipe, flags):
     trainer = trainer_for(game, recipe, **SMALL | flags)
     assert trainer.policy.device.type == "cuda"
+    while trainer.trains_teachers:
+        trainer.update()
     trainer.update()
     saved, before = through_a_file(trainer.state_dict()), weights(trainer)
     trainer.update()
@@ -47,9 +50,9 @@ def test_trains_resumes_exactly_and_is_evaluated(game, recipe, flags):
     assert score.low <= score.mean <= score.high
 
 
-@pytest.mark.parametrize("agg_func", ["mean", "max", "attn"])
+@pytest.mark.parametrize("agg_func", ["mean", "max", "mean_max", "attn"])
 def test_the_encoders_learning_form_equals_what_acting_saw(agg_func):
-    trainer = trainer_for("Overcooked", "default", agg_func=agg_func, **SMALL)
+    trainer = trainer_for("Overcooked", "advised", agg_func=agg_func, **SMALL)
     trainer.update()
     batch = trainer.collector.collect().whole()
     torch.testing.assert_close(trainer.policy(batch).z, batch["latent"], atol=1e-3, rtol=1e-3)

@@ -103,6 +103,9 @@ def aggregate(level, elements, flags):
     if level.transformer:
         x = transform(level.transformer, x, flags.get("tf_pos_emb") != "none")
     name = flags.get("agg_func", "mean")
+    if name == "mean_max":
+        means, maxima = x.chunk(2, 1)
+        return torch.cat([means.mean(0), maxima.amax(0).relu()])
     if name == "attn":
         return (10 * torch.tanh(x @ level.aggregation.query / 10)).softmax(0).mul(x).sum(0)
     return getattr(x, {"max": "amax"}.get(name, name))(0)

@@ -1,4 +1,4 @@
-"""The paper's settings, typed flag by flag, are `--recipe paper`."""
+"""The paper's settings, typed flag by flag and with the authors' first weights, are `--recipe paper`."""
 
 import pytest
 
@@ -11,7 +11,8 @@ COMMON = """--algo ppo --num-steps 1000 --use-gae --gamma 0.99 --gae-lambda 0.95
 --auxiliary-policy-cls-coef 1.0 --policy-cls-reward-type accuracy --self-obs-mode --use-meta-episode
 --include-current-episode --history-use-episodes --step-mode --separate-history
 --clear-history-on-full --merge-encoder-computation --fast-encoder --history-middle-sampling
---collect-peer-traj --collect-next-obs --tf-chunk-length 20 --use-dummy-vec-env"""
+--collect-peer-traj --collect-next-obs --tf-chunk-length 20 --use-dummy-vec-env
+--weight-init paper"""
 WIDE = """--lr 1e-3 --entropy-coef 0.03 --num-epochs 4 --max-grad-norm 15 --pre-hidden-dims 128 128
 --post-hidden-dims 128 --latent-dim 128 --history-size 5 --history-full-size 5 --eval-episodes 5"""
 OWN = {

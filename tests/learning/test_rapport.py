@@ -14,7 +14,7 @@ from learning.algo.objectives.bonus_watch import ROLLOUTS, BonusWatch
 from learning.teachers.exam import INFORMED, MISINFORMED, UNTRAINED, Marks
 from learning.teachers.roster import Roster
 from tests.commands.runs import same
-from tests.tiny_games import trainer_for
+from tests.tiny_games import LATENT, trainer_for
 
 SMALL = {"hidden_dims": [32], "pre_hidden_dims": [32], "post_hidden_dims": [], "latent_dim": 16}
 TINY = {**SMALL, "num_processes": 6, "num_steps": 10, "num_mini_batch": 2, "num_env_steps": 1200}
@@ -286,3 +286,32 @@ def test_flags_that_need_the_former_default_get_it(flags, capsys, tmp_path):
 def test_settings_that_cannot_work_are_refused(flags, message):
     with pytest.raises(UserError, match=message):
         configure("Guess", "rapport", **flags)
+
+
+@pytest.mark.parametrize(("counted", "share"), [(False, 0), (True, 0.5)])
+def test_the_normaliser_can_count_what_only_the_end_shows(counted, share):
+    flags = {"joint_training": True, "normalize_obs": True, "normalize_final_obs": counted}
+    trainer = trainer_for("Guess", **flags)
+    trainer.update()
+    assert trainer.policy.obs_moments.mean[1:].sum() == pytest.approx(share, abs=1e-4)
+
+
+def test_the_papers_first_weights():
+    def deviations(weight_init):
+        trainer = trainer_for("Overcooked", "paper", weight_init=weight_init)
+        policy, classifier = trainer.policy, trainer.trained().classifier
+        layers = classifier.head, policy.critic.heads["value"], policy.encoder.post.layers[-1]
+        return [layer.weight.std().item() for layer in layers]
+
+    assert deviations("paper") == pytest.approx([0.051, 0.051, 0.125], rel=0.12)
+    assert deviations("orthogonal") == pytest.approx([0.009, 0.089, 0.088], rel=0.12)
+
+
+def test_a_run_from_the_former_default_of_a_users_game_can_be_built_on(tmp_path, capsys):
+    old = {"hidden_dims": [64, 64], "has_rew_done": True, "deterministic_latent": True}
+    old |= {"pre_hidden_dims": [64, 64], "post_hidden_dims": [64], "latent_dim": 64}
+    trained = trainer_for("Guess", **LATENT | old, normalize_reward=True).trained()
+    trained.save(tmp_path / "old.pt")
+    trainer = trainer_for("Guess", "default", init_from=str(tmp_path / "old.pt"))
+    assert same(trainer.policy.state_dict(), trained.policy.state_dict())
+    assert "former_default" in capsys.readouterr().err

@@ -259,18 +259,25 @@ def test_best_responses_from_one_run_each_become_frozen_critics(finished_run, tm
         )
 
 
-@pytest.mark.parametrize("game", ["Overcooked", "KuhnPoker", "MPE"])
+BASELINES = ("generalist", "liam", "liamx", "no_history")
+RECIPES = ("default", "rapport", "paper", "pace", "lili", "lilix", *BASELINES)
+GAMES = ("Overcooked", "KuhnPoker", "MPE", "Foraging")
+
+
 @pytest.mark.parametrize(
-    "recipe", ["default", "paper", "pace", "generalist", "liam", "liamx", "lili", "lilix"]
+    ("game", "recipe"),
+    [(g, r) for g in GAMES for r in RECIPES if (g, r) != ("Foraging", "paper")]
+    + [("Overcooked", "advised")],
 )
 def test_every_recipe_of_every_game_trains(game, recipe):
-    trainer = Trainer(
-        configure(
-            game, recipe, num_processes=1, num_steps=4, num_epochs=1, num_mini_batch=1, threads=1
-        )
-    )
+    sizes = {"num_processes": 1, "num_steps": 4, "num_epochs": 1, "num_mini_batch": 1}
+    if configure(game, recipe).to_dict()["teacher_steps"]:
+        sizes["teacher_steps"] = 500
+    trainer = Trainer(configure(game, recipe, threads=1, **sizes))
+    while trainer.trains_teachers:
+        trainer.update()
     assert changed_parts(trainer)
-    assert trainer.policy.reads_history == (recipe not in ("generalist", "liam", "liamx"))
+    assert trainer.policy.reads_history == (recipe not in BASELINES)
     assert trainer.trained().is_privileged == (recipe == "paper" and game != "MPE")
 
 
