@@ -1,4 +1,4 @@
-"""The paper's settings, typed flag by flag and with the authors' first weights, are `--recipe paper`."""
+"""The paper's settings and first weights, typed flag by flag, are `--recipe paper`."""
 
 import pytest
 

@@ -181,7 +181,7 @@ def test_a_resume_is_exact_at_every_stage(updates, monkeypatch, tmp_path):
 
 
 def test_a_teacher_of_continuous_actions_advises_its_peers_spot():
-    trainer = with_teachers("Catch", policy_cls_warmup_steps=0)
+    trainer = with_teachers("Catch", lr=0.005, num_mini_batch=8)
     rollout = trainer.collector.collect()
     with torch.no_grad():
         trainer.setup.objectives["imitation"].before_update(rollout)
