@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from environment import UserError
+from learning.migrations import upgrade
 
 FORMAT_VERSION = 1
 _ARRAY = "__array__"
@@ -73,6 +74,7 @@ def read(path: Path, kind: str = "checkpoint") -> dict[str, Any]:
             f"{path} has format version {state['version']}, newer than the {FORMAT_VERSION} that "
             "this Rapport reads: upgrade Rapport."
         )
+    upgrade(state)
     return dict(_from_plain(state))
 
 

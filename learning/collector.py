@@ -83,11 +83,15 @@ class Collector:
 
     @torch.no_grad()
     def collect(self) -> RolloutStorage:
+        with self.setup.generators:
+            return self._collect()
+
+    def _collect(self) -> RolloutStorage:
         if self.setup.level is not None:
             self.env.set_level(self.setup.level)
         steps = [self._step() for _ in range(self.settings.num_steps)]
-        history = self.player.history
-        rollout = RolloutStorage.from_steps(steps, history.storage if history else None)
+        tokens = self.player.history.storage if self.player.history else None
+        rollout = RolloutStorage.from_steps(steps, tokens and tokens.snapshot(), self.policy.pixels)
         del steps
         self._update_normaliser()
         self._mark_endings(rollout)
@@ -151,7 +155,7 @@ class Collector:
             if len(self._unseen_by_normaliser) >= _STEPS_BETWEEN_NORMALISER_UPDATES:
                 self._update_normaliser()
         self._seen = step.next
-        return record
+        return self.policy.pixels.pack_fields(record)
 
     def _outcome(self, decision: Pass, action: Tensor, step: Step) -> dict[str, Tensor]:
         record = {
@@ -239,7 +243,7 @@ class Collector:
                 part = {
                     name: field[start : start + _BULK_SAMPLES] for name, field in fields.items()
                 }
-                out = self.policy.forward(Batch(part))
+                out = self.policy.forward(Batch(part, pixels=rollout.pixels))
                 if "latent" in part:
                     out.z = part["latent"]
                 values.append(self._estimates(out))

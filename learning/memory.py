@@ -85,8 +85,8 @@ def estimate_bytes(config: Config, spec: EnvSpec) -> float:
 def _network_widths(config: Config, spec: EnvSpec, inputs: int) -> tuple[list[int], int]:
     settings = config[NetworkSettings]
     memory = 2 * settings.rnn_hidden_dim * settings.recurrent_policy
-    if settings.hidden_channels and spec.image_shape:
-        channels, height, width = output_shape(spec.image_shape, settings.cnn_layers)
+    for picture in settings.cnn_pictures(spec):
+        channels, height, width = output_shape(picture, settings.cnn_layers)
         inputs += channels * height * width
     return [inputs, *settings.hidden_dims, *[memory] * 2, spec.action.width], memory
 

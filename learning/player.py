@@ -21,6 +21,7 @@ from learning.recent import RecentPast
 from learning.storage.batch import Batch
 from learning.storage.context import ContextRule, HistorySettings
 from learning.storage.history import PeriodicHistoryStorage
+from learning.storage.pixels import NO_PICTURES
 
 
 class Player:
@@ -196,10 +197,13 @@ def new_history_storage(
     """An empty store for the policy's tokens; None if it reads no history."""
     if not policy.reads_history:
         return None
-    empty = torch.zeros(0, policy.config[TokenSettings].size(policy.spec), device=policy.device)
-    return PeriodicHistoryStorage(
-        num_rows, ContextRule.of(policy.config[HistorySettings], seed), empty
+    tokens, rule = (
+        policy.config[TokenSettings],
+        ContextRule.of(policy.config[HistorySettings], seed),
     )
+    empty = torch.zeros(0, tokens.size(policy.spec), device=policy.device)
+    pixels = policy.pixels if tokens.self_obs_mode else NO_PICTURES
+    return PeriodicHistoryStorage(num_rows, rule, empty, pixels)
 
 
 def _rows(flags: Tensor) -> Rows:

@@ -28,6 +28,7 @@ def prepare(threads: int | None, cuda: bool = True, deterministic: bool = False)
     if deterministic:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(deterministic)
+    torch.cuda.init()  # type: ignore[no-untyped-call]
     return torch.device("cuda")
 
 

@@ -9,6 +9,7 @@ from torch import nn
 
 from environment import BatchedEnv, UserError
 from environment.common.arrays import child_seed
+from environment.common.global_random import Generators
 from environment.pool_env import Matchmaker
 from learning import runtime, warm_start
 from learning.algo.base import ALGORITHMS, RolledBack
@@ -20,6 +21,7 @@ from learning.episodes import EpisodeWindow
 from learning.memory import require_memory
 from learning.mode import ModeSettings
 from learning.model.classifier import Classifier
+from learning.model.network import NetworkSettings
 from learning.monitor.settings import MonitorSettings
 from learning.pretrained import BestResponses, PretrainedSettings
 from learning.run_settings import RunSettings
@@ -35,7 +37,7 @@ ROLLBACKS_BEFORE_A_WARNING = 3
 class Trainer:
     """A new run, or with `saved`, a checkpoint's continuation. It touches no files of its own.
 
-    Training draws from torch's global random numbers, which it seeds, saves and restores.
+    It has its own random numbers: nothing else in the process changes them, or is changed.
     """
 
     was_rolled_back = False
@@ -52,19 +54,36 @@ class Trainer:
         wrap: Callable[[BatchedEnv], BatchedEnv] = lambda env: env,
     ) -> None:
         """A teacher's trainer is given its peers by `matchmaker`, and examined through `wrap`."""
-        run, rollouts = config[RunSettings], config[RolloutSettings]
-        self.config, self.task = config, config.task()
-        spec = self.task.training_spec
+        run, self.config = config[RunSettings], config
         device = runtime.prepare(run.threads, run.cuda, run.cuda_deterministic)
+        self._generators = Generators(run.seed, child_seed(run.seed, saved["step"] if saved else 0))
+        with self._generators:
+            self._build(device, saved, matchmaker, wrap)
+        if saved:
+            self._generators.cpu = saved["random"]
+            if saved["cuda_random"] is not None and device.type == "cuda":
+                self._generators.cuda = saved["cuda_random"]
+
+    def _build(
+        self,
+        device: torch.device,
+        saved: dict[str, Any] | None,
+        matchmaker: Matchmaker | None,
+        wrap: Callable[[BatchedEnv], BatchedEnv],
+    ) -> None:
+        config, run = self.config, self.config[RunSettings]
+        self.task = config.task()
+        spec = self.task.training_spec
+        self.task.notes += config[NetworkSettings].picture_notes(spec)
         require_memory(config, spec, device)
+        # Inspecting the task has run the environment's code, which may have drawn or reseeded.
         torch.manual_seed(run.seed)
         self.policy = new_policy(config, spec).to(device)
-        num_rows = rollouts.num_rows(spec)
-        self.rollout_size = num_rows * rollouts.num_steps // max(len(spec.learning_seats), 1)
-        """In environment steps."""
+        num_rows = config[RolloutSettings].num_rows(spec)
         self.setup = Setup(
             self.policy, num_rows, run.num_env_steps, run.seed, self.task.pools.train
         )
+        self.setup.generators, self.rollout_size = self._generators, self.setup.rollout_size
         self.setup.window = EpisodeWindow(config[MonitorSettings].score_window)
         if config[TeacherSettings].teacher_steps:
             self._teachers = TeacherStage(self.setup, Trainer, saved and saved["teachers"])
@@ -121,6 +140,10 @@ class Trainer:
 
     def update(self) -> None:
         """Learn from one rollout. Its figures go to `setup.tally`."""
+        with self._generators:
+            self._update()
+
+    def _update(self) -> None:
         algorithm, setup = self.algorithm, self.setup
         if self._teachers and self.trains_teachers:
             self._teachers.update()
@@ -157,8 +180,8 @@ class Trainer:
             "tally": self.setup.tally.state_dict(),
             "window": self.setup.window.episodes,
             "kept": self.setup.kept,
-            "random": torch.get_rng_state(),
-            "cuda_random": torch.cuda.get_rng_state() if on_gpu else None,
+            "random": self._generators.cpu,
+            "cuda_random": self._generators.cuda if on_gpu else None,
         }
 
     def close(self) -> None:
@@ -205,9 +228,6 @@ class Trainer:
         self.setup.tally.load_state_dict(saved["tally"], self.policy.device)
         if self._teachers:
             self._teachers.restore()
-        torch.set_rng_state(saved["random"])
-        if saved["cuda_random"] is not None and self.policy.device.type == "cuda":
-            torch.cuda.set_rng_state(saved["cuda_random"])
 
     def _take_pretrained(self, saved: dict[str, Any] | None) -> None:
         """Freeze what is pretrained; a resumed run has those weights in its own checkpoint."""

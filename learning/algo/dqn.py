@@ -73,7 +73,9 @@ class DQN(Algorithm):
         super().__init__(setup)
         self.target = copy.deepcopy(self.policy).requires_grad_(False)
         names = _REPLAYED.union(*(objective.reads for objective in self.objectives))
-        self.replay = Replay(self.settings.buffer_size, names, setup.new_history())
+        self.replay = Replay(
+            self.settings.buffer_size, names, setup.new_history(), self.policy.pixels
+        )
 
     @classmethod
     def outputs(cls, config: Config) -> Outputs:
@@ -99,7 +101,7 @@ class DQN(Algorithm):
 
     def update(self, rollout: RolloutStorage) -> None:
         settings, before = self.settings, self.setup.step
-        after = before + rollout["valid"].numel()
+        after = before + self.setup.rollout_size
         self.replay.add(rollout)
         self.tally.add("policy/epsilon", self.epsilon)
         if crossed(before, after, settings.target_update_period):

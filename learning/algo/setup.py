@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from environment import EnvSpec
+from environment.common.global_random import Generators
 from environment.common.settings import steps_of
 from environment.pool import Pool
 from environment.pool_env import Matchmaker
+from learning.collector import RolloutSettings
 from learning.config import Config
 from learning.episodes import EpisodeWindow
 from learning.model.policy import LatentPolicy
@@ -45,6 +47,8 @@ class Setup:
     """After an update, each `name.pt` here is saved if its score is the highest so far."""
     kept: dict[str, Any] = field(default_factory=dict)
     """Tensors and plain data that a resumed run has back before its objectives are built."""
+    generators: Generators = field(default_factory=lambda: Generators(0))
+    """The run's random numbers. Inside an update, the global generators draw from these."""
 
     @property
     def config(self) -> Config:
@@ -53,6 +57,12 @@ class Setup:
     @property
     def spec(self) -> EnvSpec:
         return self.policy.spec
+
+    @property
+    def rollout_size(self) -> int:
+        """In environment steps. In self-play each of those is a row for every seat."""
+        rollouts = self.config[RolloutSettings]
+        return self.num_rows * rollouts.num_steps // max(len(self.spec.learning_seats), 1)
 
     def ramp(self, duration: int | str | None, start: float, end: float) -> float:
         """The present value of a line from `start` to `end`; with no duration, `start`."""

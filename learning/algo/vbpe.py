@@ -98,7 +98,7 @@ class VBPE(EpochAlgorithm):
         if self.settings.collect_all and self._data is None:
             rollout.fields.pop("noise", None)
             self._keep(rollout.state_dict())
-        rollout = RolloutStorage(rollout.fields, rollout.history)
+        rollout = RolloutStorage(rollout.fields, rollout.history, rollout.pixels)
         with torch.no_grad():
             self._ask_teachers(rollout)
         for batch in self.minibatches(rollout, self.settings.equal_sampling):
@@ -153,12 +153,15 @@ class VBPE(EpochAlgorithm):
         history = self.setup.new_history(num_rows=fields["valid"].shape[1])
         if history:
             history.load_state_dict(saved["history"])
-        self._data, self._is_data_unsaved = RolloutStorage(fields, history), self.settings.save_data
+        self._data = RolloutStorage(fields, history, self.policy.pixels)
+        self._is_data_unsaved = self.settings.save_data
 
     def _load_data(self, path: Path) -> None:
         saved = checkpoint.read(path, "data set")
+        # A setting that is newer than the file was at its default.
+        made_with = TokenSettings().model_dump() | InputSettings().model_dump() | saved["made_with"]
         for name, value in self._data_settings().items():
-            if saved["made_with"].get(name) != value:
+            if made_with.get(name) != value:
                 raise UserError(f"{path} was collected with another {name.replace('_', ' ')}.")
         reads = {name for objective in self.objectives for name in objective.reads}
         if missing := reads - set(saved["data"]["fields"]):

@@ -1,4 +1,4 @@
-"""A CNN over the image at the start of a flat observation."""
+"""A CNN over each picture of a flat observation or token."""
 
 import math
 from collections.abc import Sequence
@@ -8,19 +8,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from environment import UserError
+from environment.pictures import Picture
 from learning.model.layers import ACTIVATIONS, HIDDEN_GAIN, orthogonal
 
 LayerShape = tuple[int, int, int, int]
 """Channels, kernel size, stride and padding."""
 
 
-def channels_first(image: Sequence[int]) -> bool:
-    """Rendered pictures end in 1, 3 or 4 colours; anything else has its channels first."""
-    return image[2] not in (1, 3, 4) or image[0] < image[2]
-
-
-def output_shape(image: Sequence[int], layers: Sequence[LayerShape]) -> tuple[int, int, int]:
-    channels, height, width = image if channels_first(image) else (image[2], *image[:2])
+def output_shape(picture: Picture, layers: Sequence[LayerShape]) -> tuple[int, int, int]:
+    channels, height, width = picture.planes
     for number, (outputs, kernel, stride, padding) in enumerate(layers):
         if min(height, width) + 2 * padding < kernel:
             raise UserError(
@@ -32,39 +28,57 @@ def output_shape(image: Sequence[int], layers: Sequence[LayerShape]) -> tuple[in
     return channels, height, width
 
 
+def output_size(inputs: int, pictures: Sequence[Picture], layers: Sequence[LayerShape]) -> int:
+    """Of a `Convolution`."""
+    return inputs + sum(
+        math.prod(output_shape(each, layers)) - math.prod(each.shape) for each in pictures
+    )
+
+
 class Convolution(nn.Module):
-    """The copies are the groups of one convolution. Inputs after the image pass through."""
+    """Replaces each picture by the features of its own layers. Other inputs pass through.
+
+    The copies are the groups of one convolution.
+    """
 
     def __init__(
         self,
         inputs: int,
-        image: Sequence[int],
+        pictures: Sequence[Picture],
         layers: Sequence[LayerShape],
         activation: str,
-        copies: int,
+        copies: int = 1,
     ) -> None:
         super().__init__()
-        self._image, self._layers, self._copies = tuple(image), layers, copies
+        self._pictures, self._layers, self._copies = pictures, layers, copies
         self._activation = ACTIVATIONS[activation]
-        self.output_size = math.prod(output_shape(image, layers)) + inputs - math.prod(image)
+        self.output_size = output_size(inputs, pictures, layers)
         self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
-        depth = output_shape(image, ())[0]
-        for channels, kernel, _, _ in layers:
-            weight = orthogonal(copies, channels, depth * kernel**2, HIDDEN_GAIN)
-            self.weights.append(weight.reshape(copies, channels, depth, kernel, kernel))
-            self.biases.append(torch.zeros(copies, channels))
-            depth = channels
+        for picture in pictures:
+            depth = picture.planes[0]
+            for channels, kernel, _, _ in layers:
+                weight = orthogonal(copies, channels, depth * kernel**2, HIDDEN_GAIN)
+                self.weights.append(weight.reshape(copies, channels, depth, kernel, kernel))
+                self.biases.append(torch.zeros(copies, channels))
+                depth = channels
 
     def forward(self, x: Tensor) -> Tensor:
-        size, samples = math.prod(self._image), x.shape[-2]
-        image = x[..., :size].reshape(self._copies, samples, *self._image)
-        if not channels_first(self._image):
-            image = image.movedim(-1, 2)
-        image = image.transpose(0, 1).flatten(1, 2)
-        for weight, bias, layer in zip(self.weights, self.biases, self._layers, strict=True):
-            image = functional.conv2d(
-                image, weight.flatten(0, 1), bias.flatten(), layer[2], layer[3], 1, self._copies
-            )
+        """[copies, samples, inputs], or with one copy [samples, inputs]."""
+        parts, done = [], 0
+        for number, picture in enumerate(self._pictures):
+            parts += [x[..., done : picture.start], self._features(x, number)]
+            done = picture.columns.stop
+        return torch.cat([*parts, x[..., done:]], -1)
+
+    def _features(self, x: Tensor, number: int) -> Tensor:
+        picture, copies, samples = self._pictures[number], self._copies, x.shape[-2]
+        image = picture.as_planes(x[..., picture.columns].flatten(0, -2))
+        image = image.unflatten(0, (copies, samples)).transpose(0, 1).flatten(1, 2)
+        if picture.scale != picture.top:
+            image = image * (picture.scale / picture.top)
+        for at, (_, _, stride, padding) in enumerate(self._layers, number * len(self._layers)):
+            weight, bias = self.weights[at].flatten(0, 1), self.biases[at].flatten()
+            image = functional.conv2d(image, weight, bias, stride, padding, groups=copies)
             image = self._activation(image)
-        features = image.reshape(samples, self._copies, -1).transpose(0, 1)
-        return torch.cat([features.reshape(*x.shape[:-1], -1), x[..., size:]], -1)
+        features = image.flatten(1).unflatten(1, (copies, -1)).transpose(0, 1)
+        return features if x.ndim == 3 else features[0]

@@ -1,11 +1,16 @@
 """What goes into an observation and into a history token."""
 
+from dataclasses import replace
+
 from environment import EnvSpec, UserError
 from environment.common.errors import NoEffect
 from environment.common.settings import Positive, Whole
+from environment.pictures import Picture, find_pictures
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.encoders import reads_history
+from learning.model.network import NetworkSettings
+from learning.storage.pixels import NO_PICTURES, PixelCodec
 
 _NEVER_WAITS = "a learner that acts on every step (rewards arrive here while it waits)"
 
@@ -83,6 +88,8 @@ class InputSettings(CheckedSettings):
             self.needs("--normalize-obs", "obs_clip", "normalize_final_obs")
         if spec.waits:
             self.needs(_NEVER_WAITS, "all_has_rew_done")
+        if not (self.all_has_final_obs or config[TokenSettings].self_obs_mode):
+            config[NetworkSettings].needs("--self-obs-mode or --all-has-final-obs", "history_cnn")
         if len({seat.obs_size for seat in spec.learning_seats}) > 1 or (
             len({seat.action for seat in spec.learning_seats}) > 1
         ):
@@ -103,6 +110,35 @@ class InputSettings(CheckedSettings):
             + spec.action.width * self.all_has_last_action
             + 2 * (self.all_has_rew_done + self.all_has_all_time_steps)
         )
+
+
+def input_pictures(config: Config, spec: EnvSpec) -> list[Picture]:
+    """Those that the CNN of an actor or critic takes."""
+    inputs, pictures = config[InputSettings], _cnn_pictures(config, spec)
+    if not (inputs.all_has_final_obs and config[NetworkSettings].history_cnn):
+        return pictures
+    final_obs = inputs.size(spec) - spec.obs_size
+    return [*pictures, *(replace(each, start=final_obs + each.start) for each in pictures)]
+
+
+def token_pictures(config: Config, spec: EnvSpec) -> list[Picture]:
+    """Those that the CNN of a history encoder takes."""
+    is_wanted = config[TokenSettings].self_obs_mode and config[NetworkSettings].history_cnn
+    return _cnn_pictures(config, spec) if is_wanted else []
+
+
+def _cnn_pictures(config: Config, spec: EnvSpec) -> list[Picture]:
+    pictures = config[NetworkSettings].cnn_pictures(spec)
+    if config[InputSettings].normalize_obs:
+        return [replace(each, top=each.scale) for each in pictures]
+    return pictures
+
+
+def pixel_codec(config: Config, spec: EnvSpec) -> PixelCodec:
+    """For rows that start with the ego's observation. Standardised pixels are no longer bytes."""
+    if config[InputSettings].normalize_obs:
+        return NO_PICTURES
+    return PixelCodec(find_pictures(spec.observation))
 
 
 def is_privileged(config: Config) -> bool:

@@ -1,8 +1,9 @@
 """Actors and critics: a body and named heads, in one copy or one for each opponent."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Literal, cast
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 
 from environment import EnvSpec, UserError
 from environment.common.settings import Count, Whole
+from environment.pictures import ChannelAxis, Picture, find_pictures
 from learning.config import CheckedSettings, Config
 from learning.model.arrangement import Arrangement
 from learning.model.convolution import Convolution, LayerShape, output_shape
@@ -41,7 +43,12 @@ class NetworkSettings(CheckedSettings):
     share_actor_critic: bool = False
     """Actor and critic are heads of one body."""
     hidden_channels: tuple[Count, ...] = ()
-    """Channels of a CNN's layers, for image observations."""
+    """Channels of a CNN's layers. Each picture or grid in an observation gets its own."""
+    channel_axis: ChannelAxis | None = None
+    """Whether pictures are (channels, height, width) or (height, width, channels). Unset, height
+    and width are the two neighbouring axes that are most alike."""
+    history_cnn: bool = True
+    """Remembered pictures get such a CNN too: in history tokens, and in --all-has-final-obs."""
     kernel_sizes: tuple[Count, ...] = (3,)
     """One for each CNN layer, or one for all."""
     strides: tuple[Count, ...] = (1,)
@@ -73,6 +80,29 @@ class NetworkSettings(CheckedSettings):
         kernels, strides, paddings = (values * (count // len(values)) for values in lists)
         return list(zip(self.hidden_channels, kernels, strides, paddings, strict=True))
 
+    def cnn_pictures(self, spec: EnvSpec) -> list[Picture]:
+        """Those that the CNN takes. One that is too small for its kernels stays flat."""
+        pictures = []
+        for found in find_pictures(spec.observation) if self.hidden_channels else ():
+            picture = replace(found, channel_axis=self.channel_axis)
+            with suppress(UserError):
+                output_shape(picture, self.cnn_layers)
+                pictures.append(picture)
+        return pictures
+
+    def picture_notes(self, spec: EnvSpec) -> list[str]:
+        """How each picture is read, unless the user has said so."""
+        taken, notes = {picture.start: picture for picture in self.cnn_pictures(spec)}, []
+        for found in find_pictures(spec.observation):
+            what = f"The picture or grid of shape {found.shape} is read as"
+            if found.start not in taken:
+                remedy = "smaller --kernel-sizes" if self.hidden_channels else "--hidden-channels"
+                notes.append(f"{what} a flat vector. For a CNN, pass {remedy}.")
+            elif not self.channel_axis:
+                planes = "{} channels of {} by {}".format(*found.planes)
+                notes.append(f"{what} {planes}. If that is wrong, pass --channel-axis.")
+        return notes
+
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not self.recurrent_policy:
             self.needs("--recurrent-policy", "rnn_type", "rnn_hidden_dim", "rnn_chunk_length")
@@ -80,10 +110,11 @@ class NetworkSettings(CheckedSettings):
             self.needs("a critic with hidden layers of its own", "critic_act_func")
         if not self.hidden_channels:
             self.needs("--hidden-channels", "kernel_sizes", "strides", "paddings")
-        elif spec.image_shape is None:
+            self.needs("--hidden-channels", "channel_axis", "history_cnn")
+        elif not (pictures := list(find_pictures(spec.observation))):
             self.needs("image observations (Overcooked: --obs-type grid)", "hidden_channels")
-        else:
-            output_shape(spec.image_shape, self.cnn_layers)
+        elif not self.cnn_pictures(spec):
+            output_shape(replace(pictures[0], channel_axis=self.channel_axis), self.cnn_layers)
         if self.tabular_actor or self.tabular_critic:
             if not 1 < math.prod(size + 1 for size in spec.one_hot_blocks) <= MAX_TABLE_ROWS:
                 raise UserError(
@@ -111,7 +142,7 @@ class Network(nn.Module):
     def __init__(
         self,
         settings: NetworkSettings,
-        spec: EnvSpec,
+        pictures: Sequence[Picture],
         heads: Heads,
         inputs: int,
         latent_size: int,
@@ -119,9 +150,8 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.copies, self.cnn, self.rnn = copies, None, None
-        if settings.hidden_channels and spec.image_shape:
-            layers = settings.cnn_layers
-            self.cnn = Convolution(inputs, spec.image_shape, layers, settings.act_func, copies)
+        if pictures:
+            self.cnn = Convolution(inputs, pictures, settings.cnn_layers, settings.act_func, copies)
             inputs = self.cnn.output_size
         self.body = MLP(
             inputs,

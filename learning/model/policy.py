@@ -12,10 +12,17 @@ from environment import EnvSpec, UserError
 from learning.config import Config
 from learning.mode import ModeSettings
 from learning.model import distributions, encoders
+from learning.model.convolution import Convolution
 from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings, Distribution
 from learning.model.encoders import Encoder, EncoderSettings, HistoryEncoder
-from learning.model.inputs import InputSettings, TokenSettings
+from learning.model.inputs import (
+    InputSettings,
+    TokenSettings,
+    input_pictures,
+    pixel_codec,
+    token_pictures,
+)
 from learning.model.latents import Latent, LatentSettings, make_latent
 from learning.model.network import Heads, Network, NetworkOutput, NetworkSettings, Table
 from learning.model.normalisers import RunningMoments
@@ -73,6 +80,7 @@ class LatentPolicy(nn.Module):
         self.reward_moments = None
         if config[TokenSettings].normalize_token_reward:
             self.reward_moments = RunningMoments(1, TOKEN_REWARD_CLIP)
+        self.pixels, pictures = pixel_codec(config, spec), input_pictures(config, spec)
 
         def network(heads: Heads, tabular: bool, latent: bool, extra: int = 0) -> Network | Table:
             copies = 1 if latent or mode.joint_training else spec.pool_size
@@ -81,7 +89,7 @@ class LatentPolicy(nn.Module):
             size, settings = inputs.size(spec) + extra, networks
             if networks.critic_act_func and "action" not in heads:
                 settings = networks.model_copy(update={"act_func": networks.critic_act_func})
-            return Network(settings, spec, heads, size, self.latent_size * latent, copies)
+            return Network(settings, pictures, heads, size, self.latent_size * latent, copies)
 
         actor_heads, critic_heads = self._actor_heads(), self._critic_heads()
         if networks.share_actor_critic:
@@ -287,5 +295,14 @@ def _make_encoder(config: Config, spec: EnvSpec) -> tuple[Encoder | None, Latent
         return encoders.EmbeddingEncoder(spec.pool_size, latent.input_size), latent
     if not config[HistorySettings].use_history:
         return encoders.BlindEncoder(latent.size), Latent(latent.size)
-    encoder_class = encoders.ENCODERS[settings.encoder_base]
-    return encoder_class(config, config[TokenSettings].size(spec), latent.input_size), latent
+    cnn, token_size = None, config[TokenSettings].size(spec)
+    if pictures := token_pictures(config, spec):
+        networks = config[NetworkSettings]
+        cnn = Convolution(token_size, pictures, networks.cnn_layers, networks.act_func)
+        token_size = cnn.output_size
+    history_encoder = encoders.ENCODERS[settings.encoder_base](
+        config, token_size, latent.input_size
+    )
+    if cnn:
+        history_encoder.pre = nn.Sequential(cnn, history_encoder.pre)
+    return history_encoder, latent

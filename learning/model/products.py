@@ -1,7 +1,8 @@
 """A stack of linear layers as one autograd step, with its matrix products in oneDNN.
 
-On a CPU `torch.mm` calls MKL, which reaches under half of oneDNN's float32 rate on AMD's
-processors. torch's public routes to oneDNN copy their operands, and so lose most of the gain.
+On a CPU `torch.mm` calls MKL, which leaves AVX-512 unused on AMD's processors, and so reaches
+under half of oneDNN's float32 rate. Without AVX-512, oneDNN is the slower one. torch's public
+routes to oneDNN copy their operands, and so lose most of the gain.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,9 +15,8 @@ from torch.nn import functional
 
 MIN_SAMPLES = 256
 """With fewer, calling oneDNN costs more than it saves."""
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(
-    torch.ops.mkldnn, "_linear_pointwise"
-)
+HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+ONEDNN_IS_FASTER = HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"
 _aten = torch.ops.aten
 _FUSED: dict[str | None, tuple[str, list[float]]] = {
     "relu": ("relu", []),
@@ -37,7 +37,7 @@ _GRADIENTS: dict[str | None, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
 
 def suits_onednn(x: Tensor) -> bool:
     is_large = x.ndim == 2 and len(x) >= MIN_SAMPLES and x.shape[1] > 0
-    return is_large and x.is_cpu and x.dtype == torch.float32 and _HAS_ONEDNN
+    return is_large and x.is_cpu and x.dtype == torch.float32 and ONEDNN_IS_FASTER
 
 
 def dense_layers(

@@ -12,6 +12,7 @@ from environment import GameSettings, Task, UserError, isaac
 from environment.common.errors import did_you_mean
 from environment.common.yaml_files import read_yaml
 from environment.names import find_game
+from environment.pictures import find_pictures
 from learning.pretrained import OPPONENT_ID
 
 FOLDER = Path(__file__).parent
@@ -84,8 +85,8 @@ def _kind_of_task(env_name: str, settings: GameSettings, recipe: str) -> str:
     spec = Task(env_name, settings).spec
     if spec.pool_size > 1 and recipe == "default":
         return "adaptive"
-    is_image = spec.image_shape and min(sorted(spec.image_shape)[1:]) >= 36
-    kind = "continuous" if spec.action.continuous else "image" if is_image else "discrete"
+    is_image = any(min(each.planes[1:]) >= 36 for each in find_pictures(spec.observation))
+    kind = "image" if is_image else "continuous" if spec.action.continuous else "discrete"
     return f"{kind}_pool" if spec.pool_size > 1 and recipe == "base" else kind
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from learning.storage.context import Places
 from learning.storage.history import PackedHistory, PeriodicHistoryStorage
 from learning.storage.packing import Packed
+from learning.storage.pixels import NO_PICTURES, PixelCodec
 
 NEXT = "next_"
 
@@ -22,8 +23,9 @@ class Batch:
         index: Tensor | None = None,
         history: PeriodicHistoryStorage | None = None,
         chunks: Packed | None = None,
+        pixels: PixelCodec = NO_PICTURES,
     ) -> None:
-        self._fields, self._index, self._history = fields, index, history
+        self._fields, self._index, self._history, self._pixels = fields, index, history, pixels
         self._gathered: dict[str, Tensor] = {}
         self.chunks = chunks
         """How the steps divide into recurrent chunks; None when each stands alone."""
@@ -32,9 +34,10 @@ class Batch:
 
     def __getitem__(self, name: str) -> Tensor:
         if self._index is None:
-            return self._fields[name]
+            return self._pixels.unpack_field(name, self._fields[name])
         if name not in self._gathered:
-            self._gathered[name] = self._fields[name].index_select(0, self._index)
+            chosen = self._fields[name].index_select(0, self._index)
+            self._gathered[name] = self._pixels.unpack_field(name, chosen)
         return self._gathered[name]
 
     def get(self, name: str) -> Tensor | None:
@@ -55,7 +58,7 @@ class Batch:
             for name, field in self._fields.items()
             if name.startswith(NEXT)
         }
-        return Batch({**self._fields, **ahead}, self._index, self._history)
+        return Batch({**self._fields, **ahead}, self._index, self._history, pixels=self._pixels)
 
     def mean(self, values: Tensor, where: Tensor | None = None) -> Tensor:
         """[groups]: the mean of one value for each step, over the steps `where` is true."""

@@ -1,5 +1,6 @@
 """The tokens of recent periods, and their packing for the encoder's learning form."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch import Tensor
 from environment.common.arrays import Array, Rows
 from learning.storage.context import ContextRule, Places
 from learning.storage.packing import Packed
+from learning.storage.pixels import NO_PICTURES, PixelCodec
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,17 @@ class PackedHistory:
 class PeriodicHistoryStorage:
     """A log of tokens, each filed under its row and episode. Appending copies nothing."""
 
-    def __init__(self, num_rows: int, rule: ContextRule, empty: Tensor) -> None:
+    def __init__(
+        self, num_rows: int, rule: ContextRule, empty: Tensor, pixels: PixelCodec = NO_PICTURES
+    ) -> None:
         """`empty` is a [0, token size] tensor on the device that tokens are kept on."""
-        self.num_rows, self.rule = num_rows, rule
-        self._tokens, self._keys = [empty], [np.zeros(0, np.int64)]
+        self.num_rows, self.rule, self._pixels = num_rows, rule, pixels
+        self._tokens, self._keys = [pixels.pack(empty)], [np.zeros(0, np.int64)]
         self._carried_over = 0
         self._index: tuple[Array, Array] | None = None
 
     def append(self, rows: Rows, episodes: Array, tokens: Tensor) -> None:
-        self._tokens.append(tokens)
+        self._tokens.append(self._pixels.pack(tokens))
         self._keys.append(self._key(rows, episodes))
         self._index = None
 
@@ -53,6 +57,13 @@ class PeriodicHistoryStorage:
         tokens, keys = other._log()
         fresh = keys[other._carried_over :]
         self.append(fresh % self.num_rows, fresh // self.num_rows, tokens[other._carried_over :])
+
+    def snapshot(self) -> "PeriodicHistoryStorage":
+        """The tokens so far, shared with this store but safe from what it appends or discards."""
+        tokens, keys = self._log()
+        kept = copy.copy(self)
+        kept._tokens, kept._keys = [tokens], [keys]
+        return kept
 
     def discard_before(self, oldest: Places) -> None:
         """Drop what no context needs from `oldest` on, which has one place for each row."""
@@ -73,7 +84,7 @@ class PeriodicHistoryStorage:
         starts = np.searchsorted(in_order, wanted)
         packed = Packed(np.searchsorted(in_order, wanted, side="right") - starts)
         index = torch.as_tensor(order[packed.count_from(starts)], device=tokens.device)
-        return tokens.index_select(0, index), packed
+        return self._pixels.unpack(tokens.index_select(0, index)), packed
 
     def pack(self, at: Places) -> PackedHistory:
         own, example, own_of_step = np.unique(
@@ -99,7 +110,8 @@ class PeriodicHistoryStorage:
         return {"tokens": tokens, "keys": keys, "carried_over": self._carried_over}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._tokens, self._keys = [state["tokens"].to(self._tokens[0].device)], [state["keys"]]
+        tokens = self._pixels.pack(state["tokens"].to(self._tokens[0].device))
+        self._tokens, self._keys = [tokens], [state["keys"]]
         self._carried_over, self._index = state["carried_over"], None
 
     def _contexts(self, at: Places) -> tuple[Array, Packed, Array, Array]:

@@ -25,7 +25,7 @@ class Minibatches:
 
     def __init__(self, rollout: RolloutStorage, batching: Batching) -> None:
         self._fields, self._history = rollout.flat(), rollout.history
-        self._device = rollout["valid"].device
+        self._device, self._pixels = rollout["valid"].device, rollout.pixels
         rows, times = np.nonzero(rollout["valid"].cpu().numpy().T)
         self._steps = times * rollout.shape[1] + rows
 
@@ -62,4 +62,4 @@ class Minibatches:
         starts_chunk = self._starts_chunk
         chunks = None if starts_chunk is None else Packed.from_starts(starts_chunk[chosen])
         index = torch.as_tensor(self._steps[chosen], device=self._device)
-        return Batch(self._fields, index, self._history, chunks)
+        return Batch(self._fields, index, self._history, chunks, self._pixels)

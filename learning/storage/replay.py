@@ -9,6 +9,7 @@ from torch import Tensor
 from learning.storage.batch import NEXT, Batch
 from learning.storage.context import Places
 from learning.storage.history import PeriodicHistoryStorage
+from learning.storage.pixels import NO_PICTURES, PixelCodec
 from learning.storage.rollout import RolloutStorage
 
 
@@ -16,12 +17,16 @@ class Replay:
     """A ring of `capacity` steps for each row, with the tokens that their latents need."""
 
     def __init__(
-        self, capacity: int, names: Collection[str], history: PeriodicHistoryStorage | None
+        self,
+        capacity: int,
+        names: Collection[str],
+        history: PeriodicHistoryStorage | None,
+        pixels: PixelCodec = NO_PICTURES,
     ) -> None:
         """Keeps the fields `names`, and their `next_` forms, where a rollout has them."""
         self._capacity, self._names, self._history = capacity, {*names, "valid", "period"}, history
         self._fields: dict[str, Tensor] = {}
-        self._added = 0
+        self._added, self._pixels = 0, pixels
 
     def add(self, rollout: RolloutStorage) -> None:
         steps, rows = rollout.shape
@@ -34,8 +39,8 @@ class Replay:
         self._added += steps
         if self._history and rollout.history:
             self._history.extend(rollout.history)
-            oldest = self._added % self._capacity if self._added >= self._capacity else 0
-            self._history.discard_before(Places(*self._fields["place"][oldest].cpu().numpy().T))
+            oldest = self._fields["place"][self._oldest]
+            self._history.discard_before(Places(*oldest.cpu().numpy().T))
 
     def sample(self, size: int, opponents: int = 1) -> Batch:
         """About `size` steps, the same number for each opponent; whole periods with a history."""
@@ -50,7 +55,7 @@ class Replay:
             index = (draws * opponents + torch.arange(opponents)[:, None]).flatten()
             index = index.to(valid.device)
         flat = {name: field.flatten(0, 1) for name, field in self._fields.items()}
-        return Batch(flat, index[flat["valid"][index]], self._history)
+        return Batch(flat, index[flat["valid"][index]], self._history, pixels=self._pixels)
 
     def state_dict(self) -> dict[str, Any]:
         # A slice would be saved with all that lies behind it; a copy of most of it costs memory.
@@ -62,18 +67,27 @@ class Replay:
 
     def load_state_dict(self, state: dict[str, Any], device: torch.device) -> None:
         self._added = state["added"]
-        for name, saved in state["fields"].items():
+        for name, saved in self._pixels.pack_fields(state["fields"]).items():
             self._fields[name] = saved.new_zeros(self._capacity, *saved.shape[1:], device=device)
             self._fields[name][: len(saved)] = saved
         if self._history:
             self._history.load_state_dict(state["history"])
 
     def _whole_periods(self, size: int) -> Tensor:
+        """Every period is as likely as any other, and so then is every step."""
         period = self._fields["period"][: self._added]
-        steps, rows = period.shape
+        oldest, newest = period[self._oldest], period[(self._added - 1) % self._capacity]
+        ends = (newest - oldest + 1).cumsum(0)
         chosen: list[Tensor] = []
         while size > 0:
-            time, row = divmod(int(torch.randint(steps * rows, ())), rows)
-            chosen.append((period[:, row] == period[time, row]).nonzero()[:, 0] * rows + row)
+            drawn = int(torch.randint(int(ends[-1]), ()))
+            row = int(torch.searchsorted(ends, drawn, right=True))
+            number = newest[row] - (ends[row] - 1 - drawn)
+            chosen.append((period[:, row] == number).nonzero()[:, 0] * len(ends) + row)
             size -= len(chosen[-1])
         return torch.cat(chosen)
+
+    @property
+    def _oldest(self) -> int:
+        """The slot of the earliest step that is still kept."""
+        return self._added % self._capacity if self._added >= self._capacity else 0

@@ -9,22 +9,32 @@ from torch import Tensor
 from environment.common.errors import UserError, did_you_mean
 from learning.storage.batch import Batch
 from learning.storage.history import PeriodicHistoryStorage
+from learning.storage.pixels import NO_PICTURES, PixelCodec
 
 
 class RolloutStorage:
-    """Named fields, each [steps, rows, ...]. docs/architecture.md lists them."""
+    """Named fields, each [steps, rows, ...]. docs/architecture.md lists them.
+
+    In `fields` pictures are packed as bytes. `rollout[name]` and a `Batch` give them as floats.
+    """
 
     def __init__(
-        self, fields: Mapping[str, Tensor], history: PeriodicHistoryStorage | None = None
+        self,
+        fields: Mapping[str, Tensor],
+        history: PeriodicHistoryStorage | None = None,
+        pixels: PixelCodec = NO_PICTURES,
     ) -> None:
-        self.fields, self.history = dict(fields), history
+        self.fields, self.history, self.pixels = dict(fields), history, pixels
         self.last_value: Tensor | None = None
         """[rows]: the critic's value of what follows the last step."""
         self.last_cost_values: Tensor | None = None
 
     @classmethod
     def from_steps(
-        cls, steps: Sequence[Mapping[str, Tensor]], history: PeriodicHistoryStorage | None
+        cls,
+        steps: Sequence[Mapping[str, Tensor]],
+        history: PeriodicHistoryStorage | None,
+        pixels: PixelCodec = NO_PICTURES,
     ) -> "RolloutStorage":
         """Stack what each step recorded. A field that some steps lack is zero there."""
         examples = {name: value for step in steps for name, value in step.items()}
@@ -32,10 +42,10 @@ class RolloutStorage:
         for name, example in examples.items():
             zeros = torch.zeros_like(example)
             fields[name] = torch.stack([step.get(name, zeros) for step in steps])
-        return cls(fields, history)
+        return cls(fields, history, pixels)
 
     def __getitem__(self, name: str) -> Tensor:
-        return self.fields[name]
+        return self.pixels.unpack_field(name, self.fields[name])
 
     def __setitem__(self, name: str, field: Tensor) -> None:
         self.fields[name] = field
@@ -66,7 +76,7 @@ class RolloutStorage:
 
     def whole(self) -> Batch:
         """Every step, valid or not, in the order of `flat`."""
-        return Batch(self.flat(), history=self.history)
+        return Batch(self.flat(), history=self.history, pixels=self.pixels)
 
     def state_dict(self) -> dict[str, Any]:
         return {"fields": self.fields, "history": self.history and self.history.state_dict()}

@@ -34,7 +34,8 @@ class Imitation(Objective):
         self._seen = seen
 
     def steer(self, decision: Pass, action: Tensor, record: dict[str, Tensor]) -> Tensor:
-        record["plain_obs"] = self._seen.obs  # Each teacher has a normaliser of its own.
+        if self.setup.policy.obs_moments:
+            record["plain_obs"] = self._seen.obs  # Each teacher has a normaliser of its own.
         return action
 
     def before_update(self, rollout: RolloutStorage) -> None:
@@ -47,7 +48,11 @@ class Imitation(Objective):
         fields: dict[str, Tensor] = {
             name: flat[name] for name in ("peer_id", "policy_id", "mask") if name in flat
         }
-        fields["obs"] = flat["plain_obs"]
+        fields["obs"] = (
+            flat["plain_obs"]
+            if "plain_obs" in flat
+            else rollout.whole()["obs"][:, : self.setup.spec.obs_size]
+        )
         advised, has_teacher = self.setup.teachers.advise(fields, flat["action"])
         gate = has_teacher * (self._gate(rollout) if self.settings.imitation_gate else 1.0)
         rollout["teacher_action"] = advised.unflatten(0, rollout.shape)

@@ -30,6 +30,7 @@ _INHERITED = (
     *("env_name", "threads", "cuda", "cuda_deterministic", "num_processes", "gamma"),
     *("history_size", "normalize_obs", "obs_clip", "normalize_reward", "reward_scale"),
     *("hidden_dims", "act_func", "hidden_channels", "kernel_sizes", "strides", "paddings"),
+    "channel_axis",
 )
 
 
@@ -89,16 +90,10 @@ def teacher_config(student: Config, spec: EnvSpec, number: int, steps: int) -> C
 def _told_the_peer(student: Config, seed: int, steps: int) -> dict[str, Any]:
     """A teacher's settings: the student's game, rewards, networks and optimiser, with the peer's
     identity in place of a history."""
-    groups: tuple[type[Settings], ...] = (
-        GameSettings,
-        OptimiserSettings,
-        PPOSettings,
-        ActionSettings,
-    )
-    rewards = (DesireSettings, RewardTermSettings)
-    wrappers = (wrapper.Settings for wrapper in WRAPPERS.values())
+    groups: list[type[Settings]] = [GameSettings, OptimiserSettings, PPOSettings, ActionSettings]
+    groups += [DesireSettings, RewardTermSettings, *(each.Settings for each in WRAPPERS.values())]
     values = {name: value for name, value in student.to_dict().items() if name in _INHERITED}
-    for group in (*groups, *rewards, *wrappers):
+    for group in groups:
         values |= student[group].model_dump()
     ppo, student_steps = student[PPOSettings], student[RolloutSettings].num_steps
     num_steps = min(student_steps, ROLLOUT_STEPS)

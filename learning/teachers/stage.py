@@ -46,7 +46,7 @@ class TeacherStage:
         return self.step + sum(self._plan) - (self._trainer.step if self._trainer else 0)
 
     def restore(self) -> None:
-        """Reopen the teacher that was training. It draws from torch's random numbers."""
+        """Reopen the teacher that was training."""
         if self._unfinished:
             self._open(**self._unfinished)
             self._unfinished = None

@@ -49,6 +49,8 @@ SWITCHES = {
     "constraints": {"costs": ["key_point"], "normalize_costs": True},
     "critic_warmup": {"critic_warmup_updates": 2},
     "matchmaking": {"peer_priority": 1},
+    "strangers": {"stranger_weight": 3},
+    "imitation": {"auxiliary_policy_cls_coef": 1, "teacher_steps": 54, "max_teachers": 1},
     "milestones": {"milestones": True, "score_window": 5},
 }
 NEED_ANOTHER_GAME = {"bounds", "curriculum", "distillation"}

@@ -6,8 +6,9 @@ import torch
 from gymnasium import spaces
 from torch import distributions as reference
 
+from environment.pictures import Picture
 from environment.spaces import ActionSpec
-from learning.model import distributions
+from learning.model import distributions, products
 from learning.model.convolution import Convolution
 from learning.model.layers import ACTIVATIONS, MANY_SAMPLES, MLP, Linear
 from learning.model.normalisers import RunningMoments
@@ -36,7 +37,7 @@ def test_each_copy_of_a_recurrent_layer_equals_torchs(cell, torch_layer):
 def test_each_copy_of_a_cnn_equals_torchs(image):
     size = int(np.prod(image))
     cnn, x = (
-        Convolution(size + 1, image, [(4, 3, 2, 1)], "relu", copies=2),
+        Convolution(size + 1, [Picture(image)], [(4, 3, 2, 1)], "relu", copies=2),
         torch.randn(2, 7, size + 1),
     )
     for copy in range(2):
@@ -159,7 +160,11 @@ def test_a_narrow_layer_on_many_samples_equals_the_plain_product():
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize(("samples", "outputs", "latent_size"), [(256, None, 0), (777, 3, 5)])
-def test_large_batches_through_onednn_match_plain_torch(activation, samples, outputs, latent_size):
+@pytest.mark.skipif(not products.HAS_ONEDNN, reason="this torch has no oneDNN")
+def test_large_batches_through_onednn_match_plain_torch(
+    activation, samples, outputs, latent_size, monkeypatch
+):
+    monkeypatch.setattr(products, "ONEDNN_IS_FASTER", True)
     torch.manual_seed(0)
     mlp = MLP(7, [16, 9], activation, outputs, latent_size=latent_size)
     for layer in mlp.layers:

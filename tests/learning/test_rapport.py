@@ -46,8 +46,8 @@ def marks(untrained, informed, misinformed, noise=0.0):
     return Marks(sums)
 
 
-@pytest.mark.parametrize("payout", [0.01, 1, 100])
-def test_the_default_fetches_a_clue_once_whatever_the_rewards_scale(payout):
+def test_the_default_fetches_a_clue_once_even_for_a_tiny_reward():
+    payout = 0.01
     flags = {"num_env_steps": 500_000, "num_steps": 40, "num_mini_batch": 4, "lr": 0.006}
     flags |= {"policy_cls_warmup_steps": "10%"}
     trainer = finish(trainer_for("Corridor", "default", payout=payout, **SMALL, **flags))

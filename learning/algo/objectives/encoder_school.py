@@ -49,7 +49,7 @@ class EncoderSchool:
 
     def attend(self, rollout: RolloutStorage) -> None:
         self._keep(rollout)
-        step, size = self._setup.step, rollout["valid"].numel()
+        step, size = self._setup.step, self._setup.rollout_size
         if not crossed(step, step + size, self._settings.encoder_update_interval or 1):
             return
         self._optimiser.follow_schedule(step, self._setup.total_steps)

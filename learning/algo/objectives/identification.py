@@ -85,7 +85,7 @@ class IdentificationReward(Objective):
         bonus = self.setup.ramp(length, weight, 0) * self._unit() * paid
         # A bonus that is gone by half time may lead: the task has the rest of the run to itself.
         if not length or 2 * steps_of(length, self.setup.total_steps) > self.setup.total_steps:
-            self._watch.compare(bonus, rollout["reward"])
+            self._watch.compare(bonus, reward)
         return reward + bonus
 
     def _unit(self) -> float:

@@ -55,5 +55,5 @@ class VisitReward(Objective):
             visits = (after - before)[..., 0]
         bonus = self.settings.visit_reward_coef * visits
         self.setup.tally.add("reward/visits", bonus.mean())
-        self._watch.compare(bonus, rollout["reward"])
+        self._watch.compare(bonus, reward)
         return reward + bonus

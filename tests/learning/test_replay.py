@@ -1,0 +1,43 @@
+"""What is kept of past rollouts, and how often each part of it is learned from."""
+
+import pytest
+import torch
+
+from learning.storage.replay import Replay
+from tests.tiny_games import LATENT, trainer_for
+
+
+@pytest.mark.parametrize("capacity", [40, 12])
+def test_latent_dqn_draws_each_step_equally_whatever_its_periods_length(capacity):
+    trainer = trainer_for("Ragged", **LATENT, history_size=1)
+    replay = Replay(capacity, {"place", "number"}, trainer.setup.new_history())
+    for turn in range(2):
+        rollout = trainer.collector.collect()
+        rollout["number"] = torch.arange(54).view(9, 6) + 54 * turn
+        replay.add(rollout)
+        trainer.collector.refresh()
+    counts = torch.cat([replay.sample(20)["number"] for _ in range(500)]).bincount()
+    kept = counts[-6 * min(capacity, 18) :].float()
+    assert kept.sum() == counts.sum()
+    assert (kept / kept.mean() - 1).abs().max() < 0.35
+
+
+def test_a_rollout_that_is_kept_past_later_ones_gives_the_z_that_acted():
+    trainer = trainer_for("Ragged", **LATENT, history_size=2, deterministic_latent=True)
+    kept = trainer.collector.collect()
+    for _ in range(2):
+        trainer.collector.refresh()
+        trainer.collector.collect()
+    torch.testing.assert_close(trainer.policy(kept.whole()).z, kept.flat()["latent"])
+
+
+@pytest.mark.parametrize("flags", [{}, {"multi_agent": 2}])
+def test_the_target_is_refreshed_by_environment_steps(flags, monkeypatch):
+    dqn = {"algo": "dqn", "num_updates": 1, "target_update_period": 4 * 54, "joint_training": True}
+    trainer, refreshed = trainer_for("Guess", **dqn, **flags), []
+    monkeypatch.setattr(
+        trainer.algorithm.target, "load_state_dict", lambda _: refreshed.append(trainer.step // 54)
+    )
+    for _ in range(8):
+        trainer.update()
+    assert refreshed == [3, 7]
