@@ -38,12 +38,16 @@ class Marks:
 
 
 class Exam(Wrapper):
-    """Marks a teacher's episodes. Near the end of its `steps`, a third of the episodes name a
-    random peer of the pool in place of the true one."""
+    """Tells a teacher each peer's alias, and marks its episodes. Near the end of its `steps`, a
+    third of the episodes name a random alias in place of the true one."""
 
-    def __init__(self, env: BatchedEnv, steps: int, saved: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, env: BatchedEnv, steps: int, peer_of: Array, saved: dict[str, Any] | None = None
+    ) -> None:
+        """`peer_of` is [aliases]: the peer set behind each. The rows take the aliases in turn."""
         self.env, self.spec, self.num_rows, self._steps = env, env.spec, env.num_rows, steps
-        self.marks = Marks(saved["sums"] if saved else np.zeros((3, 3, env.spec.pool_size)))
+        self._peer_of, self._alias = peer_of, np.arange(env.num_rows) % len(peer_of)
+        self._marks = Marks(saved["sums"] if saved else np.zeros((3, 3, len(peer_of))))
         self._step: int = saved["step"] if saved else 0
         self._return = np.zeros(self.num_rows)
         self._kind, self._told = np.zeros((2, self.num_rows), np.int64)
@@ -59,15 +63,26 @@ class Exam(Wrapper):
         ended, final = np.flatnonzero(step.done.cpu().numpy()), self._as_told(step.final)
         if len(ended):
             marked = ended[self._kind[ended] != UNMARKED]
-            cells = self._kind[marked], step.final.peer_id.cpu().numpy()[marked]
-            for power, sums in enumerate(self.marks.sums):
+            cells = self._kind[marked], self._alias[marked]
+            for power, sums in enumerate(self._marks.sums):
                 np.add.at(sums, cells, self._return[marked] ** power)
             self._begin(ended)
         return dataclasses.replace(step, final=final, next=self._as_told(step.next))
 
+    def results(self) -> tuple[Marks, Array]:
+        """The marks of each peer set under its best alias, and [peer sets] those aliases."""
+        marks, size = self._marks, self.spec.pool_size
+        sums, best = np.zeros((3, 3, size)), np.zeros(size, np.int64)
+        for alias in np.lexsort((marks.mean[INFORMED], marks.count[INFORMED] > 0)):
+            sums[..., self._peer_of[alias]], best[self._peer_of[alias]] = (
+                marks.sums[..., alias],
+                alias,
+            )
+        return Marks(sums), best
+
     def progress(self) -> dict[str, Any]:
         """What a resume keeps even where the games cannot be restored: `saved`, above."""
-        return {"sums": self.marks.sums, "step": self._step}
+        return {"sums": self._marks.sums, "step": self._step}
 
     def state_dict(self) -> dict[str, Any] | None:
         inner = self.env.state_dict()
@@ -83,11 +98,8 @@ class Exam(Wrapper):
         if share >= 1 - EXAM_SHARE:
             is_misled = (torch.rand(len(rows)) < 1 / 3).numpy()
             self._kind[rows] = np.where(is_misled, MISINFORMED, INFORMED)
-            self._told[rows] = torch.randint(self.spec.pool_size, (len(rows),)).numpy()
+            self._told[rows] = torch.randint(len(self._peer_of), (len(rows),)).numpy()
 
     def _as_told(self, seen: Observation) -> Observation:
-        is_misled = self._kind == MISINFORMED
-        if not is_misled.any():
-            return seen
-        told = np.where(is_misled, self._told, seen.peer_id.cpu().numpy())
+        told = np.where(self._kind == MISINFORMED, self._told, self._alias)
         return dataclasses.replace(seen, peer_id=torch.as_tensor(told, device=seen.obs.device))

@@ -29,6 +29,8 @@ class Roster:
     def __init__(self, pool_size: int) -> None:
         self.policies: list[LatentPolicy] = []
         self.marks: list[Marks] = []
+        self.aliases: list[Array] = []
+        """For each teacher, [peer sets]: the identity under which it serves each best."""
         self.teacher_of = np.full(pool_size, -1)
         """[peer sets]: an index into `policies`, or -1 for a peer that is not served."""
         self.value_of_knowing = 0.0
@@ -67,7 +69,8 @@ class Roster:
             return 0.0
         return max(self._mean_return - student_return, 0.0) / self._mean_gain
 
-    def add(self, policy: LatentPolicy, marks: Marks) -> None:
+    def add(self, policy: LatentPolicy, marks: Marks, aliases: Array) -> None:
+        self.aliases.append(aliases)
         self.policies.append(policy)
         self.marks.append(marks)
         first, peers = self.marks[0], np.arange(len(self.teacher_of))
@@ -77,6 +80,7 @@ class Roster:
         variance = np.array([m.squared_error[INFORMED] for m in self.marks])[best, peers]
         margin = 2 * np.sqrt(variance + first.squared_error[UNTRAINED])
         is_served = (gain + margin >= SERVED_SHARE * (gain - margin).max()) & np.isfinite(gain)
+        is_served |= self.teacher_of >= 0  # A better teacher for others takes nobody's away.
         self.teacher_of = np.where(is_served, best, -1)
         if is_served.any():
             self._mean_return = float(informed[is_served].mean())
@@ -96,6 +100,7 @@ class Roster:
         for number, policy in enumerate(self.policies):
             for index in filter(len, (teacher == number).nonzero()[:, 0].split(_BULK_SAMPLES)):
                 part = {name: field[index] for name, field in fields.items()}
+                part["peer_id"] = index.new_tensor(self.aliases[number])[part["peer_id"]]
                 if policy.obs_moments:
                     part["obs"] = policy.obs_moments.forward(part["obs"])
                 distribution = policy.forward(Batch(part)).distribution

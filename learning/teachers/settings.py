@@ -84,7 +84,7 @@ def teacher_config(student: Config, spec: EnvSpec, number: int, steps: int) -> C
     values = _told_the_peer(student, seed, steps)
     if number or not hands_over(student):
         values = _as_explorer(values)
-    return restore_config(_as_specialist(values, spec) if number == 1 else values)
+    return restore_config(_as_specialist(values, spec) if number else values)
 
 
 def _told_the_peer(student: Config, seed: int, steps: int) -> dict[str, Any]:
@@ -121,11 +121,10 @@ def _as_explorer(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _as_specialist(values: dict[str, Any], spec: EnvSpec) -> dict[str, Any]:
-    """For the second teacher, which has the most peers left to serve.
+    """For the teachers after the first.
 
     A plain one-hot identity lets a teacher share all that it learns between peers, but also settle
-    on one way to play with all of them. A large one makes it try something else with each. For
-    the last few peers that is worse: their tries are too few, and they no longer pool their luck.
+    on one way to play with all of them. A large one makes it try something else with each.
     """
     scale = min(IDENTITY_WEIGHT * math.sqrt(spec.obs_size), MOST_IDENTITY_SCALE)
     return values | {"identity_scale": scale, "lr": values["lr"] / 2}

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from environment import BatchedEnv
 from environment.common.arrays import Array, Rows
 from environment.common.settings import steps_of
@@ -15,6 +17,9 @@ from learning.trained import Trained
 
 if TYPE_CHECKING:
     from learning.trainer import Trainer
+
+MOST_ALIASES = 12
+"""A teacher with few peers meets each under several identities, and so has several tries."""
 
 
 class TeacherStage:
@@ -31,9 +36,9 @@ class TeacherStage:
         """The steps of each teacher that has yet to finish."""
         self._trainer: Trainer | None = None
         self._exam: Exam | None = None
-        for policy, sums in saved["finished"] if saved else ():
+        for policy, sums, aliases in saved["finished"] if saved else ():
             trained = Trained.from_state(policy, "The checkpoint").to(setup.policy.device)
-            self.roster.add(trained.policy, Marks(sums))
+            self.roster.add(trained.policy, Marks(sums), aliases)
         self._unfinished = saved and saved["unfinished"]
 
     @property
@@ -60,7 +65,7 @@ class TeacherStage:
         if trainer.step < self._plan[0]:
             return
         assert self._exam
-        self.roster.add(trainer.policy.requires_grad_(False), self._exam.marks)
+        self.roster.add(trainer.policy.requires_grad_(False), *self._exam.results())
         self._plan = self._plan[1:] if len(self.roster.next_peers) else []
         self.close()
         if self.is_over and hands_over(self._setup.config):
@@ -72,9 +77,12 @@ class TeacherStage:
         unfinished = None
         if self._trainer and self._exam:
             unfinished = {"trainer": self._trainer.state_dict(), "exam": self._exam.progress()}
+        roster = self.roster
         finished = [
-            [Trained(policy, None, [], 0).state_dict(), marks.sums]
-            for policy, marks in zip(self.roster.policies, self.roster.marks, strict=True)
+            [Trained(policy, None, [], 0).state_dict(), marks.sums, aliases]
+            for policy, marks, aliases in zip(
+                roster.policies, roster.marks, roster.aliases, strict=True
+            )
         ]
         return {
             "step": self.step,
@@ -92,12 +100,13 @@ class TeacherStage:
         self, trainer: dict[str, Any] | None = None, exam: dict[str, Any] | None = None
     ) -> "Trainer":
         setup, steps, peers = self._setup, self._plan[0], self.roster.next_peers
+        peer_of = np.tile(peers, max(min(MOST_ALIASES, setup.spec.pool_size) // len(peers), 1))
 
         def match(rows: Rows, peer_id: Array, episode: Array) -> Array:
-            return peers[rows % len(peers)]
+            return peer_of[rows % len(peer_of)]
 
         def examine(env: BatchedEnv) -> Exam:
-            self._exam = Exam(env, steps, exam)
+            self._exam = Exam(env, steps, peer_of, exam)
             return self._exam
 
         config = teacher_config(setup.config, setup.spec, len(self.roster.policies), steps)

@@ -11,7 +11,7 @@ from environment import UserError
 from evaluation import OnlineSettings, online_test
 from learning import Trainer, checkpoint, configure
 from learning.algo.objectives.bonus_watch import ROLLOUTS, BonusWatch
-from learning.teachers.exam import INFORMED, MISINFORMED, UNTRAINED, Marks
+from learning.teachers.exam import INFORMED, MISINFORMED, UNTRAINED, Exam, Marks
 from learning.teachers.roster import Roster
 from tests.commands.runs import same
 from tests.tiny_games import LATENT, trainer_for
@@ -66,25 +66,53 @@ def test_the_small_games_best_scores_are_those_worked_out_by_hand():
 
 def test_a_fresh_teacher_is_kept_only_for_the_peers_that_it_serves_better():
     roster = Roster(4)
-    roster.add("first", marks([0, 0, 0, 100], [10, 8, 2, 103], [4, 4, 2, 103]))
+    roster.add("first", marks([0, 0, 0, 100], [10, 8, 2, 103], [4, 4, 2, 103]), None)
     assert roster.teacher_of.tolist() == [0, 0, -1, -1] and roster.next_peers.tolist() == [2, 3]
     assert roster.value_of_knowing == 5 and roster.reliance == pytest.approx(5 / 9)
     assert [roster.headroom(each) for each in (0, 6, 12)] == pytest.approx([1, 1 / 3, 0])
-    roster.add("second", marks([None] * 4, [None, None, 9, 101], [None] * 4))
+    roster.add("second", marks([None] * 4, [None, None, 9, 101], [None] * 4), None)
     assert roster.teacher_of.tolist() == [0, 0, 1, -1]
     assert roster.value_of_knowing == pytest.approx((6 + 4 + 7) / 3)
 
 
+def test_a_served_peer_keeps_its_teacher_when_another_gains_far_more():
+    roster = Roster(2)
+    roster.add("first", marks([0, 0], [10, 0], [0, 0]), None)
+    roster.add("second", marks([None] * 2, [None, 100], [None] * 2), None)
+    assert roster.teacher_of.tolist() == [0, 1]
+
+
+def test_a_peer_is_marked_and_advised_under_its_best_alias(monkeypatch):
+    monkeypatch.setattr(Roster, "next_peers", np.array([2]))
+    trainer = with_teachers(teacher_steps=1200)
+    task, teachers = trainer.task, trainer.setup.teachers
+    # Three aliases of peer 2, whose secret is 2: each guesses its own number.
+    env = task.make(task.pools.train, 30, matchmaker=lambda rows, *_: 0 * rows + 2)
+    exam = Exam(env, 3000, np.array([2, 2, 2]))
+    for _ in range(100):
+        exam.step(exam.observe().peer_id[:, None])
+    found, aliases = exam.results()
+    assert found.mean[INFORMED].tolist() == [0, 0, 1] and aliases[2] == 2
+
+    told, teachers.teacher_of[:], teachers.aliases = [], 0, [np.array([2, 0, 1])]
+    encoder = teachers.policies[0].encoder
+    forward = encoder.forward
+    monkeypatch.setattr(encoder, "forward", lambda b: told.append(b["peer_id"]) or forward(b))
+    ids = torch.arange(3)
+    teachers.advise({"obs": torch.zeros(3, 4), "peer_id": ids, "policy_id": ids}, ids[:, None])
+    assert told[0].tolist() == [2, 0, 1]
+
+
 def test_luck_alone_does_not_call_for_another_teacher():
     roster = Roster(2)
-    roster.add("first", marks([0, 0], [10, 2], [0, 0], noise=3))
+    roster.add("first", marks([0, 0], [10, 2], [0, 0], noise=3), None)
     assert not len(roster.next_peers)
 
 
 def test_a_teacher_that_ignores_who_the_peer_is_gets_one_successor():
     roster = Roster(2)
     for expected in ([0, 1], []):
-        roster.add("a teacher", marks([0, 0], [5, 5], [5, 5]))
+        roster.add("a teacher", marks([0, 0], [5, 5], [5, 5]), None)
         assert roster.next_peers.tolist() == expected
 
 
@@ -100,7 +128,7 @@ def test_the_exam_measures_what_knowing_the_peer_is_worth():
 def test_later_teachers_meet_only_the_unserved_and_unused_steps_go_to_the_student(monkeypatch):
     verdicts, met = iter([[0, -1, -1], [0, 1, 1]]), []
 
-    def add(roster, policy, found):
+    def add(roster, policy, found, aliases):
         roster.policies.append(policy)
         roster.marks.append(found)
         roster.teacher_of = np.array(next(verdicts))
@@ -204,8 +232,8 @@ def test_the_student_starts_with_the_first_teachers_layers_and_new_heads(handove
 def test_no_third_teacher_follows_one_that_ends_far_below_the_first():
     for second, expected in (([None, 3], [1]), ([None, 1], [])):
         roster = Roster(2)
-        roster.add("first", marks([0, 0], [10, 4], [0, 0]))
-        roster.add("second", marks([None] * 2, second, [None] * 2))
+        roster.add("first", marks([0, 0], [10, 4], [0, 0]), None)
+        roster.add("second", marks([None] * 2, second, [None] * 2), None)
         assert roster.next_peers.tolist() == expected
 
 

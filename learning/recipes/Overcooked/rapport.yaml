@@ -11,4 +11,5 @@ teacher_steps: 54%
 max_teachers: 6
 teacher_handover: false
 auxiliary_policy_cls_coef: 0.3
-policy_cls_reward_coef: 3
+policy_cls_reward_coef: 10
+policy_cls_reward_episodes: 1
