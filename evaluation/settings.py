@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
-from environment.common.settings import Count, Settings, Whole
+from environment.common.settings import Count, Horizon, Repeats, Settings, Whole
 
 Seed = Annotated[int, pydantic.Field(ge=0, lt=2**32)]
 
@@ -17,13 +17,13 @@ class OnlineSettings(Settings):
     plays `train`."""
     peers: tuple[Whole, ...] = ()
     """Play only these peer sets of the pool, counted from 0."""
-    repeats: Count | None = None
+    repeats: Repeats | None = None
     """Periods against each peer set; by default the run's --eval-repeats."""
     episodes: Count | None = None
     """Episodes in a period; by default the run's --eval-episodes or --history-size."""
     switch_at: tuple[Count, ...] = ()
     """The peers suddenly change after each of these episodes."""
-    switch_after: tuple[Count, ...] = ()
+    switch_after: tuple[Repeats, ...] = ()
     """N: the peers suddenly change every N episodes. MIN MAX: after a random number in that
     range, again and again."""
     reward_drop_ratio: Annotated[float, pydantic.Field(gt=0, le=1)] | None = None
@@ -36,7 +36,7 @@ class OnlineSettings(Settings):
     """Also score the reference players."""
     latent_periods: Whole = 20
     """Periods against each peer set whose latents are kept, within 16 MB in all."""
-    max_episode_steps: Count | None = None
+    max_episode_steps: Horizon | None = None
     """Cut episodes off after this many moves; by default 10,000 in a game with no limit."""
     seed: Seed = 0
     """Seed of the games, the actions and the bootstrap."""

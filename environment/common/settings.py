@@ -1,29 +1,50 @@
 """Typed, documented settings. Flags, help, YAML keys and validation all come from these."""
 
+import functools
+import math
 import re
 import types
 import typing
 from collections.abc import Mapping
-from decimal import Decimal
-from typing import Annotated, Any, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self
 
 import pydantic
 from pydantic import Field
+from pydantic.fields import FieldInfo
 from pydantic_core import core_schema
 
 from environment.common.errors import NoEffect, UserError, did_you_mean
+from environment.common.typed_values import read_list, read_number, read_text, without_spelling
 
-Count = Annotated[int, Field(ge=1, le=10**15)]
-Whole = Annotated[int, Field(ge=0, le=10**15)]
+MAX_WHOLE, MAX_REAL = 10**15, 1e12
+MAX_REPEATS, MAX_LAYERS = 10**6, 100
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The largest size of a number that a user may ask for. Unlike a field's bound, it does not
+    hold for stored runs, which must open whatever they were started with."""
+
+    most: float
+
+    def __str__(self) -> str:
+        return f"{self.most:,.0f}" if self.most < 1e9 else f"{self.most:.0e}".replace("+", "")
+
+
+Count = Annotated[int, Field(ge=1, le=MAX_WHOLE)]
+Whole = Annotated[int, Field(ge=0, le=MAX_WHOLE)]
+Repeats = Annotated[Count, Limit(MAX_REPEATS)]
+"""How often something is done in one go, with no chance to save or stop in between."""
+Horizon = Annotated[Count, Limit(10**6)]
 Positive = Annotated[float, Field(gt=0)]
+Threshold = Annotated[Positive, Limit(1e38)]
+"""A huge one stands for none, so it may be whatever a float32 holds."""
 Weight = Annotated[float, Field(ge=0)]
 WeightOrInf = Annotated[float, Field(ge=0, allow_inf_nan=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
-_NUMBER = re.compile(r"([-+]?(?:\d[\d_]*\.?[\d_]*|\.\d+)(?:[eE][-+]?\d{1,3})?) ?([kKMBG]?)")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3}){2,}")
 _PERCENTAGE = re.compile(r"(\d{1,3}(?:\.\d+)?) ?%")
-_SUFFIXES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "B": 10**9, "G": 10**9}
 
 
 def _read_duration(value: Any, as_count: pydantic.ValidatorFunctionWrapHandler) -> Any:
@@ -71,18 +92,21 @@ def plain_types(annotation: Any) -> set[Any]:
     return {origin or annotation}
 
 
-def read_number(value: Any) -> Any:
-    """Read `3e-4`, `30M` and `1_000_000`; anything else is left for validation to refuse."""
-    if isinstance(value, bool):
-        raise ValueError("needs a number")
-    if not isinstance(value, str):
-        return value
-    text = value.strip()
-    match = _NUMBER.fullmatch(text.replace(",", "") if _THOUSANDS.fullmatch(text) else text)
-    if not match:
-        return value
-    number = Decimal(match[1].replace("_", "")) * _SUFFIXES[match[2]]
-    return int(number) if number == number.to_integral_value() else float(number)
+def stated_limit(field: FieldInfo) -> Limit | None:
+    """The `Limit` in a field's type. A real number without one has `MAX_REAL`."""
+    pending = [field.annotation, *field.metadata]
+    while pending:
+        if isinstance(part := pending.pop(), Limit):
+            return part
+        pending += typing.get_args(part)
+    return None
+
+
+class _Unreadable(ValueError):
+    """Its arguments are a setting's name, and the rest of a sentence about its value."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
 
 
 class Settings(pydantic.BaseModel):
@@ -96,6 +120,8 @@ class Settings(pydantic.BaseModel):
         coerce_numbers_to_str=True,
         protected_namespaces=(),
     )
+    read_later: ClassVar[tuple[str, ...]] = ()
+    """Mappings that hold other groups' settings, whose numbers keep their spelling for those."""
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -107,23 +133,27 @@ class Settings(pydantic.BaseModel):
             name = str(key).replace("-", "_")
             if name not in cls.model_fields:
                 raise ValueError(f"unknown key {key!r}.{did_you_mean(name, cls.model_fields)}")
+            field = cls.model_fields[name]
             try:
-                read[name] = _read_value(value, plain_types(cls.model_fields[name].annotation))
+                read[name] = value if name in cls.read_later else _read_value(value, field)
             except ValueError as error:
-                raise ValueError(f"{name} {error}, not {value!r}.") from None
+                raise _Unreadable(name, f"{error}, not {_as_typed(value)}.") from None
         return read
 
     @classmethod
-    def read(cls, values: Any, source: str | None = None) -> Self:
+    def read(cls, values: Any, source: str | None = None, *, is_stored: bool = False) -> Self:
         """Validate `values`. Messages name flags, or the keys of the file `source`."""
         try:
-            return cls.model_validate(values)
+            settings = cls.model_validate(values)
         except pydantic.ValidationError as error:
             problem = error.errors()[0]
             message, cause = _explain(problem, source), problem.get("ctx", {}).get("error")
             if isinstance(cause, NoEffect):
                 raise NoEffect(cause.name, message) from None
             raise UserError(message) from None
+        if not is_stored:
+            _require_within_limits(settings, None, (), source)
+        return settings
 
     def changed(self) -> list[str]:
         """The names whose values are not their defaults."""
@@ -141,28 +171,71 @@ class Settings(pydantic.BaseModel):
                 raise NoEffect(name, f"{flag(name)} has no effect without {switch}.")
 
 
-def _read_value(value: Any, kinds: set[Any]) -> Any:
-    if type(None) in kinds and (value is None or str(value).lower() in ("none", "null")):
-        return None
-    read = read_number if kinds & {int, float} else lambda item: item
+def _read_value(value: Any, field: FieldInfo) -> Any:
+    kinds = plain_types(field.annotation)
+    alone = value[0] if isinstance(value, list) and len(value) == 1 else value
+    if alone is None or (isinstance(alone, str) and alone.lower() in ("none", "null")):
+        if type(None) in kinds:
+            return None
+        if field.default == ():
+            return ()
     if tuple not in kinds or isinstance(value, Mapping):
-        return read(value)
-    items = list(value) if isinstance(value, list | tuple) else [value]
-    if kinds & {int, float} and all(isinstance(item, str) for item in items):
-        items = " ".join(items).strip("[]").replace(",", " ").split()
-    return [read(item) for item in items]
+        return _read_item(value, kinds)
+    return [_read_item(item, kinds) for item in read_list(value, bool(kinds & {int, float}))]
 
 
-def _explain(problem: Mapping[str, Any], source: str | None) -> str:
-    place = [f"entry {part + 1}" if isinstance(part, int) else part for part in problem["loc"]]
+def _read_item(value: Any, kinds: set[Any]) -> Any:
+    if kinds & {int, float}:
+        return read_number(value, is_whole=float not in kinds)
+    if str in kinds:
+        return read_text(value)
+    is_group = any(isinstance(kind, type) and issubclass(kind, Settings) for kind in kinds)
+    return value if is_group else without_spelling(value)
+
+
+def _as_typed(value: Any) -> str:
+    return f"{', '.join(map(str, value)) if isinstance(value, list) else str(value):.80}"
+
+
+@functools.cache
+def _limits(group: type[Settings]) -> dict[str, Limit | None]:
+    return {
+        name: stated_limit(field)
+        or (Limit(MAX_REAL) if float in plain_types(field.annotation) else None)
+        for name, field in group.model_fields.items()
+    }
+
+
+def _require_within_limits(
+    value: Any, limit: Limit | None, path: tuple[str, ...], source: str | None
+) -> None:
+    if isinstance(value, Settings):
+        for name, own in _limits(type(value)).items():
+            if name in value.model_fields_set:
+                _require_within_limits(getattr(value, name), own, (*path, name), source)
+    elif isinstance(value, tuple):
+        for item in value:
+            _require_within_limits(item, limit, path, source)
+    elif limit and isinstance(value, int | float) and limit.most < abs(value) < math.inf:
+        raise UserError(_locate(path, source, f"{value:,.15g} is beyond the limit of {limit}."))
+
+
+def _locate(path: tuple[str | int, ...], source: str | None, message: str) -> str:
+    place = [f"entry {part + 1}" if isinstance(part, int) else part for part in path]
     if source:
         place.insert(0, source)
     elif place:
         place[0] = flag(place[0])
+    return ": ".join([*place, message])
+
+
+def _explain(problem: Mapping[str, Any], source: str | None) -> str:
     if problem["type"] == "value_error":
-        message = str(problem["ctx"]["error"])
+        cause = problem["ctx"]["error"]
+        is_flag = isinstance(cause, _Unreadable) and not (source or problem["loc"])
+        message = f"{flag(cause.args[0])} {cause.args[1]}" if is_flag else str(cause)
     elif problem["type"] == "missing":
         message = "is missing."
     else:
         message = f"{problem['msg'].removeprefix('Input ')} (got {problem['input']!r:.80})."
-    return ": ".join([*place, message])
+    return _locate(problem["loc"], source, message)

@@ -5,14 +5,14 @@ from typing import Annotated, Self
 import pydantic
 from pydantic import Field
 
-from environment.common.settings import Count, flag
+from environment.common.settings import Horizon, flag
 from environment.game import GameSettings
 
 
 class CraneSettings(GameSettings):
     """Crane (a range is LOW HIGH, drawn from for each episode, or one fixed value)"""
 
-    horizon: Count = 240
+    horizon: Horizon = 240
     """Steps before an episode is truncated."""
     rope_length: tuple[Annotated[float, Field(ge=0.1, le=5)], ...] = (0.27, 0.33)
     """The range of the rope's length, in metres."""

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import pydantic
 
 from environment.common.errors import NoEffect
-from environment.common.settings import Count, Share
+from environment.common.settings import Count, Horizon, Share
 from environment.game import DrawnPoolSettings, PoolSize
 
 
@@ -38,7 +38,7 @@ class ForagingSettings(DrawnPoolSettings):
     """Every player gets the mean of all players' rewards."""
     rule_set: Literal["lbforaging", "jumanji"] = "lbforaging"
     """Whose rules of foraging to follow. They differ in starts, moves and observations."""
-    horizon: Count = 50
+    horizon: Horizon = 50
     """Steps that the players have to eat all food."""
     impatient_share: Share = 0.5
     """The probability that a drawn forager gives up a food if the ego does not head for it."""

@@ -7,7 +7,7 @@ import pydantic
 from pydantic import Field
 
 from environment.common.errors import did_you_mean
-from environment.common.settings import Count, Positive, Settings, Share, flag
+from environment.common.settings import Horizon, Settings, Share, Threshold, flag
 from environment.game import GameSettings
 
 ROBOTS = ("quadruped", "spot", "anymal")
@@ -26,7 +26,7 @@ class LeggedSettings(GameSettings):
     """Endless ground, or platforms with gaps between them."""
     gap_widths: tuple[Annotated[float, Field(ge=0, le=5)], ...] = (0.3, 1.0)
     """The narrowest and the widest gap. A curriculum's level multiplies both."""
-    horizon: Count = 3200
+    horizon: Horizon = 3200
     """Steps before an episode is truncated."""
     timestep: Annotated[float, Field(ge=1e-5, le=0.1)] = 0.002
     """Seconds in a step of the physics."""
@@ -60,7 +60,7 @@ class LeggedSettings(GameSettings):
 
     forward_reward: Rate = 4.0
     """Paid for each m/s along +x."""
-    rewarded_speed: Positive | None = None
+    rewarded_speed: Threshold | None = None
     """Speed above this many m/s earns no more."""
     alive_bonus: Annotated[float, Field(ge=-1e6, le=1e6)] = 0.0
     """Paid unless the robot falls."""

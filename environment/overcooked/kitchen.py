@@ -9,7 +9,7 @@ import pydantic
 
 from environment.common.arrays import Array
 from environment.common.errors import UserError, did_you_mean
-from environment.common.settings import Count, Settings, Weight
+from environment.common.settings import Horizon, Settings, Weight
 from environment.common.yaml_files import read_yaml
 
 BUILT_IN = Path(__file__).parent / "kitchens"
@@ -74,7 +74,7 @@ class Kitchen(Settings):
     pantry: Region
     handover: Region
     rewards: Rewards = Rewards()
-    horizon: Count = 40
+    horizon: Horizon = 40
     rooms: tuple[Region, ...] = (Region(),)
     key_point: Region | None = None
 
@@ -89,7 +89,13 @@ class Kitchen(Settings):
                 "kitchen is the default, so for that one the flag can be dropped. Built in: "
                 f"{', '.join(sorted(built_in))}."
             )
-        return cls.read(read_yaml(path), source=str(path))
+        content = read_yaml(path)
+        if "map" not in content:
+            raise UserError(
+                f"{path}: map: is missing. If this is the PACE authors' file, drop the flag: "
+                "their kitchen is the default. docs/games.md lists the keys of a kitchen file."
+            )
+        return cls.read(content, source=str(path))
 
     @property
     def tiles(self) -> Array:

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 import pydantic
 
-from environment.common.settings import Count, Positive, WeightOrInf
+from environment.common.settings import Count, Horizon, Positive, WeightOrInf
 from environment.game import DrawnPoolSettings, PoolSize
 
 
@@ -19,7 +19,7 @@ class PredatorPreySettings(DrawnPoolSettings):
     """Predators and prey together; only 4 is supported."""
     num_good_agents: Count = 2
     """Prey; only 2 is supported."""
-    horizon: Count = 50
+    horizon: Horizon = 50
     """Steps before an episode is truncated."""
     init_radius: Positive = pydantic.Field(1.0, le=1000)
     """Agents start within this distance of the centre on each axis."""

@@ -2,28 +2,29 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor, nn
 
 from environment import EnvSpec
-from environment.common.settings import Count, Positive
+from environment.common.settings import Count, Limit, Positive, Threshold
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.network import NetworkSettings
 from learning.run_settings import RunSettings
 from learning.schedules import ramp
 
+LearningRate = Annotated[Positive, Limit(1000)]
 Snapshot = tuple[list[Tensor], dict[str, Any]]
 
 
 class OptimiserSettings(CheckedSettings):
     """Optimiser"""
 
-    lr: Positive = 3e-4
+    lr: LearningRate = 3e-4
     """Adam's learning rate."""
-    critic_lr: Positive | None = None
+    critic_lr: LearningRate | None = None
     """The critic's own rate, if it differs."""
     use_linear_lr_decay: bool = False
     """The rates fall linearly to zero."""
@@ -31,7 +32,7 @@ class OptimiserSettings(CheckedSettings):
     """The steps that this takes; by default the whole run, whose length a resume can change."""
     eps: Positive = 1e-5
     """Adam's epsilon."""
-    max_grad_norm: Positive = 0.5
+    max_grad_norm: Threshold = 0.5
     """Gradients are scaled down to this norm."""
     clip_each_network: bool = False
     """That norm holds for each critic apart, and for all else together."""

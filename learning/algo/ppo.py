@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from environment import EnvSpec
-from environment.common.settings import Positive, Share, Weight
+from environment.common.settings import Positive, Share, Threshold, Weight
 from learning.algo.base import (
     ALGORITHMS,
     EpochAlgorithm,
@@ -31,7 +31,7 @@ ADAPTIVE_RANGE = (1e-6, 1e-2)
 class PPOSettings(EpochSettings):
     """PPO_ (--algo ppo)"""
 
-    clip_param: Positive = 0.2
+    clip_param: Threshold = 0.2
     """Clip range of the ratio, and of the change in value."""
     value_loss_coef: Weight = 0.5
     """Weight of the value loss, which is half the squared error."""
@@ -45,11 +45,11 @@ class PPOSettings(EpochSettings):
     """Do not standardise advantages."""
     minibatch_advantage_norm: bool = False
     """Standardise advantages in each minibatch, not over the rollout."""
-    target_kl: Positive | None = None
+    target_kl: Threshold | None = None
     """End an update at the first minibatch whose approximate KL is above this."""
     adaptive_lr_kl: Positive | None = None
     """Adapt the rates to keep each minibatch's KL between half and twice this (0.016 is usual)."""
-    rollback_kl: Positive | None = None
+    rollback_kl: Threshold | None = None
     """Undo a whole update, weights and optimiser, if a minibatch's KL is above this."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:

@@ -1,13 +1,13 @@
 """Variational policy embedding: one latent actor learns from every opponent's best response."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor
 
 from environment import EnvSpec, GameSettings, UserError
-from environment.common.settings import Positive
+from environment.common.settings import Limit, Positive
 from learning import checkpoint
 from learning.algo.base import ALGORITHMS, EpochAlgorithm, EpochSettings
 from learning.algo.optimiser import OptimiserSettings
@@ -28,7 +28,7 @@ DATA_FILE = "data.pt"
 class VBPESettings(EpochSettings):
     """VBPE (--latent-training with --recon-obj or --value-obj)"""
 
-    value_norm: Positive = 2.0
+    value_norm: Annotated[Positive, Limit(100)] = 2.0
     """The power to which --value-obj raises the gap in value."""
     collect_all: bool = False
     """Learn from one rollout of the best responses, not from the latent actor's own play. Each

@@ -1,7 +1,9 @@
 """The cost channels of a constrained task, each of which gets a critic."""
 
+from typing import Annotated
+
 from environment import EnvSpec, UserError
-from environment.common.settings import Share, Weight, flag
+from environment.common.settings import Limit, Share, Weight, flag
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.run_settings import RunSettings
@@ -18,7 +20,7 @@ class CostSettings(CheckedSettings):
     """Their discounts."""
     cost_penalties: tuple[Weight, ...] = (1.0,)
     """κ: the weights of their violations."""
-    cost_limits: tuple[Weight, ...] = (0.0,)
+    cost_limits: tuple[Annotated[Weight, Limit(1e38)], ...] = (0.0,)
     """The discounted cost that each may reach."""
     normalize_costs: bool = False
     """Divide each cost by the running deviation of its discounted sum."""

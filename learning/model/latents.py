@@ -1,13 +1,14 @@
 """From an encoder's output to z. Noise is passed in, so that learning can repeat acting's."""
 
 import math
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from environment import EnvSpec, UserError
-from environment.common.settings import Count, Weight
+from environment.common.settings import Count, Limit, Weight
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.encoders import EncoderSettings
@@ -25,7 +26,7 @@ class LatentSettings(CheckedSettings):
     classifier otherwise inflates z until it drowns out the observation."""
     discrete_latent: bool = False
     """z is one-hot, drawn by straight-through Gumbel softmax."""
-    quantize_latent: Count | None = None
+    quantize_latent: Annotated[Count, Limit(10**6)] | None = None
     """z is the nearest of this many learned codes."""
     vqvae_beta_coef: Weight = 0.25
     """Weight of the commitment loss beside the codebook loss."""

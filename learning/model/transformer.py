@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from environment import EnvSpec, UserError
 from environment.common.arrays import Array
-from environment.common.settings import Count, Share
+from environment.common.settings import MAX_LAYERS, Count, Limit, Share
 from learning.config import CheckedSettings, Config
 from learning.model.layers import MLP, Linear
 from learning.storage.packing import rank_in_group
@@ -22,7 +22,7 @@ Recall = Callable[[int, Tensor], Tensor]
 class TransformerSettings(CheckedSettings):
     """Transformer encoder (--encoder-base tf)"""
 
-    tf_n_layers: Count = 1
+    tf_n_layers: Annotated[Count, Limit(MAX_LAYERS)] = 1
     """Layers before each of the two aggregations."""
     tf_n_heads: Count = 4
     """Attention heads."""

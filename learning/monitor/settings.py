@@ -1,11 +1,11 @@
 """How often a run logs, validates and saves, and where else its metrics go."""
 
 import importlib.util
-from typing import Literal
+from typing import Annotated, Literal
 
 from environment import EnvSpec, GameSettings
 from environment.common.errors import missing_extra
-from environment.common.settings import Count, Weight, Whole
+from environment.common.settings import MAX_REPEATS, Count, Limit, Repeats, Weight, Whole
 from learning.algo.objective import OBJECTIVES
 from learning.config import CheckedSettings, Config
 from learning.monitor.success_probe import require_success
@@ -23,9 +23,9 @@ class MonitorSettings(CheckedSettings):
     """Steps between evaluations on the validation pool; by default 20 in a run, and 0 for none."""
     eval_episodes: Count | None = None
     """Episodes in a period of evaluation; by default --history-size."""
-    validation_repeats: Count = 16
+    validation_repeats: Repeats = 16
     """Periods against each validation peer set."""
-    eval_repeats: Whole = 100
+    eval_repeats: Annotated[Whole, Limit(MAX_REPEATS)] = 100
     """Periods against each held-out peer set when training ends; 0 skips that and the report.
     At 100, Gymnasium and PettingZoo games get as many as fit in about 100,000 steps. An
     Isaac task gets at least one in each environment."""

@@ -87,6 +87,8 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, content):
     [
         ({"horizen": 3}, "unknown key 'horizen'. Did you mean horizon"),
         ({"horizon": 0}, "horizon: should be greater"),
+        ({"horizon": 1e12}, "horizon: 1,000,000,000,000 is beyond the limit of 1,000,000"),
+        ({"rewards": {"step": -1e39}}, "rewards: step: .* beyond the limit"),
         ({"horizon": True}, "horizon needs a number"),
         ({"rewards": {"stepp": 1}}, "rewards: unknown key 'stepp'. Did you mean step"),
         ({"rewards": {"step": float("nan")}}, "rewards: step: should be a finite number"),
@@ -132,6 +134,7 @@ def test_a_mistake_names_its_file_and_cause(saved, change, message):
         ("horizon:1", "with a space after the colon"),
         ("# nothing", "is empty"),
         ("horizon: 1", "map: is missing"),
+        ("name: salad\nmode: small", "PACE authors' file, drop the flag: their kitchen is the"),
         ("rooms: &again [*again]", "more than the limit"),
     ],
 )
