@@ -12,6 +12,7 @@ from environment.common.arrays import Array
 from environment.pool import Pool, label_table
 from environment.task import IsaacTask
 from evaluation.settings import OnlineSettings
+from learning.monitor.evaluation_size import require_playable
 from learning.monitor.settings import MonitorSettings
 from learning.network_peer import own_partners
 from learning.run_settings import RunSettings
@@ -21,7 +22,6 @@ from learning.trained import Trained, describe_pool, require_same_spaces
 MOST_ROWS, MOST_OUTSIDE_ROWS = 1024, 32
 NUMBERS_IN_A_BLOCK = 2**19
 """A block has fewer rows where its observations, or its episodes' scores, would be more."""
-MOST_EPISODES, MOST_TABLE_CELLS = 10_000, 2_000_000
 OUTSIDE_STEPS, GUESSED_HORIZON, FEWEST_REPEATS = 100_000, 200, 5
 DEFAULT_REPEATS: int = MonitorSettings.model_fields["eval_repeats"].default
 
@@ -82,15 +82,13 @@ def make_plan(trained: Trained, settings: OnlineSettings, task: Task) -> Plan:
     if pool_name != "train":
         notes += _notes_on_peers(trained, task, [getattr(task.pools, pool_name)[n] for n in peers])
     episodes = settings.episodes or default_episodes(trained)
-    if episodes > MOST_EPISODES or episodes * len(peers) > MOST_TABLE_CELLS:
-        most = min(MOST_EPISODES, MOST_TABLE_CELLS // len(peers))
-        raise UserError(f"--episodes: with these peers a period can have {most:,} at most.")
     repeats = settings.repeats or monitor.eval_repeats or DEFAULT_REPEATS
     if not settings.repeats and repeats == DEFAULT_REPEATS and _is_outside(task):
         steps = len(peers) * episodes * (task.spec.horizon or GUESSED_HORIZON)
         repeats = min(max(OUTSIDE_STEPS // steps, FEWEST_REPEATS), repeats)
         if isinstance(task, IsaacTask):
             repeats = max(repeats, task.simulator.num_envs)
+    require_playable(len(peers), episodes, repeats, ("--episodes", "--repeats"))
     if repeats == 1:
         notes.append("One period against each peer set gives no intervals: raise --repeats.")
     _check_history_options(trained, settings, episodes)

@@ -13,19 +13,21 @@ from learning import checkpoint, recipes
 from learning.algo.base import ALGORITHMS
 from learning.config import CheckedSettings, Config
 from learning.groups import IgnoredSettings, active_groups, all_groups
-from learning.memory import require_memory_to_launch
+from learning.memory import require_memory_for_weights, require_memory_to_launch
 from learning.mode import ModeSettings
 from learning.model.inputs import TokenSettings
 from learning.model.policy import check_networks
+from learning.monitor.evaluation_size import check_evaluations
 from learning.monitor.progress import warn
-from learning.monitor.settings import TrackerSettings
+from learning.monitor.settings import MonitorSettings, TrackerSettings
 from learning.plugins import require_named_code, trust_named_code
 from learning.pretrained import PretrainedSettings
 from learning.run_settings import RunSettings
+from learning.signal_names import require_named_signals
 
 ALIASES = {"use_proper_time_limits": "use_proper_time_limit"}
 CHANGEABLE_ON_RESUME = (
-    *("num_env_steps", "threads", "cuda", "early_stop_patience"),
+    *("num_env_steps", "threads", "cuda", "memory_check", "early_stop_patience"),
     *("log_interval", "save_interval", "eval_repeats", *TrackerSettings.model_fields),
 )
 
@@ -77,7 +79,7 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
     ignored = IgnoredSettings.read(_own(IgnoredSettings, values))
     if turned_off := [name for name, value in ignored if value is False]:
         raise UserError(f"{flag(turned_off[0])} is always on, and cannot be turned off.")
-    spec = None
+    task = None
     # A built-in recipe's settings give way when the user turns off what they depend on.
     while True:
         try:
@@ -86,11 +88,15 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
             trust_named_code(config[RunSettings].env_name, config[GameSettings].model_dump())
             if not config[GameSettings].allows_copies:
                 require_memory_to_launch(config)
-            spec = spec or config.task().training_spec
+            task = task or config.task()
+            spec = task.training_spec
             for group in config.groups:
                 if isinstance(group, CheckedSettings):
                     group.check(config, spec)
             check_networks(config, spec, ALGORITHMS[config[RunSettings].algo].outputs(config))
+            check_evaluations(config, task.pools)
+            require_memory_for_weights(config, spec)
+            require_named_signals(config, task)
             return config
         except NoEffect as error:
             if error.name in given or error.name not in values:
@@ -100,7 +106,7 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
 
 def restore_config(saved: Mapping[str, Any]) -> Config:
     """A checkpoint's settings. Nothing that they name is imported, and no file is read."""
-    return _read_groups(saved, find_game(saved["env_name"]).Settings)
+    return _read_groups(saved, find_game(saved["env_name"]).Settings, is_stored=True)
 
 
 def continued_config(state: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
@@ -126,6 +132,9 @@ def continued_config(state: Mapping[str, Any], changes: Mapping[str, Any]) -> Co
                 f"A resumed run keeps its settings, so {flag(name)} cannot change. For new "
                 "settings with these weights, use --init-from."
             )
+    changed = {name: value for name, value in after.items() if value != before[name]}
+    MonitorSettings.read(_own(MonitorSettings, changed))  # Limits hold for what is new.
+    check_evaluations(config)
     total = after["num_env_steps"]
     if total != before["num_env_steps"] and total <= state["step"]:
         raise UserError(
@@ -141,11 +150,14 @@ def continued_config(state: Mapping[str, Any], changes: Mapping[str, Any]) -> Co
     return restore_config(after)
 
 
-def _read_groups(values: Mapping[str, Any], game: type[Settings]) -> Config:
+def _read_groups(
+    values: Mapping[str, Any], game: type[Settings], is_stored: bool = False
+) -> Config:
     is_vbpe = ModeSettings.read(_own(ModeSettings, values)).from_best_responses
     if is_vbpe and values.get("algo", "ppo") == "ppo":
         values = {**values, "algo": "vbpe"}
-    return Config(group.read(_own(group, values)) for group in active_groups(values, game))
+    groups = active_groups(values, game)
+    return Config(group.read(_own(group, values), is_stored=is_stored) for group in groups)
 
 
 def _own(group: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:

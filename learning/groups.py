@@ -10,6 +10,7 @@ from learning.algo.base import ALGORITHMS
 from learning.algo.objective import OBJECTIVES
 from learning.algo.optimiser import OptimiserSettings
 from learning.collector import RolloutSettings
+from learning.memory import MemorySettings
 from learning.mode import ModeSettings
 from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings
@@ -64,6 +65,7 @@ def groups_of(game: Groups, algorithms: Groups, encoders: Groups) -> Groups:
         *(objective.Settings for objective in OBJECTIVES.values()),
         MonitorSettings,
         TrackerSettings,
+        MemorySettings,
     ]
     return list(dict.fromkeys(groups))
 

@@ -1,14 +1,16 @@
 """Refusing settings that need more memory than there is, before anything is allocated."""
 
 import itertools
+import math
 from pathlib import Path
 
 import psutil
 import torch
 
-from environment import EnvSpec, UserError
+from environment import EnvSpec, Settings, UserError
 from environment.spaces import ActionSpec
 from learning.algo.base import ALGORITHMS
+from learning.algo.objectives.contrastive import ContrastiveSettings
 from learning.collector import RolloutSettings
 from learning.config import Config
 from learning.mode import ModeSettings
@@ -27,14 +29,20 @@ _TENSOR_OVERHEAD_OF_A_STEP = 8_000
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
+class MemorySettings(Settings):
+    """Memory"""
+
+    memory_check: bool = True
+    """Refuse settings whose estimated peak is more than the memory that there is."""
+
+
 def require_memory(config: Config, spec: EnvSpec, device: torch.device) -> None:
-    needed, there_is = estimate_bytes(config, spec), memory_bytes(device)
-    if needed > there_is:
-        raise UserError(
-            f"These settings need about {needed / 1e9:,.1f} GB of memory, and there is "
-            f"{there_is / 1e9:,.1f} GB. Lower --num-processes, --num-steps, --history-size, "
-            "--buffer-size or the networks' widths, or use more minibatches."
-        )
+    _require(config, estimate_bytes(config, spec), memory_bytes(device))
+
+
+def require_memory_for_weights(config: Config, spec: EnvSpec) -> None:
+    """They are made on the CPU wherever they train, and also where a study is only planned."""
+    _require(config, _PROCESS_BYTES + 4 * _weight_count(config, spec), _host_bytes())
 
 
 def require_memory_to_launch(config: Config) -> None:
@@ -47,59 +55,121 @@ def require_memory_to_launch(config: Config) -> None:
 def memory_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         return int(torch.cuda.get_device_properties(device).total_memory)
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    total = psutil.virtual_memory().total
-    return min(total, int(limit)) if limit.isdigit() else total
+    return _host_bytes()
 
 
 def estimate_bytes(config: Config, spec: EnvSpec) -> float:
     """Roughly the peak: stored steps, tokens, a minibatch's activations, and the weights."""
-    rollouts, mode = config[RolloutSettings], config[ModeSettings]
+    rollouts, network = config[RolloutSettings], config[NetworkSettings]
     rows = rollouts.num_rows(spec)
     rollout = rows * rollouts.num_steps
     algorithm = ALGORITHMS[config[RunSettings].algo]
     replayed, minibatch = algorithm.sample_counts(config, rows, rollout)
-    obs = config[InputSettings].size(spec)
-    latent = config[LatentSettings].latent_dim * mode.latent_training
-    network, memory = _network_widths(config, spec, obs + latent)
-    step = (obs + spec.state_size) * (1 + algorithm.looks_ahead)
+    step = (config[InputSettings].size(spec) + spec.state_size) * (1 + algorithm.looks_ahead)
     step += 2 * spec.action.width + _SMALL_FIELDS
-    floats: float = 2 * rollout * (step + latent + 2 * memory) + replayed * step
-    floats += 2 * 3 * minibatch * sum(network)
-    copies = 1 if mode.joint_training or mode.use_latent_critic else spec.pool_size
-    weights = 2 * copies * _weights(network)
+    stored = step + _latent_size(config) + 2 * _hidden_state_size(network)
+    floats: float = 2 * rollout * stored + replayed * step
+    activations = sum([*_network_widths(config, spec), *map(math.prod, _maps(network, spec)[1:-1])])
+    floats += minibatch * (2 * 3 * activations + 2 * (config[LatentSettings].quantize_latent or 0))
     if reads_history(config):
-        encoder = _encoder_widths(config, spec, latent)
-        longest = config[HistorySettings].history_size * ((spec.horizon or 1) + 1)
-        period = min(longest, 2 * config[RunSettings].num_env_steps // rows + 1)
-        floats += 2 * encoder[0] * (rollout + replayed)
-        floats += sum(encoder) * (3 * (minibatch + period) + rows * period / 2)
-        weights += _weights(encoder)
+        floats += 2 * config[TokenSettings].size(spec) * (rollout + replayed)
+        floats += _encoder_activations(config, spec, rows, minibatch, is_replayed=replayed > 0)
     return (
         _PROCESS_BYTES
-        + 4 * (floats + 5 * weights)
+        + 4 * (floats + 5 * _weight_count(config, spec))
         + _TENSOR_OVERHEAD_OF_A_STEP * rollouts.num_steps
     )
 
 
-def _network_widths(config: Config, spec: EnvSpec, inputs: int) -> tuple[list[int], int]:
-    settings = config[NetworkSettings]
-    memory = 2 * settings.rnn_hidden_dim * settings.recurrent_policy
-    if settings.hidden_channels and spec.image_shape:
-        channels, height, width = output_shape(spec.image_shape, settings.cnn_layers)
-        inputs += channels * height * width
-    return [inputs, *settings.hidden_dims, *[memory] * 2, spec.action.width], memory
+def _require(config: Config, needed: float, there_is: float) -> None:
+    if needed > there_is and config[MemorySettings].memory_check:
+        raise UserError(
+            f"These settings need about {needed / 1e9:,.1f} GB of memory, and there is "
+            f"{there_is / 1e9:,.1f} GB. Lower --num-processes, --num-steps, --history-size, "
+            "--buffer-size or the networks' widths, or use more minibatches. To try all the "
+            "same, pass --no-memory-check."
+        )
 
 
-def _encoder_widths(config: Config, spec: EnvSpec, latent: int) -> list[int]:
+def _host_bytes() -> int:
+    limits = [psutil.virtual_memory().total]
+    if _CONTAINER_LIMIT.exists() and (text := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        limits.append(int(text))
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        if (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            # `ulimit -v` also counts the libraries that are mapped but were never read.
+            used = process.memory_info()
+            limits.append(limit - (used.vms - used.rss))
+    return min(limits)
+
+
+def _encoder_activations(
+    config: Config, spec: EnvSpec, rows: int, minibatch: int, is_replayed: bool
+) -> float:
+    """Those of a minibatch with its periods' earlier steps, and of rebuilding every history."""
+    episodes, played = config[HistorySettings].history_size, config[RunSettings].num_env_steps
+    num_steps = config[RolloutSettings].num_steps
+    period = min(episodes * ((spec.horizon or 1) + 1), max(played // rows, num_steps) + 1)
+    periods = 1 if is_replayed else max(minibatch / num_steps, 1)
+    learning, rebuilding = minibatch + periods * period, rows * period
+    floats = sum(_encoder_widths(config, spec)) * (3 * learning + rebuilding / 2)
+    if config[EncoderSettings].encoder_base == "tf":
+        # Each token has a score for every step of its episode, and each step for every episode.
+        transformer, episode = config[TransformerSettings], min((spec.horizon or 1) + 1, period)
+        scores = learning * episode + minibatch * min(episodes, period)
+        kept = (2 * transformer.tf_n_layers + 3) * scores
+        floats += transformer.tf_n_heads * max(kept, 4 * rebuilding * episode)
+    return floats
+
+
+def _weight_count(config: Config, spec: EnvSpec) -> int:
+    mode, network, latent = config[ModeSettings], config[NetworkSettings], _latent_size(config)
+    one = _dense_weights(_network_widths(config, spec))
+    for (depth, _, _), (channels, kernel, _, _) in zip(
+        _maps(network, spec), network.cnn_layers if network.hidden_channels else (), strict=False
+    ):
+        one += depth * channels * kernel**2
+    copies = 1 if mode.joint_training or mode.use_latent_critic else spec.pool_size
+    count = 2 * copies * one + latent * (config[LatentSettings].quantize_latent or 0)
+    if (contrastive := config[ContrastiveSettings]).contrastive_coef:
+        count += contrastive.contrastive_n_layers * latent**2
+    return count + (_dense_weights(_encoder_widths(config, spec)) if reads_history(config) else 0)
+
+
+def _maps(network: NetworkSettings, spec: EnvSpec) -> list[tuple[int, int, int]]:
+    """The shapes of a CNN's input and of each layer's output."""
+    if not (network.hidden_channels and spec.image_shape):
+        return []
+    layers = network.cnn_layers
+    return [output_shape(spec.image_shape, layers[:count]) for count in range(len(layers) + 1)]
+
+
+def _network_widths(config: Config, spec: EnvSpec) -> list[int]:
+    network = config[NetworkSettings]
+    inputs = config[InputSettings].size(spec) + _latent_size(config)
+    inputs += sum(map(math.prod, _maps(network, spec)[-1:]))
+    recurrent = [_hidden_state_size(network)] * 2 * network.recurrent_policy
+    return [inputs, *network.hidden_dims, *recurrent, spec.action.width]
+
+
+def _encoder_widths(config: Config, spec: EnvSpec) -> list[int]:
     settings = config[EncoderSettings]
     widths = [config[TokenSettings].size(spec), *settings.pre_hidden_dims]
     if settings.encoder_base == "tf":
         transformer = config[TransformerSettings]
         block = [*[transformer.tf_hidden_dim] * 5, transformer.tf_ff_dim]
-        widths += block * min(2 * transformer.tf_n_layers, 10_000)
-    return [*widths, *settings.post_hidden_dims, latent]
+        widths += block * 2 * transformer.tf_n_layers
+    return [*widths, *settings.post_hidden_dims, _latent_size(config)]
 
 
-def _weights(widths: list[int]) -> int:
+def _latent_size(config: Config) -> int:
+    return config[LatentSettings].latent_dim * config[ModeSettings].latent_training
+
+
+def _hidden_state_size(network: NetworkSettings) -> int:
+    return 2 * network.rnn_hidden_dim * network.recurrent_policy
+
+
+def _dense_weights(widths: list[int]) -> int:
     return sum(a * b for a, b in itertools.pairwise(widths))

@@ -44,6 +44,7 @@ class Overcooked(Game):
         self._ways_to_look = ways_to_look(layout, self.distance)
         self.signals = ("success", "desire_reward", "advice", "advice_with_look")
         self.signals += ("key_point",) * self._has_key_point
+        self.signals += ("straying",) * (settings.multi_agent > 1)
         self._size = observations.vector_size(layout, flags=not settings.fully_observed)
         grid_shape = (observations.GRID_CHANNELS, layout.height, layout.width)
         shape = grid_shape if settings.obs_type == "grid" else (self._size,)
@@ -82,10 +83,10 @@ class Overcooked(Game):
             self.layout, self.state, rows, actions[0], actions[1]
         )
         self._teacher_is_silent[rows] &= ~(delivered | timed_out)
-        values = delivered, desired, advice, with_look, at_key_point
-        signals = dict(zip(self.signals, values, strict=False))
+        values = [delivered, desired, advice, with_look, *[at_key_point] * self._has_key_point]
         if self.settings.multi_agent > 1:
-            signals["straying"] = self._straying(rows)
+            values.append(self._straying(rows))
+        signals = dict(zip(self.signals, values, strict=True))
         return Outcome(reward, delivered, timed_out, signals)
 
     def arrays(self) -> Mapping[str, Array]:
