@@ -4,6 +4,9 @@ import difflib
 import sys
 from collections.abc import Callable, Iterable
 
+from environment.common.allocation import failed_allocations_as
+from environment.common.console import escape_unencodable_output
+
 
 class UserError(ValueError):
     """A mistake in a flag, file or environment. Commands show it without a traceback."""
@@ -33,8 +36,10 @@ def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
 
 def exit_status(command: Callable[[], int]) -> int:
     """Run a command, turning a user's mistake into a message and status 2."""
+    escape_unencodable_output()
     try:
-        return command()
+        with failed_allocations_as(UserError):
+            return command()
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

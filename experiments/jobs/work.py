@@ -7,6 +7,7 @@ import sys
 import traceback
 
 from environment import Task, UserError
+from environment.common.allocation import failed_allocations_as
 from environment.common.global_random import seed_global_generators
 from evaluation import OnlineSettings, Result, online_test
 from evaluation.export import write_json
@@ -29,7 +30,8 @@ def perform(job: Job) -> str:
         import_plugins(job.plugins)
         # The command has had the user's word for all that the settings name.
         trust_named_code(job.settings["env_name"], job.settings)
-        (_score_agent if "agent" in job.settings else _train)(job)
+        with failed_allocations_as(UserError):
+            (_score_agent if "agent" in job.settings else _train)(job)
     except UserError as error:
         print(f"error: {error}")
         return str(error)
