@@ -2,16 +2,14 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from environment.common.compiling import compiled, inlined  # noqa: F401
 
 Array = NDArray[Any]
 Rows = NDArray[np.int64]
 """Indices of environments, in rising order."""
-
-compiled = numba.njit(cache=True)
-inlined = numba.njit(cache=True, inline="always")
 
 
 def random_streams(seed: int, count: int) -> Array:
