@@ -16,6 +16,8 @@ OWN_KEYS = {"seed": "seeds", "seeds": "seeds", "recipe": "recipes", "env_name": 
 
 
 class StudyFile(Settings):
+    read_later = ("settings", "grid")
+
     env_name: str
     recipes: tuple[str, ...] = pydantic.Field(min_length=1)
     seeds: tuple[Seed, ...] = pydantic.Field(min_length=1)
