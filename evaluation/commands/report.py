@@ -8,7 +8,7 @@ from pydantic import Field
 
 from environment import Settings
 from environment.common.flags import add_flags
-from environment.common.settings import Count
+from environment.common.settings import Repeats
 from evaluation.invocation import take
 from evaluation.report.page import write_report
 from learning.runtime import prepare
@@ -17,7 +17,7 @@ from learning.runtime import prepare
 class ReportSettings(Settings):
     """Report"""
 
-    repeats: Count | None = None
+    repeats: Repeats | None = None
     """Periods against each peer set; by default each run's --eval-repeats."""
     names: tuple[str, ...] = ()
     """What to call the runs, one for each; by default their --exp-name or folder."""

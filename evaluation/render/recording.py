@@ -11,7 +11,7 @@ import torch
 from environment import BatchedEnv, Settings, Task, UserError
 from environment.adapters.settings import OutsideSettings
 from environment.common.global_random import seeded
-from environment.common.settings import Count, Whole
+from environment.common.settings import Count, Horizon, Whole
 from environment.pool import Pool
 from evaluation.plan import make_plan
 from evaluation.render import painters  # noqa: F401 (they register themselves)
@@ -37,7 +37,7 @@ class RecordingSettings(Settings):
     """Seed of the game, the peers and the agent's choices."""
     deterministic: bool = False
     """Take the most likely action and latent, in place of sampling."""
-    max_steps: Count = 1000
+    max_steps: Horizon = 1000
     """Stop after this many steps, even within the period. --live has no limit unless given one."""
 
 

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from environment import Settings, Task, UserError
 from environment.common.arrays import Array, child_seed
-from environment.common.settings import Count, Whole
+from environment.common.settings import Count, Repeats, Whole
 from environment.time_aware import Bounds
 from environment.time_aware.bounds import Restartable, restartable_game
 from evaluation.time_aware.trial import Trial, open_trial
@@ -27,11 +27,11 @@ Measured = tuple[Array, Array, Array]
 class BoundsSettings(Settings):
     """Bounds"""
 
-    bounds_starts: Count = 10_000
+    bounds_starts: Repeats = 10_000
     """The starts to measure."""
     bounds_kept: Count = pydantic.Field(1000, le=10_000)
     """The most that the table keeps, spread evenly over the minimum times."""
-    bounds_repeats: Count = 10
+    bounds_repeats: Repeats = 10
     """A start is repeated until it has this many successes, or dropped after as many failures.
     A task that cannot repeat a start plays each once, and refuses this."""
     bounds_entries: tuple[Whole, ...] = ()

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from environment import Settings, Task
 from environment.adapters.settings import OutsideSettings
-from environment.common.settings import Count, Positive
+from environment.common.settings import Positive, Repeats
 from environment.time_aware.settings import HIGHEST_RATIO, LOWEST_RATIO
 from evaluation.time_aware.stages import Stages, stage_ratios
 from evaluation.time_aware.trial import Episodes, Trial, joined, open_trial, task_at
@@ -31,7 +31,7 @@ Summary = dict[str, Any]
 class ScoringSettings(Settings):
     """Final tests"""
 
-    test_episodes: Count = 2000
+    test_episodes: Repeats = 2000
     """Episodes behind each score."""
     outside_physics: Changes | None = None
     """The task's settings for physics outside the training range, as YAML or JSON, such as

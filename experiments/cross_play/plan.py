@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import pydantic
 
 from environment import PeerSet, Settings, Task, UserError
-from environment.common.settings import Count
+from environment.common.settings import Count, Repeats
 from environment.pool_files import PoolFile
 from evaluation import OnlineSettings
 from evaluation.plan import default_episodes, make_plan
@@ -32,7 +32,7 @@ class CrossPlaySettings(Settings):
     """The peers; by default those that the agents' own settings give."""
     pool: Literal["eval", "validation", "train"] = "eval"
     """Which of their pools to play."""
-    repeats: Count = 100
+    repeats: Repeats = 100
     """Periods against each peer set."""
     episodes: Count | None = None
     """Episodes in a period; by default the most that any of the agents is evaluated with."""

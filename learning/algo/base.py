@@ -8,7 +8,7 @@ from torch import Tensor
 
 from environment import EnvSpec
 from environment.common.registry import Registry
-from environment.common.settings import Count, PositiveDuration, Weight
+from environment.common.settings import PositiveDuration, Repeats, Weight
 from learning.algo.optimiser import Optimiser, OptimiserSettings
 from learning.algo.setup import Setup
 from learning.config import CheckedSettings, Config
@@ -95,9 +95,9 @@ ALGORITHMS: Registry[type[Algorithm]] = Registry("algorithm")
 class EpochSettings(CheckedSettings):
     """Epochs"""
 
-    num_epochs: Count = 4
+    num_epochs: Repeats = 4
     """Passes over each rollout."""
-    num_mini_batch: Count = 4
+    num_mini_batch: Repeats = 4
     """Minibatches in a pass; 1 for full-batch updates."""
     entropy_coef: Weight = 0.01
     """Weight of the entropy bonus."""

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from environment import EnvSpec, UserError
-from environment.common.settings import Count, Share, Whole
+from environment.common.settings import Count, Repeats, Share, Whole
 from learning.algo.base import ALGORITHMS, Algorithm
 from learning.algo.optimiser import OptimiserSettings
 from learning.algo.setup import Setup
@@ -31,7 +31,7 @@ class DQNSettings(CheckedSettings):
 
     buffer_size: Count = 5_000
     """Steps of replay for each environment."""
-    num_updates: Count = 32
+    num_updates: Repeats = 32
     """Minibatches after each rollout."""
     mini_batch_size: Count = 256
     """Steps in a minibatch, shared evenly among opponents or rounded up to whole periods."""

@@ -3,13 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from environment import EnvSpec, UserError
+from environment.common.settings import Limit
 from environment.spaces import ActionSpec
 from learning.config import CheckedSettings, Config
 from learning.model.layers import short_log_softmax
@@ -25,7 +26,7 @@ class ActionSettings(CheckedSettings):
     action_dist: Literal["gaussian", "state_gaussian", "beta"] = "gaussian"
     """A Gaussian whose learned spread is the same in every state, one whose variance is a
     softplus of the state, or a Beta distribution between the bounds."""
-    log_std_init: float = 0.0
+    log_std_init: Annotated[float, Limit(20)] = 0.0
     """The log of the `gaussian` spread at the start, with the bounds at ±1."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:

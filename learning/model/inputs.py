@@ -2,7 +2,7 @@
 
 from environment import EnvSpec, UserError
 from environment.common.errors import NoEffect
-from environment.common.settings import Positive, Whole
+from environment.common.settings import Positive, Threshold, Whole
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.encoders import reads_history
@@ -60,7 +60,7 @@ class InputSettings(CheckedSettings):
     normalize_final_obs: bool = False
     """Those statistics count each episode's final observation too. Otherwise what shows only at
     the end reaches a history clipped to its sign."""
-    obs_clip: Positive = 10.0
+    obs_clip: Threshold = 10.0
     """Standardised inputs are clipped to this size."""
     critic_only_obs: tuple[Whole, ...] = ()
     """Entries of the flattened observation, counted from 0, that the actor does not see."""

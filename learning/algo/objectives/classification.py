@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from environment import EnvSpec, Settings, UserError
-from environment.common.settings import Count, Duration, WeightOrInf, steps_of
+from environment.common.settings import Count, Duration, Repeats, WeightOrInf, steps_of
 from learning.algo.objective import OBJECTIVES, Objective
 from learning.algo.objectives.encoder_school import EncoderSchool
 from learning.algo.setup import Setup
@@ -32,9 +32,9 @@ class ClassificationSettings(CheckedSettings):
     """For this many steps, or share of the run (5%), only this loss trains."""
     encoder_update_interval: Count | None = None
     """With `inf`: environment steps between trainings of the encoder; by default every rollout."""
-    encoder_epochs: Count = 1
+    encoder_epochs: Repeats = 1
     """With `inf`: passes over the kept episodes in each training."""
-    encoder_updates: Count | None = None
+    encoder_updates: Repeats | None = None
     """With `inf`: minibatches in each training, in place of --encoder-epochs."""
     encoder_mini_batch_size: Count = 2048
     """With `inf`: steps in a minibatch, rounded up to whole periods."""

@@ -1,11 +1,13 @@
 """NT-Xent: latents of the same peer set are drawn together, and others pushed apart."""
 
+from typing import Annotated
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from environment import EnvSpec
-from environment.common.settings import Positive, Weight, Whole
+from environment.common.settings import MAX_LAYERS, Limit, Positive, Weight, Whole
 from learning.algo.objective import OBJECTIVES, Objective
 from learning.algo.objectives.classification import needs_learning_encoder
 from learning.algo.setup import Setup
@@ -23,7 +25,7 @@ class ContrastiveSettings(CheckedSettings):
 
     contrastive_coef: Weight = 0.0
     """Weight of NT-Xent on a projection of z, over up to 1,024 steps of each minibatch."""
-    contrastive_n_layers: Whole = 2
+    contrastive_n_layers: Annotated[Whole, Limit(MAX_LAYERS)] = 2
     """Layers of the projection."""
     contrastive_tau: Positive = 0.1
     """The temperature."""
