@@ -21,7 +21,7 @@ def chances(trainer):
 
 
 def test_the_loss_by_hand():
-    flags = {"costs": ["a", "b"], "cost_gammas": [0.5], "cost_penalties": [2, 3]}
+    flags = {"costs": ["cost/0", "cost/1"], "cost_gammas": [0.5], "cost_penalties": [2, 3]}
     trainer = trainer_for(SHORTCUT, **flags, cost_limits=[0, 100])
     with torch.no_grad():
         for parameter in trainer.policy.parameters():

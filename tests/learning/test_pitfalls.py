@@ -6,6 +6,8 @@ import torch
 
 from environment import UserError
 from learning import Agent
+from learning.configuration import restore_config
+from learning.trainer import Trainer
 from tests.outside_envs import gym_name, zoo_name
 from tests.tiny_games import LATENT, mean_reward, skip_steps, trained_for, trainer_for, weights
 
@@ -137,7 +139,9 @@ def test_invalid_steps_reach_neither_normaliser_nor_replay():
 
 
 def test_weights_that_are_no_longer_finite_stop_the_run():
-    trainer = trainer_for("Ragged", reward_scale=1e38)
+    trainer = Trainer(
+        restore_config(trainer_for("Ragged").config.to_dict() | {"reward_scale": 1e38})
+    )
     with pytest.raises(UserError, match="diverged"):
         trainer.update()
 
