@@ -3,8 +3,9 @@ import json
 import pytest
 import torch
 
-from environment import UserError
+from environment import Task, UserError
 from environment.time_aware import Bounds, BoundsTable
+from environment.time_aware.settings import TimeSettings
 from learning import Run, Trained
 from tests import isaac_doubles
 from tests.isaac_doubles import without_a_simulator  # noqa: F401 (a fixture)
@@ -144,7 +145,7 @@ def test_another_signal_and_control_period_can_be_named():
     flags = {"time_mode": "distil", "instability_signal": "reward_dist", "step_seconds": 0.5}
     belt = env_of(**PUNCTUAL, time_ratio=0.5, env_kwargs={"key": "v"}, instability_signal="v")
     assert steps_of(belt, 1)[0].signals["instability_cost"] == 0.5
-    assert config_of("CartPole-v1", **flags).task().spec.step_seconds == 0.5
+    assert Task("CartPole-v1", others=[TimeSettings.read(flags)]).spec.step_seconds == 0.5
 
 
 @pytest.mark.parametrize(

@@ -35,8 +35,8 @@ def test_the_loss_by_hand():
             "log_prob": torch.tensor([[2 / 9, 2 / 3]]).log(),
             "valid": torch.ones(1, 2, dtype=torch.bool),
             "ends": torch.ones(1, 2, dtype=torch.bool),
-            "signal/a": torch.tensor([[5.0, 1.0]]),
-            "signal/b": torch.tensor([[0.0, 2.0]]),
+            "signal/cost/0": torch.tensor([[5.0, 1.0]]),
+            "signal/cost/1": torch.tensor([[0.0, 2.0]]),
             "cost_values": torch.ones(1, 2, 2),
         }
     )
