@@ -8,15 +8,16 @@ import psutil
 import torch
 
 from environment import EnvSpec, Settings, UserError
+from environment.pictures import Picture
 from environment.spaces import ActionSpec
 from learning.algo.base import ALGORITHMS
 from learning.algo.objectives.contrastive import ContrastiveSettings
 from learning.collector import RolloutSettings
 from learning.config import Config
 from learning.mode import ModeSettings
-from learning.model.convolution import output_shape
+from learning.model.convolution import output_shape, output_size
 from learning.model.encoders import EncoderSettings, reads_history
-from learning.model.inputs import InputSettings, TokenSettings
+from learning.model.inputs import InputSettings, TokenSettings, input_pictures, token_pictures
 from learning.model.latents import LatentSettings
 from learning.model.network import NetworkSettings
 from learning.model.transformer import TransformerSettings
@@ -69,7 +70,7 @@ def estimate_bytes(config: Config, spec: EnvSpec) -> float:
     step += 2 * spec.action.width + _SMALL_FIELDS
     stored = step + _latent_size(config) + 2 * _hidden_state_size(network)
     floats: float = 2 * rollout * stored + replayed * step
-    activations = sum([*_network_widths(config, spec), *map(math.prod, _maps(network, spec)[1:-1])])
+    activations = sum(_network_widths(config, spec)) + _cnn(config, input_pictures(config, spec))[0]
     floats += minibatch * (2 * 3 * activations + 2 * (config[LatentSettings].quantize_latent or 0))
     if reads_history(config):
         floats += 2 * config[TokenSettings].size(spec) * (rollout + replayed)
@@ -113,7 +114,8 @@ def _encoder_activations(
     period = min(episodes * ((spec.horizon or 1) + 1), max(played // rows, num_steps) + 1)
     periods = 1 if is_replayed else max(minibatch / num_steps, 1)
     learning, rebuilding = minibatch + periods * period, rows * period
-    floats = sum(_encoder_widths(config, spec)) * (3 * learning + rebuilding / 2)
+    activations = sum(_encoder_widths(config, spec)) + _cnn(config, token_pictures(config, spec))[0]
+    floats = activations * (3 * learning + rebuilding / 2)
     if config[EncoderSettings].encoder_base == "tf":
         # Each token has a score for every step of its episode, and each step for every episode.
         transformer, episode = config[TransformerSettings], min((spec.horizon or 1) + 1, period)
@@ -124,38 +126,46 @@ def _encoder_activations(
 
 
 def _weight_count(config: Config, spec: EnvSpec) -> int:
-    mode, network, latent = config[ModeSettings], config[NetworkSettings], _latent_size(config)
+    mode, latent = config[ModeSettings], _latent_size(config)
     one = _dense_weights(_network_widths(config, spec))
-    for (depth, _, _), (channels, kernel, _, _) in zip(
-        _maps(network, spec), network.cnn_layers if network.hidden_channels else (), strict=False
-    ):
-        one += depth * channels * kernel**2
+    one += _cnn(config, input_pictures(config, spec))[1]
     copies = 1 if mode.joint_training or mode.use_latent_critic else spec.pool_size
     count = 2 * copies * one + latent * (config[LatentSettings].quantize_latent or 0)
     if (contrastive := config[ContrastiveSettings]).contrastive_coef:
         count += contrastive.contrastive_n_layers * latent**2
-    return count + (_dense_weights(_encoder_widths(config, spec)) if reads_history(config) else 0)
+    if reads_history(config):
+        count += _dense_weights(_encoder_widths(config, spec))
+        count += _cnn(config, token_pictures(config, spec))[1]
+    return count
 
 
-def _maps(network: NetworkSettings, spec: EnvSpec) -> list[tuple[int, int, int]]:
-    """The shapes of a CNN's input and of each layer's output."""
-    if not (network.hidden_channels and spec.image_shape):
-        return []
-    layers = network.cnn_layers
-    return [output_shape(spec.image_shape, layers[:count]) for count in range(len(layers) + 1)]
+def _cnn(config: Config, pictures: list[Picture]) -> tuple[int, int]:
+    """The activations that its layers take in, and its weights."""
+    activations = weights = 0
+    for picture in pictures:
+        layers = config[NetworkSettings].cnn_layers
+        for number, (channels, kernel, _, _) in enumerate(layers):
+            inputs = output_shape(picture, layers[:number])
+            activations += math.prod(inputs)
+            weights += inputs[0] * channels * kernel**2
+    return activations, weights
+
+
+def _after_cnn(config: Config, inputs: int, pictures: list[Picture]) -> int:
+    return output_size(inputs, pictures, config[NetworkSettings].cnn_layers) if pictures else inputs
 
 
 def _network_widths(config: Config, spec: EnvSpec) -> list[int]:
     network = config[NetworkSettings]
-    inputs = config[InputSettings].size(spec) + _latent_size(config)
-    inputs += sum(map(math.prod, _maps(network, spec)[-1:]))
+    inputs = _after_cnn(config, config[InputSettings].size(spec), input_pictures(config, spec))
     recurrent = [_hidden_state_size(network)] * 2 * network.recurrent_policy
-    return [inputs, *network.hidden_dims, *recurrent, spec.action.width]
+    return [inputs + _latent_size(config), *network.hidden_dims, *recurrent, spec.action.width]
 
 
 def _encoder_widths(config: Config, spec: EnvSpec) -> list[int]:
     settings = config[EncoderSettings]
-    widths = [config[TokenSettings].size(spec), *settings.pre_hidden_dims]
+    inputs = _after_cnn(config, config[TokenSettings].size(spec), token_pictures(config, spec))
+    widths = [inputs, *settings.pre_hidden_dims]
     if settings.encoder_base == "tf":
         transformer = config[TransformerSettings]
         block = [*[transformer.tf_hidden_dim] * 5, transformer.tf_ff_dim]

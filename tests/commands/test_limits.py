@@ -28,7 +28,7 @@ GRID = f"--env-name Overcooked --obs-type grid {PLAIN}"
         (f"{LATENT} --quantize-latent 1e9", "--quantize-latent: "),
         (f"{LATENT} --quantize-latent 1M --latent-dim 1M", "GB of memory"),
         (f"{LATENT} --encoder-base tf --tf-n-layers 1e6", "beyond the limit of 100."),
-        (f"{GRID} --hidden-channels 300000 300000 1", "GB of memory"),
+        (f"{GRID} --hidden-channels 300k 300k 1", "GB of memory"),
         ("--env-name MPE --horizon 1e12", "--horizon: "),
         (f"{KUHN} --reward-terms luk --reward-weights 1", "no 'luk'. Did you mean luck?"),
         (f"{GRID} --costs straying", "--costs: the environment reports no 'straying'"),
