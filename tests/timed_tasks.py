@@ -20,8 +20,8 @@ TABLE = Bounds(seconds=(0.3,), peaks=(1.0,), entries=(0,), first_obs=((0.25,),))
 class BeltEnv(gymnasium.Env):
     observation_space, action_space, dt = OBSERVATIONS, ACTIONS, 0.1
 
-    def __init__(self, goals=(0.25,), gear=1.0, key="instability"):
-        self.goals, self.gear, self.key = goals, gear, key
+    def __init__(self, goals=(0.25,), gear=1.0, key="instability", success_key="is_success"):
+        self.goals, self.gear, self.key, self.success_key = goals, gear, key, success_key
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -31,7 +31,7 @@ class BeltEnv(gymnasium.Env):
     def step(self, action):
         speed = self.gear * (1 + action[0] / 2)
         self.left -= speed * self.dt
-        info = {"is_success": self.left <= 0, self.key: speed}
+        info = {self.success_key: self.left <= 0, self.key: speed}
         return np.float32([self.left]), -1.0, self.left <= 0, False, info
 
 

@@ -156,7 +156,7 @@ def test_the_crane_trains_alone_and_is_drawn(tmp_path):
     ("flags", "cause"),
     [
         (["--env-kwargs", "{key: speed}"], "needs `instability`"),
-        (["--env-name", "Pendulum-v1"], "reports no success"),
+        (["--env-kwargs", "{success_key: arrived}"], "reports no success"),
         (["--curriculum-step", "0.5"], "--curriculum-step has no effect"),
         (["--curriculum"], "--curriculum has no effect"),
         (["--time-mode", "fastest"], "set --time-mode themselves"),
