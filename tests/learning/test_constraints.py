@@ -21,7 +21,7 @@ def chances(trainer):
 
 
 def test_the_loss_by_hand():
-    flags = {"costs": ["a", "b"], "cost_gammas": [0.5], "cost_penalties": [2, 3]}
+    flags = {"costs": ["cost/0", "cost/1"], "cost_gammas": [0.5], "cost_penalties": [2, 3]}
     trainer = trainer_for(SHORTCUT, **flags, cost_limits=[0, 100])
     with torch.no_grad():
         for parameter in trainer.policy.parameters():
@@ -35,8 +35,8 @@ def test_the_loss_by_hand():
             "log_prob": torch.tensor([[2 / 9, 2 / 3]]).log(),
             "valid": torch.ones(1, 2, dtype=torch.bool),
             "ends": torch.ones(1, 2, dtype=torch.bool),
-            "signal/a": torch.tensor([[5.0, 1.0]]),
-            "signal/b": torch.tensor([[0.0, 2.0]]),
+            "signal/cost/0": torch.tensor([[5.0, 1.0]]),
+            "signal/cost/1": torch.tensor([[0.0, 2.0]]),
             "cost_values": torch.ones(1, 2, 2),
         }
     )
