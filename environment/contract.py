@@ -78,10 +78,10 @@ class EnvSpec:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "EnvSpec":
         actions: dict[str, Any] = {
-            "action": ActionSpec(**saved["action"]),
-            "peer_actions": tuple(ActionSpec(**action) for action in saved["peer_actions"]),
+            "action": ActionSpec.from_dict(saved["action"]),
+            "peer_actions": tuple(map(ActionSpec.from_dict, saved["peer_actions"])),
             "learning_seats": tuple(
-                SeatSpec(seat["observation"], ActionSpec(**seat["action"]))
+                SeatSpec(seat["observation"], ActionSpec.from_dict(seat["action"]))
                 for seat in saved["learning_seats"]
             ),
         }

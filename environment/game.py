@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from environment.pool import Pools
 
 PoolSize = Annotated[int, pydantic.Field(ge=1, le=10_000)]
+PROCESS_SETTINGS = ("num_workers", "one_env_per_process", "use_dummy_vec_env")
+"""Those that say where environments step, and not what they are."""
 
 
 class GameSettings(Settings):
@@ -46,7 +48,7 @@ class GameSettings(Settings):
         others = {
             *DrawnPoolSettings.model_fields,
             *getattr(self, "drawing", ()),
-            "use_dummy_vec_env",
+            *PROCESS_SETTINGS,
         }
         return self.model_dump(exclude={*others, "desire_id"} - {"player_id"})
 
@@ -153,10 +155,12 @@ class Game(ABC):
 
     @abstractmethod
     def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
-        """Apply each seat's actions, one for each row. Those of a waiting seat mean nothing."""
+        """Apply each seat's actions, one for each row. Those of a waiting seat mean nothing.
+        A Tuple or Dict action comes as a flat row, which `ActionSpec.members` unpacks."""
 
     def to_move(self, rows: Rows) -> Array | None:
-        """[rows, seats] bool in a game of turns; None when all seats always move together."""
+        """[rows, seats] bool in a game of turns; None when all seats always move together.
+        A seat whose episode has ended starts another if it is to move after a later step."""
         return None
 
     @property
@@ -166,6 +170,17 @@ class Game(ABC):
     def action_mask(self, rows: Rows, seat: int) -> Array | None:
         """[rows, actions] bool of the legal actions; None when all always are."""
         return None
+
+    def info_for(self, row: int, seat: int) -> dict[Any, Any]:
+        """A copy of the `info` that came with the seat's observation, for scripted peers."""
+        return {}
+
+    def state_of(self, row: int) -> Any:
+        """A copy of the row's whole state, for scripted peers: by default, its part of `arrays`."""
+        if (arrays := self.arrays()) is None:
+            raise UserError(f"{type(self).__name__} has no state to show: give it `state_of`.")
+        by_row = {name: each for name, each in arrays.items() if each.shape[:1] == (self.num_envs,)}
+        return {name: each[row].copy() for name, each in by_row.items()}
 
     def begin_period(self, rows: Rows) -> None:  # noqa: B027 (optional)
         """Called before the reset that starts a period."""

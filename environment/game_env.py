@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from environment.adapters.outside_code import close_or_warn
 from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
 from environment.contract import BatchedEnv, EnvSpec
@@ -39,7 +40,7 @@ class GameEnv(BatchedEnv):
         self._episode[:] = state["episode"]
 
     def close(self) -> None:
-        self.game.close()
+        close_or_warn(self.game)
 
     def _check_finite(self, field: str, values: Array, rows: Rows | None = None) -> None:
         finite = np.isfinite(values)

@@ -3,19 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-import gymnasium
-
 from environment import isaac
-from environment.adapters.gymnasium_game import GymnasiumGame
-from environment.adapters.pettingzoo_game import PettingZooGame
-from environment.adapters.pettingzoo_simulator import PREFIX
-from environment.adapters.settings import GymnasiumSettings, PettingZooSettings
+from environment.adapters.lookup import PREFIX, find_registered, parse_name, registered_ids
+from environment.adapters.outside_game import OutsideGame
+from environment.adapters.settings import AdapterSettings
 from environment.common.errors import UserError, did_you_mean
 from environment.game import GAMES, Game, GameSettings
 from environment.isaac.launch import split_name
 from environment.isaac.simulator import Simulator
 
-ADAPTER_SETTINGS: tuple[type[GameSettings], ...] = (GymnasiumSettings, PettingZooSettings)
+ADAPTER_SETTINGS: tuple[type[GameSettings], ...] = (AdapterSettings,)
 TRUSTED_PACKAGES = ("pettingzoo.", "mpe2.", "gymnasium.")
 
 
@@ -33,14 +30,13 @@ def game_class(name: str) -> type[Game]:
         return GAMES[name]
     if name.startswith(("pettingzoo.", "mpe2.")) and ":" not in name:
         raise UserError(f"Unknown environment {name!r}. Did you mean {PREFIX}{name}?")
-    if ":" not in name and name not in gymnasium.registry:
+    if ":" not in name and not find_registered(name):
         raise UserError(
-            f"Unknown environment {name!r}.{did_you_mean(name, [*GAMES, *gymnasium.registry])} "
-            f"Give one of {', '.join(GAMES)}, a Gymnasium id, module:Id, {PREFIX}module or "
-            f"{isaac.PREFIX}module:factory. A game of your own needs --plugin."
+            f"Unknown environment {name!r}.{did_you_mean(name, [*GAMES, *registered_ids()])} "
+            f"Give one of {', '.join(GAMES)}, a Gymnasium or PettingZoo id, module:Id, "
+            f"{PREFIX}module or {isaac.PREFIX}module:factory. A game of your own needs --plugin."
         )
-    adapter = PettingZooGame if name.startswith(PREFIX) else GymnasiumGame
-    return type(adapter.__name__, (adapter,), {"name": name})
+    return type(OutsideGame.__name__, (OutsideGame,), {"name": name})
 
 
 def code_named_by(env_name: str, settings: Mapping[str, Any]) -> list[str]:
@@ -49,10 +45,8 @@ def code_named_by(env_name: str, settings: Mapping[str, Any]) -> list[str]:
     Other keys than the game's may be among the settings. A callable that they pick by name is
     never trusted: with its arguments, one from a trusted package could import anything.
     """
-    module, callable_name = env_name.rpartition(":")[0], ""
-    if env_name.startswith(PREFIX):
-        module, _, callable_name = env_name.removeprefix(PREFIX).partition(":")
-    elif env_name.startswith(isaac.PREFIX):
+    module, callable_name, _ = parse_name(env_name)
+    if env_name.startswith(isaac.PREFIX):
         module, callable_name = split_name(env_name)
     is_trusted = f"{module}.".startswith(TRUSTED_PACKAGES) and not callable_name
     modules = [module] if module and not is_trusted and env_name not in GAMES else []

@@ -8,7 +8,7 @@ from pettingzoo import AECEnv, ParallelEnv
 from environment.common.arrays import Array
 from environment.common.errors import UserError
 from environment.game import GAMES, Game, Outcome
-from environment.spaces import Space
+from environment.spaces import ActionSpec, Space
 
 ONLY_ROW = np.zeros(1, np.int64)
 
@@ -26,6 +26,7 @@ class SingleGame:
         self.possible_agents = [seat.name for seat in self.game.seats]
         self.agents: list[str] = []
         self._seats = {seat.name: seat for seat in self.game.seats}
+        self._actions = {seat.name: ActionSpec.of(seat.action_space) for seat in self.game.seats}
 
     def observation_space(self, agent: str) -> Space:
         return self._seats[agent].observation_space
@@ -64,8 +65,9 @@ class SingleGame:
         """Apply the checked actions of the seats whose turn it is."""
         joint = []
         for agent in self.possible_agents:
-            space = self.action_space(agent)
-            joint.append(np.array([actions.get(agent, np.zeros(space.shape or ()))], space.dtype))
+            spec = self._actions[agent]
+            native = spec.native_of(actions[agent]) if agent in actions else np.zeros(spec.shape)
+            joint.append(np.array([native], spec.dtype))
         return self.game.step(ONLY_ROW, joint)
 
     def _check_in_progress(self) -> None:

@@ -15,6 +15,7 @@ from environment.game_env import GameEnv
 from environment.peer_watch import PeerWatch
 from environment.pool import Pool, label_table
 from environment.seating import Seating
+from environment.spaces import ActionSpec
 
 MAX_MOVES_WITHOUT_EGO = 10_000
 
@@ -48,6 +49,7 @@ class PoolEnv(GameEnv):
         self._period_episodes, self._watch, self._matchmaker = period_episodes, watch, matchmaker
         self._ego: int = game.settings.player_id
         self._peer_seats = [seat for seat in range(len(game.seats)) if seat != self._ego]
+        self._actions = [ActionSpec.of(seat.action_space) for seat in game.seats]
         self._labels = label_table(pool, spec.label_names, game.settings.peer_labels)
         self._seating = Seating(game, pool, self._peer_seats, seed)
         self._opening_reward = np.zeros(self.num_rows, np.float32)
@@ -145,8 +147,7 @@ class PoolEnv(GameEnv):
         return reward, terminated, truncated, signals
 
     def _gather_actions(self, rows: Rows, to_move: Array | None, ego: Array | None) -> list[Array]:
-        spaces = [seat.action_space for seat in self.game.seats]
-        actions = [np.zeros((len(rows), *(space.shape or ())), space.dtype) for space in spaces]
+        actions = [np.zeros((len(rows), *spec.shape), spec.dtype) for spec in self._actions]
         if ego is not None:
             actions[self._ego] = ego
         self._seating.act(rows, to_move, actions)

@@ -45,8 +45,9 @@ def self_play_spec(spec: EnvSpec, seats: Sequence[SeatSpec], game: Game) -> EnvS
 class SelfPlayEnv(GameEnv):
     """Each step is one move. Row `e * seats + s` is seat s of environment e.
 
-    A seat that waits, or has left, is not `valid`. Narrower seats are padded with zeros and
-    illegal actions. Every row gets the game's signals, which are about `--player-id`'s seat.
+    A seat that waits, or has left, is not `valid`. One that returns starts a new episode, so each
+    seat counts its own period. Narrower seats are padded with zeros and illegal actions. Every
+    row gets the game's signals, which are about `--player-id`'s seat.
     """
 
     def __init__(
@@ -61,6 +62,7 @@ class SelfPlayEnv(GameEnv):
         super().__init__(game, spec, device, level)
         self._seats, self._period_episodes = spec.learning_seats, period_episodes
         self._has_left = np.zeros((game.num_envs, len(self._seats)), bool)
+        self._seat_episode = np.zeros(self._has_left.shape, np.int64)
         self.num_rows = self._has_left.size
         self._policy_id = self._tensor(np.arange(self.num_rows) % spec.pool_size)
         self._labels = self._tensor(np.zeros((self.num_rows, 0), np.int64))
@@ -78,8 +80,11 @@ class SelfPlayEnv(GameEnv):
         terminated = self._for_seats(outcome.terminated) & present
         truncated = self._for_seats(outcome.truncated) & present & ~terminated
         done = terminated | truncated
-        self._has_left |= done
-        period_end = done & (self._episode + 1 == self._period_episodes)[:, None]
+        if not present.all() and (to_move := self.game.to_move(self._all)) is not None:
+            present |= to_move & ~self._for_seats(outcome.terminated | outcome.truncated)
+        self._has_left = done | ~present
+        self._seat_episode = (self._seat_episode + done) % self._period_episodes
+        period_end = done & (self._seat_episode == 0)
 
         obs = self._look(self._all)
         following = final = self._observation(obs, self._movers())
@@ -106,11 +111,16 @@ class SelfPlayEnv(GameEnv):
 
     def state_dict(self) -> dict[str, Any] | None:
         state = super().state_dict()
-        return state and state | {"has_left": self._has_left.copy()}
+        return state and state | {
+            "has_left": self._has_left.copy(),
+            "seat_episode": self._seat_episode.copy(),
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self._has_left[:] = state["has_left"]
+        in_step = (self._episode[:, None] + self._has_left) % self._period_episodes
+        self._seat_episode[:] = state.get("seat_episode", in_step)
 
     def _start_episodes(self, envs: Rows) -> None:
         self.game.begin_period(envs[self._episode[envs] == 0])

@@ -2,13 +2,14 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 from environment import isaac
 from environment.adapters.listed_pools import listed_pools
-from environment.adapters.pettingzoo_game import PettingZooGame
+from environment.adapters.outside_code import close_or_warn
+from environment.adapters.outside_game import OutsideGame
 from environment.common.arrays import child_seed
 from environment.common.errors import NoEffect, UserError
 from environment.common.settings import Settings
@@ -55,7 +56,8 @@ class Task:
 
     def _inspect(self) -> None:
         self.game_class = game_class(self.name)
-        with closing(self.game_class(self.settings, 1, 0)) as game:
+        game = self.game_class(self.settings, 1, 0)
+        try:
             listed = self.settings.pool_file
             self.pools = listed_pools(listed, game) if listed else game.pools()
             self.notes = self._notes(game)
@@ -71,6 +73,8 @@ class Task:
                 if self.wrappers:
                     self.wrappers[0][1].needs("--multi-agent 1")
                 self.training_spec = self_play_spec(self.spec, self.seats, game)
+        finally:
+            close_or_warn(game)
 
     def make(self, pool: Pool, num_envs: int, seed: int = 0, **options: Any) -> BatchedEnv:
         """New environments against `pool`; `options` are those of `PoolEnv`."""
@@ -103,12 +107,14 @@ class Task:
         try:
             yield game
         except BaseException:
-            game.close()
+            close_or_warn(game)
             raise
 
     def _notes(self, game: Game) -> list[str]:
         listed, notes = self.settings.pool_file, []
-        if not listed and isinstance(game, PettingZooGame) and len(game.seats) > 1:
+        if isinstance(game, OutsideGame):
+            notes += game.notes
+        if not listed and isinstance(game, OutsideGame) and len(game.seats) > 1:
             who = "peers" if self.settings.multi_agent == 1 else "held-out peers"
             notes.append(f"The {who} play at random. List others with --pool-file.")
         if self.settings.multi_agent > 1:

@@ -6,11 +6,14 @@ from typing import Any
 
 from environment import WRAPPERS, GameSettings, Settings, Task, UserError
 from environment.common.settings import flag
+from environment.game import PROCESS_SETTINGS
 from environment.names import find_game
 from evaluation.invocation import take
 from learning.plugins import require_named_code
 from learning.run_settings import RunSettings
 from learning.trained import Trained
+
+_WORKER_COUNTS = ("num_workers", "use_dummy_vec_env")
 
 
 def choose_task(trained: Trained, changes: Mapping[str, Any], env_name: str | None = None) -> Task:
@@ -26,6 +29,8 @@ def choose_task(trained: Trained, changes: Mapping[str, Any], env_name: str | No
     if foreign := sorted(changes.keys() - group.model_fields.keys()):
         raise UserError(f"{flag(foreign[0])} is not a setting of {name}.")
     stored = trained.config[GameSettings].model_dump() if name == own_name else {}
+    if changes.keys() & set(PROCESS_SETTINGS):
+        stored = {key: value for key, value in stored.items() if key not in _WORKER_COUNTS}
     if "env_kwargs" in changes:  # It may still be text.
         changes |= group.read({"env_kwargs": changes["env_kwargs"]}).model_dump(
             include={"env_kwargs"}

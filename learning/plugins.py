@@ -7,6 +7,7 @@ from typing import Any
 
 from environment import UserError
 from environment.adapters import import_module
+from environment.adapters.importing import PLUGINS
 from environment.names import code_named_by
 
 # Being imported is no sign of trust: `subprocess` always is, and settings carry arguments.
@@ -20,6 +21,8 @@ def import_plugins(names: Iterable[str]) -> None:
         module = _import_file(name) if name.endswith(".py") else name
         import_module(module)
         _named_by_user.add(module)
+        if module not in PLUGINS:
+            PLUGINS.append(module)
 
 
 def trust_named_code(env_name: str, settings: Mapping[str, Any]) -> None:

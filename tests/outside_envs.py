@@ -5,6 +5,7 @@ Gymnasium: `gym_name("FinalObs")`. PettingZoo: `zoo_name("Leaving")`. Options go
 
 import os
 import signal
+import sys
 import time
 
 import gymnasium
@@ -196,6 +197,8 @@ class Failing(Constant):
             raise RuntimeError("the gearbox broke")
         if self.how == "exit":
             os._exit(7)
+        if self.how in ("sys.exit", "os._exit"):
+            (sys.exit if self.how == "sys.exit" else os._exit)(0)
         if self.how == "killed":
             os.kill(os.getpid(), signal.SIGKILL)
         if self.how == "hang":

@@ -1,18 +1,18 @@
-"""Importing the user's code, and saying what went wrong inside it."""
+"""Importing the user's code."""
 
 import importlib
 import re
 import sys
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from environment.common.errors import UserError, did_you_mean, missing_extra
+from environment.adapters.outside_code import EXTRAS, FAILURES, ExitGuard, failure
+from environment.common.errors import UserError, did_you_mean
 
-EXTRAS = {"mujoco": "mujoco", "Box2D": "box2d", "pygame": "games", "mpe2": "games"}
-"""The project's extra that installs each optional module."""
+PLUGINS: list[str] = []
+"""The modules that --plugin has imported, which a spawned worker must import again."""
 
 
 def import_module(name: str) -> ModuleType:
@@ -23,8 +23,9 @@ def import_module(name: str) -> ModuleType:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        return importlib.import_module(name)
-    except Exception as error:
+        with ExitGuard():
+            return importlib.import_module(name)
+    except FAILURES as error:
         missing = error.name if isinstance(error, ModuleNotFoundError) else None
         if missing and missing not in EXTRAS and f"{name}.".startswith(f"{missing}."):
             raise MissingModule(
@@ -43,20 +44,3 @@ def import_callable(module_name: str, name: str) -> Callable[..., Any]:
     if not callable(found):
         raise UserError(f"{module_name} has no callable {name}.{did_you_mean(name, dir(module))}")
     return found
-
-
-def failure(culprit: str, error: BaseException) -> UserError:
-    """An exception in outside code as one message: what it was and where it began."""
-    origin = error
-    while origin.__cause__ is not None:
-        origin = origin.__cause__
-    module = (origin.name or "").partition(".")[0] if isinstance(origin, ImportError) else ""
-    if isinstance(origin, ModuleNotFoundError) and module in EXTRAS:
-        return missing_extra(culprit, module, EXTRAS[module])
-    if isinstance(error, UserError):
-        return UserError(f"{culprit}: {error}")
-    frames = traceback.extract_tb(origin.__traceback__)[-1:]
-    place = "".join(
-        f" ({frame.filename}, line {frame.lineno}, in {frame.name})" for frame in frames
-    )
-    return UserError(f"{culprit} raised {type(error).__name__}: {error}{place}")

@@ -1,76 +1,37 @@
-"""What the Gymnasium and PettingZoo games share."""
+"""A Gymnasium or PettingZoo environment as a game, with a seat for each of its agents."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from gymnasium import spaces
 
-from environment.adapters.peers import random_actions
-from environment.adapters.reading import flat_mask, without_mask
-from environment.adapters.settings import OutsideSettings
-from environment.adapters.simulators import LocalSimulators, WorkerSimulators
-from environment.adapters.worker_count import worker_count
-from environment.common.arrays import Array, Rows, child_seed
+from environment.adapters.lookup import find_factory
+from environment.adapters.peers import RandomPeer
+from environment.adapters.placement import open_simulators
+from environment.adapters.reading import flatten_each, without_mask
+from environment.adapters.settings import AdapterSettings
+from environment.adapters.simulator import Report
+from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
-from environment.common.global_random import global_generators_kept
-from environment.game import Game, Seat
+from environment.game import Game, Outcome, Seat
+from environment.pool import PeerSet, PeerSpec, Pools
 from environment.spaces import ActionSpec, describe, flat_size
-
-TIMED_STEPS = 8
-
-
-class Simulator:
-    """One copy of an outside environment. It may live in a worker, so each method that the game
-    calls takes one argument and returns what can be pickled."""
-
-    env: Any
-    seats: tuple[Seat, ...]
-    horizon: int | None = None
-    step_seconds: float | None = None
-    has_levels = False
-
-    def __init__(self, name: str, settings: OutsideSettings, seed: int) -> None:
-        self._seed: int | None = seed
-
-    def describe(self, _: None) -> tuple[tuple[Seat, ...], int | None, float | None, bool]:
-        return self.seats, self.horizon, self.step_seconds, self.has_levels
-
-    def frame(self, _: None) -> Array:
-        picture = self.env.render() if self.env.render_mode == "rgb_array" else None
-        if np.ndim(picture) != 3:  # type: ignore[arg-type]
-            raise UserError("it draws no frames. They need its render_mode to be rgb_array.")
-        return np.ascontiguousarray(np.asarray(picture)[..., :3], np.uint8)
-
-    def _reset_env(self) -> Any:
-        """Only the first episode is seeded; later ones continue its random stream."""
-        seed, self._seed = self._seed, None
-        return self.env.reset(seed=seed)
 
 
 class OutsideGame(Game):
     """A game whose copies are Python objects of another library."""
 
+    Settings = AdapterSettings
     name: ClassVar[str]
-    simulator: ClassVar[type[Simulator]]
-    settings: OutsideSettings
+    settings: AdapterSettings
 
-    def __init__(self, settings: OutsideSettings, num_envs: int, seed: int) -> None:
+    def __init__(self, settings: AdapterSettings, num_envs: int, seed: int) -> None:
         super().__init__(settings, num_envs, seed)
-        build = partial(self.simulator, self.name, settings)
-        self.workers = worker_count(settings.use_dummy_vec_env, num_envs, self._time_a_step)
-        self.simulators = (
-            WorkerSimulators(build, num_envs, self.workers, seed)
-            if self.workers
-            else LocalSimulators(build)
-        )
+        find_factory(self.name)  # A wrong name is no failure of environment 0.
+        self.simulators, self.notes = open_simulators(self.name, settings, num_envs, seed)
+        self.workers = self.simulators.workers
         try:
-            rows = list(range(num_envs))
-            self.simulators.call("open", rows, [child_seed(seed, row) for row in rows])
-            facts = self.simulators.call("describe", [0], [None])[0]
-            seats, self.horizon, self.step_seconds, self.has_levels = facts
+            seats, self.horizon, self.step_seconds, self.has_levels = self._ask("describe", 0)
             self.seats = tuple(
                 Seat(seat.name, without_mask(seat.observation_space), seat.action_space)
                 for seat in seats
@@ -81,47 +42,117 @@ class OutsideGame(Game):
             self.close()
             raise
         self._obs = [np.zeros((num_envs, flat_size(form)), np.float32) for form in self._forms]
+        self._raw: list[list[Any]] = [[None] * num_envs for _ in self.seats]
         self._masks: list[Array | None] = [None] * len(self.seats)
         self._has_masks: bool | None = None
+        self._to_move = np.zeros((num_envs, len(self.seats)), bool)
+        self._starting_reward = np.zeros((num_envs, len(self.seats)))
         self._signal_names: dict[str, float] = {}
+
+    def pools(self) -> Pools:
+        pool = [PeerSet((PeerSpec(RandomPeer, {}, "random"),) * (len(self.seats) - 1))]
+        return Pools(pool, pool, pool) if self.takes_turns else Pools()
+
+    def reset(self, rows: Rows) -> None:
+        reports = self.simulators.call("reset", rows.tolist(), [None] * len(rows))
+        if self._has_masks is None:
+            masks = (mask for report in reports for _, mask in report.seen.values())
+            self._expect_masks(any(mask is not None for mask in masks))
+        for obs in self._obs:
+            obs[rows] = 0
+        self._keep(rows, reports)
+        self._starting_reward[rows] = [report.reward for report in reports]
+
+    def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
+        by_seat = (spec.members(each) for spec, each in zip(self._actions, actions, strict=True))
+        reports = self.simulators.call("step", rows.tolist(), list(zip(*by_seat, strict=True)))
+        self._keep(rows, reports)
+        reward = self._starting_reward[rows] + [report.reward for report in reports]
+        self._starting_reward[rows] = 0
+        terminated, truncated = np.zeros((2, *reward.shape), bool)
+        for at, report in enumerate(reports):
+            if report.is_over:
+                terminated[at] = True
+            for seat, was_cut in report.left.items():
+                terminated[at, seat], truncated[at, seat] = not was_cut, was_cut
+        seats = self.settings.player_id if self.settings.multi_agent == 1 else slice(None)
+        signals = self._signals([report.numbers for report in reports])
+        return Outcome(reward, terminated[:, seats], truncated[:, seats], signals)
 
     def observe(self, rows: Rows, seat: int) -> Array:
         return self._obs[seat][rows]
 
+    def to_move(self, rows: Rows) -> Array | None:
+        return self._to_move[rows] if self.takes_turns else None
+
+    @property
+    def takes_turns(self) -> bool:
+        """Any of several agents may wait or leave."""
+        return len(self.seats) > 1
+
     def action_mask(self, rows: Rows, seat: int) -> Array | None:
         masks = self._masks[seat]
         return None if masks is None else masks[rows]
+
+    def raw_observation(self, row: int, seat: int) -> Any:
+        """A copy of what the environment gave, action mask included."""
+        return self._raw[seat][row]
+
+    def info_for(self, row: int, seat: int) -> dict[Any, Any]:
+        return dict(self._ask("info", row, seat))
+
+    def state_of(self, row: int) -> Any:
+        return self._ask("state", row)
 
     def set_level(self, level: float) -> None:
         self.simulators.call("set_level", list(range(self.num_envs)), [level] * self.num_envs)
 
     def frame(self, row: int) -> Array:
         """[height, width, 3] uint8. The game must be made with `settings.for_video()`."""
-        picture: Array = self.simulators.call("frame", [row], [None])[0]
+        picture: Array = self._ask("frame", row)
         return picture
 
     def close(self) -> None:
         self.simulators.close()
 
-    def _each_action(self, actions: Array, seat: int) -> Any:
-        is_number = isinstance(self.seats[seat].action_space, spaces.Discrete)
-        return actions.tolist() if is_number else actions
+    def _ask(self, method: str, row: int, argument: Any = None) -> Any:
+        return self.simulators.call(method, [row], [argument])[0]
+
+    def _keep(self, rows: Rows, reports: list[Report]) -> None:
+        self._to_move[rows] = False
+        seeing: list[list[int]] = [[] for _ in self.seats]
+        for row, report in zip(rows.tolist(), reports, strict=True):
+            movers = () if report.is_over else report.to_move
+            for seat in movers:
+                if seat not in report.seen:
+                    raise UserError(
+                        f"Environment {row} gave no observation for {self.seats[seat].name}."
+                    )
+                self._to_move[row, seat] = True
+            for seat, (observation, mask) in report.seen.items():
+                if observation is not None or seat in movers:
+                    self._raw[seat][row] = observation
+                    seeing[seat].append(row)
+                if self._has_masks or mask is not None:
+                    self._keep_mask(row, seat, mask, seat not in movers)
+        for seat, places in enumerate(seeing):
+            if places:
+                observations = [self._raw[seat][row] for row in places]
+                self._obs[seat][places] = flatten_each(self._forms[seat], observations, places)
 
     def _expect_masks(self, has_masks: bool) -> None:
         """The first reset decides, so that learners get masks at every step or at none."""
         self._has_masks = has_masks
         for seat, action in enumerate(self._actions):
-            if has_masks and not action.continuous:
+            if has_masks and action.has_choices:
                 self._masks[seat] = np.ones((self.num_envs, action.width), bool)
 
-    def _keep_mask(self, row: int, seat: int, mask: Any, ended: bool) -> None:
+    def _keep_mask(self, row: int, seat: int, mask: Array | None, ended: bool) -> None:
         masks = self._masks[seat]
         if masks is not None:
-            masks[row] = True if mask is None else flat_mask(mask, masks.shape[1], row)
             # A bootstrap from the final observation needs some action to be legal.
-            if ended and not masks[row].any():
-                masks[row] = True
-        elif mask is not None and not self._actions[seat].continuous:
+            masks[row] = True if mask is None or (ended and not mask.any()) else mask
+        elif mask is not None:
             raise UserError(f"Environment {row} gives action masks, but gave none at its reset.")
 
     def _signals(self, numbers: Sequence[Mapping[str, float]]) -> dict[str, Array]:
@@ -134,24 +165,3 @@ class OutsideGame(Game):
             name: np.array([each.get(name, 0.0) for each in numbers], np.float32)
             for name in self._signal_names
         }
-
-    def _time_a_step(self) -> float:
-        """The time of one step, taken on a copy that is then thrown away."""
-        settings = self.settings.model_copy(update={"use_dummy_vec_env": True})
-        row, rng, seconds = np.zeros(1, np.int64), np.random.default_rng(0), []
-        with global_generators_kept(), closing(type(self)(settings, 1, 0)) as game:
-            assert isinstance(game.simulators, LocalSimulators)
-            try:
-                game.reset(row)
-                for _ in range(TIMED_STEPS):
-                    actions = [
-                        random_actions(spec, rng.random((1, spec.parts)), game.action_mask(row, at))
-                        for at, spec in enumerate(game._actions)
-                    ]
-                    outcome = game.step(row, actions)
-                    seconds.append(game.simulators.last_call_seconds)
-                    if outcome.terminated[0] or outcome.truncated[0]:
-                        game.reset(row)
-            except UserError:
-                return 0.0  # A real copy that fails so will be named, with its row.
-        return float(np.median(seconds))

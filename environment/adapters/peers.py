@@ -33,12 +33,13 @@ class RandomPeer(Peer):
 
 def random_actions(spec: ActionSpec, draws: Array, mask: Array | None) -> Array:
     """Legal members of the space, from [rows, parts] draws in [0, 1)."""
-    if spec.continuous:
+    if not spec.has_choices:
         return spec.to_native(2 * draws - 1)
-    if mask is None:
-        return spec.to_native((draws * spec.choices).astype(np.int64))
-    chosen = []
-    for part, legal in enumerate(np.split(mask, np.cumsum(spec.choices)[:-1], axis=1)):
-        so_far = legal.cumsum(1)
-        chosen.append(np.argmax(so_far > draws[:, [part]] * so_far[:, -1:], axis=1))
-    return spec.to_native(np.stack(chosen, 1))
+    chosen = (draws * spec.options).astype(np.int64)
+    if mask is not None:
+        for part, legal in enumerate(np.split(mask, np.cumsum(spec.widths)[:-1], axis=1)):
+            so_far = legal.cumsum(1)
+            chosen[:, part] = np.argmax(so_far > draws[:, [part]] * so_far[:, -1:], axis=1)
+    if spec.is_mixed:
+        chosen = np.where(spec.is_real, 2 * draws - 1, chosen)
+    return spec.to_native(chosen)

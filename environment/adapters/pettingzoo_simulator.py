@@ -1,102 +1,108 @@
-"""One PettingZoo environment, parallel or turn-based, played move by move."""
+"""A PettingZoo environment, parallel or turn-based."""
 
-import pkgutil
-import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from difflib import get_close_matches
-from importlib.util import find_spec
+import inspect
+from collections.abc import Mapping
 from typing import Any
 
 from pettingzoo import AECEnv, ParallelEnv
 
-from environment.adapters.importing import MissingModule, import_callable, import_module
-from environment.adapters.outside_game import Simulator
-from environment.adapters.reading import InfoReader, find_mask
-from environment.adapters.settings import OutsideSettings
+from environment.adapters.reading import read_number, require_mapping, snapshot, unpack
+from environment.adapters.settings import AdapterSettings
+from environment.adapters.simulator import Report, Simulator
 from environment.common.errors import UserError
 from environment.game import Seat
 
-PREFIX = "pettingzoo:"
-FAMILIES = ("atari", "butterfly", "classic", "sisl")
-
-
-@dataclass(slots=True)
-class Report:
-    """What a reset or a move led to. The ending and the numbers are the ego's."""
-
-    reward: list[float]
-    seen: dict[int, tuple[Any, Any]] = field(default_factory=dict)
-    """The observation and the mask of each seat that has a new one."""
-    to_move: list[int] = field(default_factory=list)
-    terminated: bool = False
-    truncated: bool = False
-    numbers: dict[str, float] = field(default_factory=dict)
-    left: dict[int, bool] = field(default_factory=dict)
-    """The seats whose episodes have just ended, and whether each was only truncated."""
+STEP = ("observations", "rewards", "terminations", "truncations", "infos")
+TURN_STATE = ("agents", "agent_selection", "_cumulative_rewards", *STEP[2:])
 
 
 class PettingZooSimulator(Simulator):
-    def __init__(self, name: str, settings: OutsideSettings, seed: int) -> None:
-        super().__init__(name, settings, seed)
-        self.env = env = find_factory(name)(**settings.model_copy(deep=True).env_kwargs)
-        if not isinstance(env, AECEnv | ParallelEnv):
-            raise UserError(f"{name} made a {type(env).__name__}, not an AECEnv or a ParallelEnv.")
-        self._in_turns = isinstance(env, AECEnv)
-        self._agents = list(env.possible_agents)
-        self._seat = {agent: seat for seat, agent in enumerate(self._agents)}
-        if settings.player_id >= len(self._agents):
+    """Seats are `possible_agents`, in order."""
+
+    def __init__(self, env: Any, *arguments: Any) -> None:
+        self._agents = list(getattr(env, "possible_agents", None) or ())
+        self._seat_of = {agent: seat for seat, agent in enumerate(self._agents)}
+        if not self._agents or len(self._seat_of) < len(self._agents):
             raise UserError(
-                f"--player-id must be below {len(self._agents)}, the number of seats "
-                f"({', '.join(map(str, self._agents))})."
+                "its constructor must set possible_agents to a list that names each agent once."
             )
-        self._ego = self._agents[settings.player_id]
-        self._ends_with_ego = settings.multi_agent == 1
-        self.seats = tuple(
-            Seat(str(agent), env.observation_space(agent), env.action_space(agent))
+        seats = [
+            Seat(str(agent), _space(env, "observation", agent), _space(env, "action", agent))
             for agent in self._agents
+        ]
+        super().__init__(env, seats, *arguments)
+
+    def _seat(self, agent: Any) -> int:
+        if agent not in self._seat_of:
+            raise UserError(f"it names the agent {agent!r}, which is not in its possible_agents.")
+        return self._seat_of[agent]
+
+    def _require_after_reset(self, *names: str) -> None:
+        if missing := [name for name in names if not hasattr(self.env, name)]:
+            raise UserError(f"its reset() must set {', '.join(missing)}, as PettingZoo asks.")
+        if not len(self.env.agents):
+            raise UserError("its reset() must fill `agents` with those that start the episode.")
+
+    def _ask_for_masks(self, report: Report) -> None:
+        """`action_masks` takes the agent, or gives a dict by agent, or the mover's mask."""
+        if not (ask := self._ask_mask):
+            return
+        for seat in report.to_move:
+            if seat in report.seen and report.seen[seat][1] is None:
+                agent = self._agents[seat]
+                mask = ask(agent) if inspect.signature(ask).parameters else ask()
+                mask = mask[agent] if isinstance(mask, Mapping) and agent in mask else mask
+                report.seen[seat] = report.seen[seat][0], self._read_mask(seat, mask)
+
+
+class ParallelSimulator(PettingZooSimulator):
+    def _start(self, report: Report) -> None:
+        start = unpack(self._reset_env(), "reset", "observations", "infos")
+        self._require_after_reset("agents")
+        report.to_move = [self._seat(agent) for agent in self.env.agents]
+        self._see_all(report, *map(_by_agent, start, ("observations", "infos")))
+
+    def _move(self, report: Report, actions: dict[int, Any]) -> None:
+        results = self.env.step({self._agents[seat]: action for seat, action in actions.items()})
+        observations, rewards, terminations, truncations, infos = map(
+            _by_agent, unpack(results, "step", *STEP), STEP
         )
-        self._info = InfoReader()
-        self._last = self._new_report()
-
-    def reset(self, _: None) -> Report:
-        start, report = self._reset_env(), self._new_report()
-        if self._in_turns:
-            self._find_turn(report)
-        else:
-            self._see_all(report, *start)
-            report.to_move = [self._seat[agent] for agent in self.env.agents]
-        self._info, self._last = InfoReader(), report
-        return report
-
-    def step(self, actions: Sequence[Any]) -> Report:
-        report, movers = self._new_report(), self._last.to_move
-        if not self._in_turns:
-            self._step_together(report, {self._agents[seat]: actions[seat] for seat in movers})
-        elif movers:
-            self.env.step(actions[movers[0]])
-            self._find_turn(report)
-        else:
-            report.terminated = True
-        self._last = report
-        return report
-
-    def _step_together(self, report: Report, actions: dict[Any, Any]) -> None:
-        observations, rewards, terminations, truncations, infos = self.env.step(actions)
-        self._see_all(report, observations, infos)
         for agent, reward in rewards.items():
-            report.reward[self._seat[agent]] = float(reward)
+            report.reward[self._seat(agent)] = read_number(reward, "reward")
         # Some environments list an agent for one more step after its end.
-        staying = [a for a in self.env.agents if not (terminations.get(a) or truncations.get(a))]
-        report.to_move = [self._seat[agent] for agent in staying]
-        for agent in actions.keys() - staying:
-            was_cut = truncations.get(agent) and not terminations.get(agent)
-            report.left[self._seat[agent]] = bool(was_cut)
-        ego = self._ego
-        ended = not staying or (ego in actions and ego not in staying)
-        report.truncated = ended and bool(truncations.get(ego))
-        report.terminated = ended and bool(terminations.get(ego) or not report.truncated)
-        report.numbers = self._info.read(infos.get(ego, {}), ended)
+        listed = [self._seat(agent) for agent in self.env.agents]
+        for seat in dict.fromkeys([*listed, *actions]):
+            flags = (each.get(self._agents[seat], False) for each in (terminations, truncations))
+            if not self._has_left(report, seat, *flags):
+                if seat in listed:
+                    report.to_move.append(seat)
+                else:
+                    report.left[seat] = False
+            elif seat not in actions:
+                del report.left[seat]
+        report.is_over = not report.to_move
+        self._see_all(report, observations, infos)
+
+    def _see_all(
+        self, report: Report, observations: Mapping[Any, Any], infos: Mapping[Any, Any]
+    ) -> None:
+        for seat, agent in enumerate(self._agents):
+            # The `info` of one that leaves may come without an observation.
+            if agent in observations or (agent in infos and seat in report.left):
+                self._see(report, seat, observations.get(agent), infos.get(agent, {}))
+        self._ask_for_masks(report)
+
+
+class TurnSimulator(PettingZooSimulator):
+    def _start(self, report: Report) -> None:
+        self._reset_env()
+        self._require_after_reset(*TURN_STATE)
+        self._find_turn(report)
+
+    def _move(self, report: Report, actions: dict[int, Any]) -> None:
+        for action in actions.values():
+            self.env.step(action)
+        self._find_turn(report)
 
     def _find_turn(self, report: Report) -> None:
         """Retire agents that have left until one can move, or the ego's last turn has come.
@@ -107,60 +113,56 @@ class PettingZooSimulator(Simulator):
         env = self.env
         while env.agents:
             agent = env.agent_selection
-            observation, reward, terminated, truncated, info = env.last()
-            seat, ended = self._seat[agent], bool(terminated or truncated)
-            report.seen[seat] = observation, find_mask(observation, info)
-            report.reward[seat] += float(reward)
-            if agent == self._ego:
-                report.terminated, report.truncated = bool(terminated), bool(truncated)
-                report.numbers = self._info.read(info, ended)
-            if not ended:
+            seat = self._seat(agent)
+            if seat in report.left:
+                if env.terminations.get(agent, True) or env.truncations.get(agent):
+                    raise UserError(
+                        f"its step(None) must remove {agent}, whose episode has ended, and select "
+                        "another agent. PettingZoo's _was_dead_step does that."
+                    )
+                return  # It is back already. Its new episode starts after a move by nobody.
+            observation, reward, *flags, info = env.last()
+            self._see(report, seat, observation, info)
+            report.reward[seat] += read_number(reward, "reward")
+            if not self._has_left(report, seat, *flags):
                 report.to_move = [seat]
+                self._ask_for_masks(report)
                 return
-            report.left[seat] = not terminated
-            if agent == self._ego and self._ends_with_ego:
-                self._see_remaining_peers(report)
-                return
+            if seat == self._ego and self._ends_with_ego:
+                self._see_the_rest(report)
+                break
             env.step(None)
-        report.terminated = True
+        report.is_over = True
 
-    def _see_remaining_peers(self, report: Report) -> None:
+    def _truncate(self, report: Report) -> None:
+        seats = map(self._seat, self.env.agents)
+        report.to_move = [seat for seat in seats if seat not in report.left]
+        self._see_the_rest(report)
+        super()._truncate(report)
+
+    def _see_the_rest(self, report: Report) -> None:
+        """The episode stops before these agents' last turns."""
         for agent in self.env.agents:
-            if agent != self._ego:
-                report.seen[self._seat[agent]] = self.env.observe(agent), None
-                report.reward[self._seat[agent]] += float(self.env._cumulative_rewards[agent])
-
-    def _see_all(self, report: Report, observations: dict[Any, Any], infos: Any) -> None:
-        for agent, observation in observations.items():
-            if agent in self._seat:
-                mask = find_mask(observation, infos.get(agent, {}))
-                report.seen[self._seat[agent]] = observation, mask
-
-    def _new_report(self) -> Report:
-        return Report([0.0] * len(self._agents))
+            if (seat := self._seat(agent)) not in report.seen:
+                report.seen[seat] = snapshot(self.env.observe(agent)), None
+                report.reward[seat] += read_number(self.env._cumulative_rewards[agent], "reward")
 
 
-def find_factory(name: str) -> Callable[..., Any]:
-    """What makes `pettingzoo:module` or `pettingzoo:module:factory`."""
-    module_name, _, factory = name.removeprefix(PREFIX).partition(":")
+def pettingzoo_simulator(env: Any, settings: AdapterSettings, seed: int, limit: Any) -> Simulator:
+    if not isinstance(env, AECEnv | ParallelEnv):
+        raise UserError(f"it is a {type(env).__name__}, not an AECEnv or a ParallelEnv.")
+    kind = TurnSimulator if isinstance(env, AECEnv) else ParallelSimulator
+    return kind(env, settings, seed, limit)
+
+
+def _space(env: Any, kind: str, agent: Any) -> Any:
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The old environment creation", DeprecationWarning)
-            module = import_module(module_name)
-    except MissingModule as error:
-        raise UserError(f"{error}{_nearest_module(module_name)}") from None
-    default = "parallel_env" if hasattr(module, "parallel_env") else "env"
-    return import_callable(module_name, factory or default)
+        return getattr(env, f"{kind}_space")(agent)
+    except (AttributeError, LookupError, TypeError) as error:
+        raise UserError(
+            f"it needs a method {kind}_space(agent) that gives the space of {agent!r} ({error!r})."
+        ) from None
 
 
-def _nearest_module(name: str) -> str:
-    packages = {}
-    for package in (*(f"pettingzoo.{family}" for family in FAMILIES), "mpe2"):
-        spec = find_spec(package)
-        for module in pkgutil.iter_modules(spec.submodule_search_locations if spec else []):
-            if module.name.rpartition("_v")[2].isdigit():
-                packages[module.name] = package
-    last_part = name.rpartition(".")[2]
-    for module_name in get_close_matches(last_part, packages, n=1):
-        return f" Did you mean {PREFIX}{packages[module_name]}.{module_name}?"
-    return ""
+def _by_agent(values: Any, name: str) -> Mapping[Any, Any]:
+    return require_mapping(values, f"{name}, which are by agent,")

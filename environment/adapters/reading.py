@@ -1,5 +1,6 @@
 """Reading what outside environments return: observations, action masks and `info`."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from gymnasium import spaces
 
 from environment.common.arrays import Array
 from environment.common.errors import UserError
-from environment.spaces import Space, flatten
+from environment.spaces import ActionSpec, Space, flatten
 
 MASK = "action_mask"
 COST = "cost"
@@ -24,21 +25,95 @@ def without_mask(space: Space) -> Space:
     return space
 
 
+def snapshot(value: Any) -> Any:
+    """A copy that stays as it is when the environment refills its arrays."""
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if type(value) is dict:
+        return {key: snapshot(part) for key, part in value.items()}
+    return copy.deepcopy(value)
+
+
+def unpack(returned: Any, method: str, *names: str) -> Sequence[Any]:
+    if not isinstance(returned, tuple | list) or len(returned) != len(names):
+        raise UserError(
+            f"its {method}() must return ({', '.join(names)}), not {kind_of(returned)}."
+        )
+    return returned
+
+
+def require_mapping(value: Any, name: str) -> Mapping[Any, Any]:
+    if not isinstance(value, dict | Mapping):
+        raise UserError(f"its {name} must be a dict, not {kind_of(value)}.")
+    return value
+
+
+def read_number(value: Any, name: str) -> float:
+    """A reward or a flag, which may come in an array or a tensor of one element."""
+    try:
+        return float(value if isinstance(value, _NUMBERS) else np.asarray(value).item())
+    except (TypeError, ValueError):
+        raise UserError(f"its {name} must be a single value, not {value!r:.80}.") from None
+
+
+def read_flag(value: Any, name: str) -> bool:
+    return value is not None and read_number(value, name) != 0
+
+
+def kind_of(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return f"a {type(value).__name__} of {len(value)}"
+    return "None" if value is None else f"an object of type {type(value).__name__}"
+
+
 def find_mask(observation: Any, info: Mapping[str, Any]) -> Any:
     if isinstance(observation, dict) and MASK in observation:
         return observation[MASK]
     return info.get(MASK)
 
 
-def flat_mask(mask: Any, width: int, row: int) -> Array:
-    """A mask, or a sequence of masks with one for each choice, as one row of flags."""
-    is_nested = isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0])
-    flat = np.concatenate([np.ravel(part) for part in mask]) if is_nested else np.ravel(mask)
-    if len(flat) != width:
-        raise UserError(
-            f"The action mask of environment {row} has {len(flat)} entries, not {width}."
-        )
-    return flat != 0
+def read_mask(mask: Any, action: ActionSpec) -> Array:
+    """[action width] bool, from flat flags or from any mask that `space.sample` takes."""
+    flags = _flags(mask, action)
+    if action.parts > 1 and flags.any():
+        # As in Gymnasium, a choice that has no legal option takes its first.
+        firsts = np.cumsum((0, *action.widths[:-1]))
+        flags[firsts] |= ~np.logical_or.reduceat(flags, firsts)
+    return flags
+
+
+def _flags(mask: Any, action: ActionSpec) -> Array:
+    flags = np.ones(action.width, bool)
+    if mask is None or not action.has_choices:
+        return flags
+    if isinstance(mask, Mapping):
+        keys = [key for key, _ in action.fields]
+        if not mask.keys() <= set(keys):
+            raise UserError(f"The action mask has the keys {list(mask)}, and its space {keys}.")
+        return np.concatenate([_flags(mask.get(key), field) for key, field in action.fields])
+    if action.fields and _is_nested(mask) and len(mask) == len(action.fields):
+        pairs = zip(mask, action.fields, strict=True)
+        return np.concatenate([_flags(part, field) for part, (_, field) in pairs])
+    values, wanted = _ravel(mask), sum(action.options)
+    if values.dtype.kind not in "biuf" or (values.dtype != bool and not (values >= 0).all()):
+        raise UserError(f"An action mask must hold 0 or 1 for each action, not {mask!r:.80}.")
+    if len(values) == action.parts and action.dtype == "int8" and set(action.options) == {2}:
+        # MultiBinary: a bit must be 0, must be 1, or with 2 is free.
+        return np.stack([values != 1, values != 0], 1).ravel()
+    if action.is_mixed and len(values) == action.width:
+        values = values[~action.is_real.repeat(action.widths)]
+    if len(values) != wanted:
+        raise UserError(f"The action mask has {len(values)} entries, not {wanted}.")
+    flags[~action.is_real.repeat(action.widths) if action.is_mixed else slice(None)] = values != 0
+    return flags
+
+
+def _is_nested(mask: Any) -> bool:
+    return isinstance(mask, tuple | list) and len(mask) > 0 and not np.isscalar(mask[0])
+
+
+def _ravel(mask: Any) -> Array:
+    return np.concatenate([_ravel(part) for part in mask]) if _is_nested(mask) else np.ravel(mask)
 
 
 def flatten_each(form: dict[str, Any], observations: Sequence[Any], rows: Sequence[int]) -> Array:
@@ -72,7 +147,7 @@ class InfoReader:
     def __init__(self) -> None:
         self._success: float | None = None
 
-    def read(self, info: Mapping[str, Any], ended: bool) -> dict[str, float]:
+    def read(self, info: Mapping[str, Any]) -> dict[str, float]:
         numbers: dict[str, float] = {}
         for key, value in info.items():
             if isinstance(value, np.ndarray) and not value.ndim:
@@ -84,6 +159,8 @@ class InfoReader:
                     self._success = float(value > 0)
                 else:
                     numbers[str(key)] = float(value)
-        if ended and self._success is not None:
-            numbers["success"], self._success = self._success, None
         return numbers
+
+    def end_episode(self) -> dict[str, float]:
+        success, self._success = self._success, None
+        return {} if success is None else {"success": success}

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from environment.adapters.importing import failure, import_callable
+from environment.adapters.importing import import_callable
+from environment.adapters.outside_code import FAILURES, ExitGuard, failure
 from environment.common.arrays import Array, Rows, child_seed
 from environment.common.errors import UserError
 from environment.pool import Peer
@@ -26,13 +27,22 @@ class Turn:
     """Seeded from the run, for this seat of this environment alone."""
     action_space: Space
     observation: Any = None
-    """As the environment gives it."""
+    """A copy of what the environment gave."""
     mask: Array | None = None
     """The legal actions; None when all are."""
     episode: dict[Any, Any] = field(default_factory=dict)
     """The player's own notes, emptied when an episode starts."""
     period: dict[Any, Any] = field(default_factory=dict)
     """The player's own notes, emptied when it meets a new ego."""
+    state: Callable[[], Any] = dict
+    """Gives a copy of the game's whole state, with what the seat cannot observe."""
+    fetch_info: Callable[[], dict[Any, Any]] = dict
+
+    @property
+    def info(self) -> dict[Any, Any]:
+        """A copy of the `info` that came with the observation. It is fetched only when read,
+        since it may be large and in another process."""
+        return self.fetch_info()
 
 
 def find_player(name: str, kwargs: Mapping[str, Any]) -> Callable[[Turn], Any]:
@@ -55,20 +65,18 @@ class ScriptedPeer(Peer):
         self._seat = game.seats[seat]
         self._spec = ActionSpec.of(self._seat.action_space)
         self._scale = describe(self._seat.observation_space).get("scale", 1)
-        self._turns = [
-            Turn(np.random.default_rng(child_seed(seed, row)), self._seat.action_space)
-            for row in range(game.num_envs)
-        ]
+        self._turns = [self._new_turn(row, child_seed(seed, row)) for row in range(game.num_envs)]
 
     def act(self, rows: Rows) -> Array:
         masks, actions = self.game.action_mask(rows, self.seat), []
         for at, observation in enumerate(self._observations(rows)):
-            row, turn = rows[at], self._turns[rows[at]]
+            row, turn = int(rows[at]), self._turns[rows[at]]
             turn.observation, turn.mask = observation, None if masks is None else masks[at].copy()
             try:
-                action = self._players[self.variant[row]](turn)
+                with ExitGuard():
+                    action = self._players[self.variant[row]](turn)
                 actions.append(self._checked(action, None if masks is None else masks[at]))
-            except Exception as error:
+            except FAILURES as error:
                 name = self.variants[self.variant[row]]["player"]
                 raise failure(f"The peer {name} in environment {row}", error) from error
         return np.array(actions, self._spec.dtype).reshape(len(rows), *self._spec.shape)
@@ -103,21 +111,29 @@ class ScriptedPeer(Peer):
             flat = np.rint(flat * self._scale)
         return [spaces.unflatten(self._seat.observation_space, each) for each in flat]
 
-    def _checked(self, action: Any, mask: Array | None) -> list[Any]:
+    def _new_turn(self, row: int, seed: int) -> Turn:
+        rng, space = np.random.default_rng(seed), deepcopy(self._seat.action_space)
+        _share_generator(space, rng)
+        state, info = partial(self.game.state_of, row), partial(self.game.info_for, row, self.seat)
+        return Turn(rng, space, state=state, fetch_info=info)
+
+    def _checked(self, action: Any, mask: Array | None) -> Array:
         """Compiled rules do not check bounds, so nothing illegal may reach them."""
-        spec = self._spec
-        values = np.ravel(action).tolist()
-        if len(values) != spec.parts or not all(
-            isinstance(value, int | float)
-            and low <= (np.dtype(spec.dtype).type(value) if spec.continuous else value) <= high
-            and (spec.continuous or value == int(value))
-            for value, low, high in zip(values, spec.low, spec.high, strict=True)
-        ):
+        native = self._spec.native_of(action)
+        if native is None:
             raise UserError(f"its action {action!r} is not in {self._seat.action_space}.")
-        if mask is not None and spec.encode(np.array(values))[0][~mask].any():
+        if mask is not None and self._spec.encode(native)[0][~mask].any():
             reason = "is masked" if mask.any() else "had a mask with no legal action"
             raise UserError(f"its action {action!r} {reason}.")
-        return list(values)
+        return native
+
+
+def _share_generator(space: Space, rng: np.random.Generator) -> None:
+    """Make `space.sample()` draw from `rng`, which is saved. `space.seed` takes no generator."""
+    space._np_random = rng
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        for subspace in space.values() if isinstance(space, spaces.Dict) else space.spaces:
+            _share_generator(subspace, rng)
 
 
 class _NamedFloats(ast.NodeTransformer):

@@ -6,10 +6,11 @@ copy by itself, step all copies or none, refuse nested spaces, and start a proce
 """
 
 import atexit
+import multiprocessing
+import pickle
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -20,7 +21,8 @@ import gymnasium
 import numpy as np
 import torch
 
-from environment.adapters.importing import failure
+from environment.adapters.importing import PLUGINS, import_module
+from environment.adapters.outside_code import FAILURES, ExitGuard, close_or_warn, failure
 from environment.common.errors import UserError
 from environment.common.global_random import seed_global_generators
 from environment.common.processes import exit_with_parent
@@ -28,7 +30,13 @@ from environment.common.processes import exit_with_parent
 Build = Callable[[int], Any]
 """Makes one copy from its seed."""
 CLOSING_SECONDS = 3
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+STOP_SIGNALS = tuple(
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    if hasattr(signal, name)
+)
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+"""A fork does not import torch again, but only on Linux is it safe."""
 
 
 class Share(gymnasium.Env[Any, Any]):
@@ -43,40 +51,41 @@ class Share(gymnasium.Env[Any, Any]):
     def run(self, method: str, rows: Sequence[int], arguments: Sequence[Any]) -> list[Any]:
         """Call a method of each row's copy with the row's argument; `open` makes the copy."""
         answers, copies = [], self._copies
-        for row, argument in zip(rows, arguments, strict=True):
-            try:
-                if method == "open":
-                    copies[row] = self._build(argument)
-                else:
-                    answers.append(getattr(copies[row], method)(argument))
-            except Exception as error:
-                raise failure(f"Environment {row}", error) from error
+        with ExitGuard():
+            for row, argument in zip(rows, arguments, strict=True):
+                try:
+                    if method == "open":
+                        copies[row] = self._build(argument)
+                    else:
+                        answers.append(getattr(copies[row], method)(argument))
+                except FAILURES as error:
+                    raise failure(f"Environment {row}", error) from error
         return answers
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
         """`run`, in the one form that a SubprocVecEnv sends without waiting for the answer."""
         try:
-            return 0, 0.0, False, False, {"answers": self.run(*action)}
+            reply: dict[str, Any] = {"answers": _pickled(self.run(*action))}
         except UserError as error:
-            return 0, 0.0, False, False, {"error": str(error)}
+            reply = {"error": str(error)}
+        return 0, 0.0, False, False, reply
 
     def close(self) -> None:
         while self._copies:
-            self._copies.popitem()[1].env.close()
+            close_or_warn(self._copies.popitem()[1].env)
 
 
 class LocalSimulators:
+    workers = 0
+
     def __init__(self, build: Build) -> None:
         from stable_baselines3.common.vec_env import DummyVecEnv
 
         self._vector = DummyVecEnv([partial(Share, build)])
         self._run = self._vector.get_attr("run")[0]
-        self.last_call_seconds = 0.0
 
     def call(self, method: str, rows: list[int], arguments: Sequence[Any]) -> list[Any]:
-        start = time.perf_counter()
         answers: list[Any] = self._run(method, rows, arguments)
-        self.last_call_seconds = time.perf_counter() - start
         return answers
 
     def close(self) -> None:
@@ -89,19 +98,27 @@ class WorkerSimulators:
     def __init__(self, build: Build, num_envs: int, workers: int, seed: int) -> None:
         from stable_baselines3.common.vec_env import SubprocVecEnv
 
+        if multiprocessing.current_process().daemon:
+            raise UserError("A daemon process, such as a Pool's, cannot start workers.")
+        self.workers = workers
         self._firsts = [num_envs * worker // workers for worker in range(workers + 1)]
         self._vectors: list[SubprocVecEnv] = []
         # Workers ignore the signal with which multiprocessing would end them at exit.
         atexit.register(self.close)
-        # Forking keeps what plugins registered, and does not import torch again.
-        method = "fork" if sys.platform == "linux" else "spawn"
+        build = partial(_build_with_plugins, tuple(PLUGINS), build)
         try:
             # One vector for each worker: those of a single vector inherit each other's pipes,
             # so the death of one would go unnoticed.
             for worker in range(workers):
                 start = partial(_start_worker, build, (seed + worker) % 2**32)
                 with _stop_signals_held():
-                    self._vectors.append(SubprocVecEnv([start], method))
+                    self._vectors.append(SubprocVecEnv([start], START_METHOD))
+        except (EOFError, OSError) as error:
+            self.close()
+            raise UserError(
+                f"Worker {worker + 1} of {workers} could not start ({error!r}). Try fewer. On "
+                "macOS and Windows, a script must train under `if __name__ == '__main__':`."
+            ) from None
         except BaseException:
             self.close()
             raise
@@ -121,9 +138,9 @@ class WorkerSimulators:
                 reply = self._vectors[worker].step_wait()[3][0]
                 if "error" in reply:
                     raise UserError(reply["error"])
-                answers += reply["answers"]
+                answers += pickle.loads(reply["answers"])
         except (EOFError, ConnectionError):
-            message = self._obituary(worker)
+            message = self._exit_message(worker)
             self.close()
             raise UserError(message) from None
         except BaseException:
@@ -150,7 +167,7 @@ class WorkerSimulators:
                 process.kill()
                 process.join()
 
-    def _obituary(self, worker: int) -> str:
+    def _exit_message(self, worker: int) -> str:
         process = self._vectors[worker].processes[0]
         process.join(CLOSING_SECONDS)
         status = process.exitcode or 0
@@ -159,7 +176,7 @@ class WorkerSimulators:
         )
         return (
             f"The worker of environments {self._firsts[worker]} to {self._firsts[worker + 1] - 1} "
-            f"died ({cause}). --use-dummy-vec-env runs them in the main process."
+            f"died ({cause}). --num-workers 0 runs them in the main process."
         )
 
 
@@ -174,6 +191,20 @@ def _stop_signals_held() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _pickled(answers: list[Any]) -> bytes:
+    """The pipe would do this too, but its failure would end the worker with a traceback."""
+    try:
+        return pickle.dumps(answers, pickle.HIGHEST_PROTOCOL)
+    except Exception as error:
+        raise UserError(f"What an environment gave cannot leave its worker: {error}") from None
+
+
+def _build_with_plugins(plugins: Sequence[str], build: Build, seed: int) -> Any:
+    for name in plugins:
+        import_module(name)
+    return build(seed)
 
 
 def _start_worker(build: Build, seed: int) -> Share:

@@ -2,10 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import torch
+from gymnasium import spaces
 from torch import Tensor
 from torch.nn import functional
 
@@ -155,6 +156,47 @@ class Beta(Distribution):
         return self._unit.entropy() + math.log(2)
 
 
+class Mixed(Distribution):
+    """Independent choices beside real numbers, for a Tuple or Dict action that has both.
+
+    Parameters are [samples, 2 × width], as if every column were a number. A choice's logits are
+    its columns of the first half, and its columns of the second half are not used.
+    """
+
+    def __init__(
+        self, parameters: Tensor, action: ActionSpec, mask: Tensor | None, kind: type[Distribution]
+    ) -> None:
+        super().__init__(parameters, action, None if mask is None else mask.repeat(1, 2))
+        self._is_real = torch.as_tensor(action.is_real, device=parameters.device)
+        real = torch.as_tensor(action.is_real.repeat(action.widths), device=parameters.device)
+        logits = self.parameters[:, : action.width][:, ~real]
+        self._choices = Categorical(logits, _choices_of(action), None)
+        self._numbers = kind(self.parameters[:, real.repeat(2)], action, None)
+
+    def sample(self) -> Tensor:
+        return self._in_order(self._choices.sample(), self._numbers.sample())
+
+    def mode(self) -> Tensor:
+        return self._in_order(self._choices.mode(), self._numbers.mode())
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        of_choices = self._choices.log_prob(action[:, ~self._is_real].long())
+        return of_choices + self._numbers.log_prob(action[:, self._is_real])
+
+    def entropy(self) -> Tensor:
+        return self._in_order(self._choices.entropy(), self._numbers.entropy())
+
+    def _in_order(self, choices: Tensor, numbers: Tensor) -> Tensor:
+        joined = numbers.new_empty(len(numbers), self.action.parts)
+        joined[:, ~self._is_real], joined[:, self._is_real] = choices.to(numbers.dtype), numbers
+        return joined
+
+
+@cache
+def _choices_of(action: ActionSpec) -> ActionSpec:
+    return ActionSpec.of(spaces.MultiDiscrete([count for count in action.options if count]))
+
+
 CONTINUOUS: dict[str, type[Distribution]] = {
     "gaussian": Gaussian,
     "state_gaussian": StateGaussian,
@@ -162,16 +204,37 @@ CONTINUOUS: dict[str, type[Distribution]] = {
 }
 
 
+def make(
+    kind: type[Distribution], parameters: Tensor, action: ActionSpec, mask: Tensor | None
+) -> Distribution:
+    """In a mixed action, `kind` is the distribution of its real numbers."""
+    if action.is_mixed:
+        return Mixed(parameters, action, mask, kind)
+    return kind(parameters, action, mask)
+
+
+def uniform_actions(action: ActionSpec, rows: int, mask: Tensor | None) -> Tensor:
+    """[rows, parts] on the CPU: any legal choices, and numbers within ±1."""
+    if not action.has_choices:
+        return 2 * torch.rand(rows, action.parts) - 1
+    flat = torch.zeros(rows, action.width * (1 + action.continuous))
+    return make(Beta if action.continuous else Categorical, flat, action, mask).sample()
+
+
 def option_index(action: Tensor, spec: ActionSpec) -> Tensor:
     """Where each discrete choice lies in a vector of the action's width."""
     if spec.parts == 1:
         return action
-    return action + action.new_tensor((0, *spec.choices[:-1])).cumsum(0)
+    return action + action.new_tensor((0, *spec.widths[:-1])).cumsum(0)
 
 
 def encode_action(action: Tensor, spec: ActionSpec) -> Tensor:
-    """One-hot blocks, or the vector itself."""
-    if spec.continuous:
+    """Choices as one-hot blocks, and real numbers as they are."""
+    if not spec.has_choices:
         return action
     encoded = torch.zeros(len(action), spec.width, device=action.device)
+    if spec.is_mixed:
+        is_real = torch.as_tensor(spec.is_real, device=action.device)
+        columns = option_index(action.masked_fill(is_real, 0).long(), spec)
+        return encoded.scatter_(1, columns, action.masked_fill(~is_real, 1))
     return encoded.scatter_(1, option_index(action, spec), 1.0)

@@ -25,7 +25,7 @@ def play(env, steps):
 def test_cartpole_is_played_as_gymnasium_plays_it():
     env = make("CartPole-v1", rows=3, seed=4)
     plain = gymnasium.make("CartPole-v1")
-    obs, _ = plain.reset(seed=child_seed(child_seed(4, 0), 2))
+    obs, _ = plain.reset(seed=child_seed(child_seed(4, 0), 2) % 2**31)
     assert len(env.observe().obs.unique(dim=0)) == 3
     assert np.array_equal(env.observe().obs[2], obs)
     steps = play(env, 40)

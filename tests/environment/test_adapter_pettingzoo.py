@@ -112,7 +112,7 @@ def test_simple_adversary_matches_mpe2():
         simple_adversary_v3.parallel_env(),
     )
     assert (env.spec.obs_size, env.spec.peer_obs_sizes) == (10, (8, 10))
-    plain.reset(seed=child_seed(child_seed(0, 0), 0))
+    plain.reset(seed=child_seed(child_seed(0, 0), 0) % 2**31)
     for _ in range(25):
         obs, rewards, _, cut, _ = plain.step({"adversary_0": 0, "agent_0": 2, "agent_1": 0})
         step = env.step(torch.tensor([[2]]))
@@ -141,10 +141,12 @@ def test_a_board_can_be_filmed():
 @pytest.mark.parametrize(
     ("name", "settings", "message"),
     [
-        ("pettingzoo:tictactoe", {}, f"Did you mean {CLASSIC}tictactoe_v3"),
-        (CLASSIC + "conect_four_v3", {}, f"Did you mean {CLASSIC}connect_four_v3"),
+        ("pettingzoo:tictactoe", {}, "Did you mean classic/tictactoe_v3"),
+        (CLASSIC + "conect_four_v3", {}, "Did you mean classic/connect_four_v3"),
+        ("classic/connect_four", {}, "Did you mean classic/connect_four_v3"),
+        ("pettingzoo:classic/rps_v1", {}, "Did you mean pettingzoo:classic/rps_v2"),
         ("pettingzoo:tests.outside_envs", {}, "has no callable env"),
-        (zoo_name("Constant"), {}, "not an AECEnv or a ParallelEnv"),
+        (zoo_name("Spaces"), {}, "not an AECEnv or a ParallelEnv"),
         (zoo_name("Leaving"), {"player_id": 3}, r"must be below 3.*\(a, b, c\)"),
         (zoo_name("Leaving"), {"rule_based_opponents": 2}, "needs a --pool-file"),
     ],

@@ -52,8 +52,8 @@ def test_a_choice_outside_its_space_is_refused(value):
 def test_unsupported_spaces_are_refused():
     with pytest.raises(UserError, match="Observations of the space Text"):
         describe(spaces.Dict(words=spaces.Text(5)))
-    with pytest.raises(UserError, match="Actions of the space Dict"):
-        ActionSpec.of(NESTED)
+    with pytest.raises(UserError, match="Actions of the space Text"):
+        ActionSpec.of(spaces.Dict(words=spaces.Text(5)))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,73 @@
+"""Running the user's code, and saying what went wrong inside it."""
+
+import functools
+import os
+import sys
+import threading
+import traceback
+from typing import Any
+
+from environment.common.errors import UserError, missing_extra
+
+EXTRAS = {
+    "mujoco": "mujoco",
+    "Box2D": "box2d",
+    "pygame": "games",
+    "mpe2": "games",
+    "shimmy": "hanabi",
+    "pyspiel": "hanabi",
+}
+"""The project's extra that installs each optional module."""
+FAILURES = (Exception, SystemExit)
+"""Outside code that exits has failed, whatever its status: the run is not finished."""
+
+
+class ExitGuard:
+    """Inside it, `os._exit` raises `SystemExit`, so that it too can be reported."""
+
+    def __enter__(self) -> None:
+        self._exit, self._owner = os._exit, (os.getpid(), threading.get_ident())
+        os._exit = self._raise  # type: ignore[assignment]
+
+    def __exit__(self, *error: object) -> None:
+        os._exit, self._owner = self._exit, (0, 0)
+
+    def _raise(self, status: int) -> None:
+        # Other threads, and any process that the code forks, mean what they say.
+        if self._owner != (os.getpid(), threading.get_ident()):
+            self._exit(status)
+        raise SystemExit(status)
+
+
+def failure(culprit: str, error: BaseException) -> UserError:
+    """An exception in outside code as one message: what it was and where it began."""
+    origin = error
+    while origin.__cause__ is not None:
+        origin = origin.__cause__
+    module = (origin.name or "").partition(".")[0] if isinstance(origin, ImportError) else ""
+    if isinstance(origin, ModuleNotFoundError) and module in EXTRAS:
+        return missing_extra(culprit, module, EXTRAS[module])
+    if isinstance(error, UserError):
+        return UserError(f"{culprit}: {error}")
+    frames = traceback.extract_tb(origin.__traceback__)
+    frames[:] = [frame for frame in frames if frame.filename != __file__][-1:]
+    place = "".join(
+        f" ({frame.filename}, line {frame.lineno}, in {frame.name})" for frame in frames
+    )
+    if isinstance(error, SystemExit):
+        return UserError(f"{culprit} tried to end the program with exit({error.code!r}){place}")
+    return UserError(f"{culprit} raised {type(error).__name__}: {error}{place}")
+
+
+def close_or_warn(env: Any) -> None:
+    """The work is done by then, and an error here must not lose it or hide an earlier one."""
+    try:
+        with ExitGuard():
+            env.close()
+    except FAILURES as error:
+        _warn_once(str(failure("The environment's close()", error)))
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr, flush=True)
