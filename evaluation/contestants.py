@@ -9,7 +9,7 @@ from environment.common.arrays import Array, Rows
 from evaluation.analysis import Analysis
 from evaluation.periods import Contestant, Sheet
 from evaluation.plan import Plan
-from learning.model.distributions import Categorical
+from learning.model.distributions import uniform_actions
 from learning.player import Player
 from learning.trained import Trained
 
@@ -73,7 +73,4 @@ class RandomPlayer(Contestant):
     """Uniform over the legal actions; over ±1 where a Box has no bounds."""
 
     def act(self, seen: Observation) -> Tensor:
-        action = self.plan.task.spec.action
-        if action.continuous:
-            return 2 * torch.rand(self.sheet.rows, action.parts) - 1
-        return Categorical(torch.zeros(self.sheet.rows, action.width), action, seen.mask).sample()
+        return uniform_actions(self.plan.task.spec.action, self.sheet.rows, seen.mask)

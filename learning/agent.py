@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from environment import Observation, Step, UserError
-from environment.adapters.reading import find_mask, flat_mask
+from environment.adapters.reading import find_mask, read_mask
 from environment.contract import PeerView
 from environment.spaces import ActionSpec, flatten
 from learning.model.policy import Pass
@@ -46,8 +46,8 @@ class Agent:
         decision = self._player.decide(self._acting_on(obs, mask), noisy=not deterministic)
         action = decision.distribution.mode() if deterministic else decision.distribution.sample()
         self._pending = decision, action
-        native = self._spec.action.to_native(action.numpy())[0]
-        return native.item() if native.ndim == 0 else native
+        (native,) = self._spec.action.members(self._spec.action.to_native(action.numpy()))
+        return native.item() if isinstance(native, np.generic) else native
 
     @torch.no_grad()
     def observe(
@@ -103,14 +103,14 @@ class Agent:
 
     def _acting_on(self, obs: Any, mask: Any) -> Observation:
         seen, action = self._observation(obs), self._spec.action
-        if mask is None and not action.continuous:
+        if mask is None and action.has_choices:
             mask = find_mask(obs, {})
         if mask is None:
             return seen
-        if action.continuous:
+        if not action.has_choices:
             raise UserError("This agent's actions are continuous, so they take no mask.")
-        seen.mask = torch.from_numpy(flat_mask(mask, action.width, 0))[None]
-        if not all(part.any() for part in seen.mask.split(action.choices, 1)):
+        seen.mask = torch.from_numpy(read_mask(mask, action))[None]
+        if not seen.mask.any():
             raise UserError("The action mask has no legal action.")
         return seen
 
@@ -182,9 +182,11 @@ def load_agent(path: str | Path, window: int | None = None, seat: int | None = N
 
 
 def _encoded(action: Any, space: ActionSpec) -> Any:
-    values = np.ravel(action)
-    if len(values) != space.parts or not (
-        space.continuous or ((space.low <= values) & (values <= space.high)).all()
+    values = space.native_of(action) if space.fields else np.ravel(action)
+    if (
+        values is None
+        or len(values) != space.parts
+        or not (space.continuous or ((space.low <= values) & (values <= space.high)).all())
     ):
         raise UserError(f"peer_action {action!r} is not in that peer's action space.")
     return space.encode(values)[0]

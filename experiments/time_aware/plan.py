@@ -16,7 +16,7 @@ from evaluation.tasks import choose_task
 from evaluation.time_aware.measuring import BoundsSettings
 from evaluation.time_aware.scoring import ScoringSettings
 from learning import Config, configure
-from learning.model.distributions import Categorical
+from learning.model.distributions import uniform_actions
 from learning.monitor.success_probe import require_success
 from learning.trained import Trained, new_policy, require_same_spaces
 
@@ -109,9 +109,9 @@ class Plan:
         with closing(task.make(task.pools.train, 1)) as env:
             if not restartable_game(env):
                 self.bounds.needs("a task that can repeat a start", "bounds_repeats")
-            action, still = task.spec.action, torch.zeros(1, task.spec.action.width)
+            action, still = task.spec.action, torch.zeros(1, task.spec.action.parts)
             mask = env.observe().mask
-            env.step(still if action.continuous else Categorical(still, action, mask).mode())
+            env.step(uniform_actions(action, 1, mask) if action.has_choices else still)
 
     def _check_conditions(self, config: Config) -> None:
         spec = config.task().spec

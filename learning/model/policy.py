@@ -115,7 +115,7 @@ class LatentPolicy(nn.Module):
         return Pass(self, batch, encoded)
 
     def distribution(self, parameters: Tensor, mask: Tensor | None = None) -> Distribution:
-        return self._distribution(parameters, self.spec.action, mask)
+        return distributions.make(self._distribution, parameters, self.spec.action, mask)
 
     @property
     def device(self) -> torch.device:

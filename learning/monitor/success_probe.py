@@ -2,12 +2,10 @@
 
 from contextlib import closing
 
-import torch
-
 from environment import GAMES, Task, UserError
 from environment.common.global_random import global_generators_kept
 from learning.config import Config
-from learning.model.distributions import Categorical
+from learning.model.distributions import uniform_actions
 
 MAX_STEPS = 10_000
 
@@ -26,12 +24,9 @@ def may_report_success(task: Task) -> bool:
         return "success" in task.spec.signals
     action = task.spec.action
     with global_generators_kept(), closing(task.make(task.pools.validation, 1)) as env:
-        seen, even = env.observe(), torch.zeros(1, action.width)
+        seen = env.observe()
         for _ in range(MAX_STEPS):
-            if action.continuous:
-                step = env.step(2 * torch.rand_like(even) - 1)
-            else:
-                step = env.step(Categorical(even, action, seen.mask).sample())
+            step = env.step(uniform_actions(action, 1, seen.mask))
             if step.done.any():
                 return "success" in step.signals
             seen = step.next
