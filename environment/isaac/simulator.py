@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from environment.adapters.importing import failure
+from environment.adapters.outside_code import FAILURES, ExitGuard, failure
 from environment.common.errors import UserError
 from environment.contract import EnvSpec
 from environment.isaac.reading import ViewReader, Views, kind_of, read_action_space
@@ -103,6 +103,7 @@ def accepted(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[s
 @contextmanager
 def blaming(culprit: str) -> Iterator[None]:
     try:
-        yield
-    except Exception as error:
+        with ExitGuard():
+            yield
+    except FAILURES as error:
         raise failure(culprit, error) from error
