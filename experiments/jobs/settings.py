@@ -30,6 +30,7 @@ class RunnerSettings(Settings):
             "cuda": self.gpus_per_run > 0 and settings.get("cuda", True),
         }
         is_open = settings.get("use_dummy_vec_env", False) is None
+        is_open &= not (settings.get("num_workers") or settings.get("one_env_per_process"))
         return chosen | ({"use_dummy_vec_env": True} if is_open else {})
 
     def check_against(self, flags: Mapping[str, Any]) -> None:
