@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -121,7 +121,7 @@ class ActionSpec:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "ActionSpec":
         fields = tuple((key, cls.from_dict(field)) for key, field in saved.get("fields", ()))
-        return cls(**saved | {"fields": fields})
+        return replace(cls(**saved), fields=fields)
 
     @cached_property
     def options(self) -> tuple[int, ...]:

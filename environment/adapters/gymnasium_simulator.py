@@ -119,7 +119,7 @@ class TupleSimulator(GymnasiumSimulator):
 
     def _for_each(self, values: Any, name: str) -> Sequence[Any]:
         count = len(self.seats)
-        if not (isinstance(values, tuple | list) or getattr(values, "ndim", 0)):
+        if not (isinstance(values, tuple | list) or np.ndim(values) > 0):
             return [values] * count
         if len(values) != count:
             raise UserError(f"its {name} has {len(values)} entries, but it has {count} agents.")

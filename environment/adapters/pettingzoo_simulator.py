@@ -50,8 +50,10 @@ class PettingZooSimulator(Simulator):
         for seat in report.to_move:
             if seat in report.seen and report.seen[seat][1] is None:
                 agent = self._agents[seat]
-                mask = ask(agent) if inspect.signature(ask).parameters else ask()
-                mask = mask[agent] if isinstance(mask, Mapping) and agent in mask else mask
+                if inspect.signature(ask).parameters:
+                    mask = ask(agent)
+                elif isinstance(mask := ask(), Mapping) and agent in mask:
+                    mask = mask[agent]
                 report.seen[seat] = report.seen[seat][0], self._read_mask(seat, mask)
 
 

@@ -15,6 +15,7 @@ from environment.spaces import ActionSpec, Space, flatten
 MASK = "action_mask"
 COST = "cost"
 SUCCESS_KEYS = ("is_success", "success")
+_SEQUENCES = (tuple, list)
 _NUMBERS = (float, int, np.floating, np.integer, np.bool_)
 
 
@@ -35,7 +36,7 @@ def snapshot(value: Any) -> Any:
 
 
 def unpack(returned: Any, method: str, *names: str) -> Sequence[Any]:
-    if not isinstance(returned, tuple | list) or len(returned) != len(names):
+    if not isinstance(returned, _SEQUENCES) or len(returned) != len(names):
         raise UserError(
             f"its {method}() must return ({', '.join(names)}), not {kind_of(returned)}."
         )
@@ -43,7 +44,7 @@ def unpack(returned: Any, method: str, *names: str) -> Sequence[Any]:
 
 
 def require_mapping(value: Any, name: str) -> Mapping[Any, Any]:
-    if not isinstance(value, dict | Mapping):
+    if type(value) is not dict and not isinstance(value, Mapping):
         raise UserError(f"its {name} must be a dict, not {kind_of(value)}.")
     return value
 
@@ -57,7 +58,7 @@ def read_number(value: Any, name: str) -> float:
 
 
 def read_flag(value: Any, name: str) -> bool:
-    return value is not None and read_number(value, name) != 0
+    return value is not False and value is not None and read_number(value, name) != 0
 
 
 def kind_of(value: Any) -> str:

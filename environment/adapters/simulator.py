@@ -157,7 +157,8 @@ class Simulator(ABC):
         info = self._infos[seat] = dict(reading.require_mapping(info, "info"))
         if mask is None:
             mask = reading.find_mask(observation, info)
-        report.seen[seat] = reading.snapshot(observation), self._read_mask(seat, mask)
+        flags = None if mask is None else self._read_mask(seat, mask)
+        report.seen[seat] = reading.snapshot(observation), flags
         if info and seat == self._ego:
             report.numbers = self._numbers.read(info)
 
