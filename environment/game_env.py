@@ -1,5 +1,6 @@
 """What the views of a `Game` share: its lifetime, its level, and checks of what it returns."""
 
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,31 @@ from torch import Tensor
 from environment.adapters.outside_code import close_or_warn
 from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
-from environment.contract import BatchedEnv, EnvSpec
+from environment.common.global_random import TorchGenerators
+from environment.contract import BatchedEnv, EnvSpec, Step
 from environment.game import Game
 
 
 class GameEnv(BatchedEnv):
+    """The game and its peers have torch's generators to themselves. If they reseed them, as
+    loading a stable-baselines3 model does, the learner's draws go on as before."""
+
     def __init__(
-        self, game: Game, spec: EnvSpec, device: torch.device | str, level: float | None
+        self, game: Game, spec: EnvSpec, device: torch.device | str, level: float | None, seed: int
     ) -> None:
+        self._generators = TorchGenerators(seed)
         self.game, self.spec, self._device = game, spec, torch.device(device)
         self._all = np.arange(game.num_envs)
         self._episode = np.zeros(game.num_envs, np.int64)
         if level is not None:
             self.set_level(level)
+
+    def step(self, action: Tensor) -> Step:
+        with self._generators:
+            return self._step(action)
+
+    @abstractmethod
+    def _step(self, action: Tensor) -> Step: ...
 
     def set_level(self, level: float) -> None:
         self.game.set_level(level)
@@ -31,13 +44,14 @@ class GameEnv(BatchedEnv):
         if arrays is None:
             return None
         game = {name: array.copy() for name, array in arrays.items()}
-        return {"game": game, "episode": self._episode.copy()}
+        return {"game": game, "episode": self._episode.copy(), "random": self._generators.cpu}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, array in (self.game.arrays() or {}).items():
             # A game may have gained state since the checkpoint was written.
             array[...] = state["game"].get(name, array)
         self._episode[:] = state["episode"]
+        self._generators.cpu = state.get("random", self._generators.cpu)
 
     def close(self) -> None:
         close_or_warn(self.game)

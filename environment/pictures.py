@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from torch import Tensor
 from torch.nn import functional
 
 from environment.common.arrays import Array
-from environment.spaces import flat_size
+from environment.spaces import Space, describe, flat_size
 
 ChannelAxis = Literal["first", "last"]
 
@@ -60,14 +61,16 @@ class Picture:
         return *self.shape[:-2], *sides
 
     def shrink(self, values: Array, side: int) -> Array:
-        """[samples, its size] as [samples, *shape_within(side)], by averaging over neighbours."""
-        shape = self.shape_within(side)
-        planes = self.as_planes(torch.from_numpy(np.array(values)))
+        """One such picture in `shape_within(side)`, averaged over neighbouring pixels."""
+        if (shape := self.shape_within(side)) == self.shape:
+            return values
+        dtype = np.uint8 if values.dtype == np.uint8 else np.float32
+        planes = self.as_planes(torch.from_numpy(np.array(values, dtype, order="C"))[None])
         sides = [min(each, side) for each in self.planes[1:]]
         small = functional.interpolate(planes, sides, mode="bilinear", antialias=True)
         if self.has_channels_last:
-            small = small.reshape(len(values), -1, shape[-1], *sides).movedim(-3, -1)
-        return small.reshape(len(values), *shape).numpy()
+            small = small.reshape(-1, shape[-1], *sides).movedim(1, -1)
+        return small.reshape(shape).numpy()
 
 
 def find_pictures(form: dict[str, Any], start: int = 0) -> Iterator[Picture]:
@@ -78,3 +81,27 @@ def find_pictures(form: dict[str, Any], start: int = 0) -> Iterator[Picture]:
             start += flat_size(part)
     elif len(form.get("shape", ())) in (3, 4) and flat_size(form):
         yield Picture(tuple(form["shape"]), start, form["scale"], form.get("top", form["scale"]))
+
+
+def shrunk_space(space: Space, side: int | None) -> Space:
+    """With no picture higher or wider than `side`."""
+    if side and isinstance(space, spaces.Dict):
+        return spaces.Dict([(key, shrunk_space(part, side)) for key, part in space.items()])
+    if side and isinstance(space, spaces.Tuple):
+        return spaces.Tuple([shrunk_space(part, side) for part in space])
+    picture = next(find_pictures(describe(space)), None)
+    if not (side and picture) or picture.shape_within(side) == picture.shape:
+        return space
+    low, high = (np.min(getattr(space, "low", 0)), np.max(getattr(space, "high", 1)))
+    dtype = np.uint8 if space.dtype == np.uint8 else np.float32
+    return spaces.Box(low, high, picture.shape_within(side), dtype)
+
+
+def shrunk(form: dict[str, Any], observation: Any, side: int | None) -> Any:
+    """An environment's observation, for `flatten` with the form of its `shrunk_space`."""
+    if side and form["kind"] == "parts":
+        return {key: shrunk(part, observation[key], side) for key, part in form["parts"]}
+    if not (side and any(find_pictures(form))) or np.size(observation) == flat_size(form):
+        return observation
+    values = np.array(observation, copy=None, ndmin=3)
+    return Picture(values.shape).shrink(values, side)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
+from environment.common.global_random import seeded
 from environment.contract import EnvSpec, Observation, Step
 from environment.game import Game
 from environment.game_env import GameEnv
@@ -44,21 +45,23 @@ class PoolEnv(GameEnv):
         matchmaker: Matchmaker | None = None,
         level: float | None = None,
     ) -> None:
-        super().__init__(game, spec, device, level)
+        super().__init__(game, spec, device, level, seed)
         self.pool, self.num_rows = pool, game.num_envs
         self._period_episodes, self._watch, self._matchmaker = period_episodes, watch, matchmaker
         self._ego: int = game.settings.player_id
         self._peer_seats = [seat for seat in range(len(game.seats)) if seat != self._ego]
         self._actions = [ActionSpec.of(seat.action_space) for seat in game.seats]
         self._labels = label_table(pool, spec.label_names, game.settings.peer_labels)
-        self._seating = Seating(game, pool, self._peer_seats, seed)
+        with seeded(seed):
+            self._seating = Seating(game, pool, self._peer_seats, seed)
         self._opening_reward = np.zeros(self.num_rows, np.float32)
-        self._start_episodes(self._all)
+        with self._generators:
+            self._start_episodes(self._all)
 
     def observe(self) -> Observation:
         return self._observation(self.game.observe(self._all, self._ego), acting=True)
 
-    def step(self, action: Tensor) -> Step:
+    def _step(self, action: Tensor) -> Step:
         watch = None
         if self._watch != "nothing" and self._peer_seats:
             watch = PeerWatch(self.game, self.spec, self._peer_seats, self._watch == "all")
@@ -172,7 +175,10 @@ class PoolEnv(GameEnv):
 
     def _match(self, rows: Rows) -> None:
         episode, before = self._episode[rows], self._seating.peer_id[rows]
-        after = self._matchmaker(rows, before, episode) if self._matchmaker else before
+        after = before
+        if self._matchmaker:
+            with self._generators.paused():
+                after = self._matchmaker(rows, before, episode)
         meeting = (episode == 0) | (after != before)
         if meeting.any():
             self.game.begin_period(rows[episode == 0])

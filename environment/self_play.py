@@ -56,22 +56,24 @@ class SelfPlayEnv(GameEnv):
         spec: EnvSpec,
         *,
         period_episodes: int = 1,
+        seed: int = 0,
         device: torch.device | str = "cpu",
         level: float | None = None,
     ) -> None:
-        super().__init__(game, spec, device, level)
+        super().__init__(game, spec, device, level, seed)
         self._seats, self._period_episodes = spec.learning_seats, period_episodes
         self._has_left = np.zeros((game.num_envs, len(self._seats)), bool)
         self._seat_episode = np.zeros(self._has_left.shape, np.int64)
         self.num_rows = self._has_left.size
         self._policy_id = self._tensor(np.arange(self.num_rows) % spec.pool_size)
         self._labels = self._tensor(np.zeros((self.num_rows, 0), np.int64))
-        self._start_episodes(self._all)
+        with self._generators:
+            self._start_episodes(self._all)
 
     def observe(self) -> Observation:
         return self._observation(self._look(self._all), self._movers())
 
-    def step(self, action: Tensor) -> Step:
+    def _step(self, action: Tensor) -> Step:
         chosen = action.cpu().numpy().reshape(*self._has_left.shape, -1)
         valid, present = self._movers(), ~self._has_left
         actions = [seat.action.to_native(chosen[:, at]) for at, seat in enumerate(self._seats)]

@@ -23,7 +23,9 @@ def describe(space: Space) -> dict[str, Any]:
         if space.dtype == np.uint8 and len(shape) == 2 and top == 255:
             shape = [1, *shape]  # A grey picture.
         is_picture = space.dtype == np.uint8 and len(shape) == 3
-        return {"kind": "box", "shape": shape, "scale": max(top, 1.0) if is_picture else 1.0}
+        form = {"kind": "box", "shape": shape, "scale": max(top, 1.0) if is_picture else 1.0}
+        # Stored policies read stacked colour frames undivided, so there the CNN divides.
+        return form | {"top": top} if space.dtype == np.uint8 and len(shape) == 4 else form
     if isinstance(space, spaces.Discrete):
         return {"kind": "choices", "sizes": [int(space.n)], "starts": [int(space.start)]}
     if isinstance(space, spaces.MultiDiscrete):

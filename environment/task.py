@@ -12,6 +12,7 @@ from environment.adapters.outside_code import close_or_warn
 from environment.adapters.outside_game import OutsideGame
 from environment.common.arrays import child_seed
 from environment.common.errors import NoEffect, UserError
+from environment.common.global_random import seeded
 from environment.common.settings import Settings
 from environment.contract import BatchedEnv, EnvSpec, SeatSpec
 from environment.game import Game, GameSettings, Seat
@@ -19,6 +20,7 @@ from environment.isaac.launch import Launch, simulator_of
 from environment.isaac.settings import IsaacSettings
 from environment.isaac.simulator import Simulator
 from environment.names import find_game, game_class
+from environment.pictures import find_pictures
 from environment.pool import Pool, Pools, label_names
 from environment.pool_env import PoolEnv
 from environment.self_play import SelfPlayEnv, self_play_spec
@@ -63,6 +65,8 @@ class Task:
             self.notes = self._notes(game)
             """What the user should be told about the pools."""
             self._keep_chosen_opponent()
+            if not any(any(find_pictures(describe(seat.observation_space))) for seat in game.seats):
+                self.settings.needs("pictures in the observation", "picture_size")
             self.seats = [_describe_seat(seat) for seat in game.seats]
             self.bare_spec = self._describe(game)
             self.spec = self._wrapped_spec()
@@ -87,7 +91,9 @@ class Task:
         if not (seats := len(self.training_spec.learning_seats)):
             return self.make(self.pools.train, num_rows, seed, **options)
         with self._new_game(self.settings, num_rows // seats, seed) as game:
-            return SelfPlayEnv(game, self.training_spec, **_without_peers(options))
+            return SelfPlayEnv(
+                game, self.training_spec, seed=child_seed(seed, 1), **_without_peers(options)
+            )
 
     def _wrapped_spec(self) -> EnvSpec:
         spec = self.bare_spec
@@ -103,7 +109,8 @@ class Task:
     @contextmanager
     def _new_game(self, settings: GameSettings, num_envs: int, seed: int) -> Iterator[Game]:
         """It is closed if what is built round it fails."""
-        game = self.game_class(settings, num_envs, child_seed(seed, 0))
+        with seeded(seed):
+            game = self.game_class(settings, num_envs, child_seed(seed, 0))
         try:
             yield game
         except BaseException:

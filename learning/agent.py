@@ -10,6 +10,7 @@ from torch import Tensor
 from environment import Observation, Step, UserError
 from environment.adapters.reading import find_mask, read_mask
 from environment.contract import PeerView
+from environment.pictures import shrunk
 from environment.spaces import ActionSpec, flatten
 from learning.model.policy import Pass
 from learning.player import Player
@@ -27,6 +28,7 @@ class Agent:
             raise UserError("window must be 1 or more, for an agent with a history encoder.")
         self.trained, self._window = trained, window
         self._policy, self._spec = trained.policy, trained.policy.spec
+        self._picture_size = trained.config.to_dict().get("picture_size")
         self.reset()
 
     def reset(self, opponent: int | None = None) -> None:
@@ -117,7 +119,7 @@ class Agent:
     def _observation(self, obs: Any) -> Observation:
         spec = self._spec
         try:
-            flat = flatten(spec.observation, obs, 1)
+            flat = flatten(spec.observation, shrunk(spec.observation, obs, self._picture_size), 1)
         except (ValueError, KeyError, IndexError, TypeError) as error:
             raise UserError(
                 f"The observation does not fit this agent's, of size {spec.obs_size}: {error}"

@@ -8,6 +8,7 @@ from environment import GameSettings, Settings, UserError
 from environment.common.errors import NoEffect, did_you_mean
 from environment.common.flags import title
 from environment.common.settings import flag, plain_types
+from environment.game import PROCESS_SETTINGS
 from environment.names import find_game
 from learning import checkpoint, recipes
 from learning.algo.base import ALGORITHMS
@@ -29,6 +30,7 @@ ALIASES = {"use_proper_time_limits": "use_proper_time_limit"}
 CHANGEABLE_ON_RESUME = (
     *("num_env_steps", "threads", "cuda", "memory_check", "early_stop_patience"),
     *("log_interval", "save_interval", "eval_repeats", *TrackerSettings.model_fields),
+    *PROCESS_SETTINGS,
 )
 
 

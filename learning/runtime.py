@@ -28,7 +28,7 @@ def prepare(threads: int | None, cuda: bool = True, deterministic: bool = False)
     if deterministic:
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(deterministic)
-    torch.cuda.init()  # type: ignore[no-untyped-call]
+    torch.cuda.init()
     return torch.device("cuda")
 
 

@@ -9,7 +9,7 @@ from torch import nn
 
 from environment import BatchedEnv, UserError
 from environment.common.arrays import child_seed
-from environment.common.global_random import Generators
+from environment.common.global_random import Generators, global_generators_kept
 from environment.pool_env import Matchmaker
 from learning import runtime, warm_start
 from learning.algo.base import ALGORITHMS, RolledBack
@@ -72,12 +72,11 @@ class Trainer:
         wrap: Callable[[BatchedEnv], BatchedEnv],
     ) -> None:
         config, run = self.config, self.config[RunSettings]
-        self.task = config.task()
-        spec = self.task.training_spec
+        with global_generators_kept():
+            self.task = config.task()
+            spec = self.task.training_spec
         self.task.notes += config[NetworkSettings].picture_notes(spec)
         require_memory(config, spec, device)
-        # Inspecting the task has run the environment's code, which may have drawn or reseeded.
-        torch.manual_seed(run.seed)
         self.policy = new_policy(config, spec).to(device)
         num_rows = config[RolloutSettings].num_rows(spec)
         self.setup = Setup(

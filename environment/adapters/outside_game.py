@@ -14,6 +14,7 @@ from environment.adapters.simulator import Report
 from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
 from environment.game import Game, Outcome, Seat
+from environment.pictures import shrunk_space
 from environment.pool import PeerSet, PeerSpec, Pools
 from environment.spaces import ActionSpec, describe, flat_size
 
@@ -32,10 +33,7 @@ class OutsideGame(Game):
         self.workers = self.simulators.workers
         try:
             seats, self.horizon, self.step_seconds, self.has_levels = self._ask("describe", 0)
-            self.seats = tuple(
-                Seat(seat.name, without_mask(seat.observation_space), seat.action_space)
-                for seat in seats
-            )
+            self.seats = tuple(map(self._as_learners_see, seats))
             self._forms = [describe(seat.observation_space) for seat in self.seats]
             self._actions = [ActionSpec.of(seat.action_space) for seat in self.seats]
         except BaseException:
@@ -115,6 +113,10 @@ class OutsideGame(Game):
     def close(self) -> None:
         self.simulators.close()
 
+    def _as_learners_see(self, seat: Seat) -> Seat:
+        space = shrunk_space(without_mask(seat.observation_space), self.settings.picture_size)
+        return Seat(seat.name, space, seat.action_space)
+
     def _ask(self, method: str, row: int, argument: Any = None) -> Any:
         return self.simulators.call(method, [row], [argument])[0]
 
@@ -138,7 +140,8 @@ class OutsideGame(Game):
         for seat, places in enumerate(seeing):
             if places:
                 observations = [self._raw[seat][row] for row in places]
-                self._obs[seat][places] = flatten_each(self._forms[seat], observations, places)
+                form, side = self._forms[seat], self.settings.picture_size
+                self._obs[seat][places] = flatten_each(form, observations, places, side)
 
     def _expect_masks(self, has_masks: bool) -> None:
         """The first reset decides, so that learners get masks at every step or at none."""

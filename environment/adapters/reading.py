@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from environment.common.arrays import Array
 from environment.common.errors import UserError
+from environment.pictures import shrunk
 from environment.spaces import ActionSpec, Space, flatten
 
 MASK = "action_mask"
@@ -117,15 +118,25 @@ def _ravel(mask: Any) -> Array:
     return np.concatenate([_ravel(part) for part in mask]) if _is_nested(mask) else np.ravel(mask)
 
 
-def flatten_each(form: dict[str, Any], observations: Sequence[Any], rows: Sequence[int]) -> Array:
+def flatten_each(
+    form: dict[str, Any],
+    observations: Sequence[Any],
+    rows: Sequence[int],
+    picture_size: int | None = None,
+) -> Array:
     try:
+        small = (
+            [shrunk(form, one, picture_size) for one in observations]
+            if picture_size
+            else observations
+        )
         if form["kind"] == "parts":
-            return np.concatenate([flatten(form, one, 1) for one in observations])
-        return flatten(form, observations, len(observations))
+            return np.concatenate([flatten(form, one, 1) for one in small])
+        return flatten(form, small, len(small))
     except (ValueError, TypeError, LookupError) as error:
         if len(rows) > 1:
             for row, observation in zip(rows, observations, strict=True):
-                flatten_each(form, [observation], [row])
+                flatten_each(form, [observation], [row], picture_size)
         raise UserError(
             f"Environment {rows[0]} returned an observation that does not fit its space: {error}"
         ) from None

@@ -13,8 +13,9 @@ from gymnasium import spaces
 
 from environment.adapters.importing import import_callable
 from environment.adapters.outside_code import FAILURES, ExitGuard, failure
-from environment.common.arrays import Array, Rows, child_seed
+from environment.common.arrays import Array, Rows, below, child_seed
 from environment.common.errors import UserError
+from environment.common.global_random import seeded
 from environment.pool import Peer
 from environment.spaces import ActionSpec, Space, describe
 
@@ -68,6 +69,11 @@ class ScriptedPeer(Peer):
         self._turns = [self._new_turn(row, child_seed(seed, row)) for row in range(game.num_envs)]
 
     def act(self, rows: Rows) -> Array:
+        # A player may draw from the global generators, or reseed them by loading a model.
+        with seeded(below(self.streams, int(rows[0]), 2**32)):
+            return self._act(rows)
+
+    def _act(self, rows: Rows) -> Array:
         masks, actions = self.game.action_mask(rows, self.seat), []
         for at, observation in enumerate(self._observations(rows)):
             row, turn = int(rows[at]), self._turns[rows[at]]

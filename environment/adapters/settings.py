@@ -3,11 +3,10 @@
 from typing import Any, Self
 
 import pydantic
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from environment.common.processes import usable_cores
-from environment.common.settings import Whole
+from environment.common.settings import Count, Whole
+from environment.common.yaml_files import parse_yaml
 from environment.game import GameSettings
 
 
@@ -27,11 +26,7 @@ class OutsideSettings(GameSettings):
     @pydantic.field_validator("env_kwargs", mode="before")
     @classmethod
     def read_mapping(cls, value: Any) -> Any:
-        try:
-            read = YAML(typ="safe", pure=True).load(value) if isinstance(value, str) else value
-        except (YAMLError, ValueError, RecursionError) as error:
-            problem = getattr(error, "problem", error)
-            raise ValueError(f"{value!r} is not valid YAML or JSON: {problem}.") from None
+        read = parse_yaml(value, "the text") if isinstance(value, str) else value
         if not isinstance(read, dict) or not all(str(key).isidentifier() for key in read):
             raise ValueError(
                 f"needs a mapping such as '{{gravity: -5}}', with a space after each colon, "
@@ -48,6 +43,8 @@ class AdapterSettings(OutsideSettings):
     one_env_per_process: bool = False
     """Give every environment a worker of its own, in validation and evaluation too. It is for a
     simulator whose instances would share global state."""
+    picture_size: Count | None = None
+    """Shrink the height and width of each picture in an observation to at most this."""
     rule_based_opponents: Whole | None = None
     """How many training peer sets are scripted. It must agree with --pool-file."""
 

@@ -34,6 +34,15 @@ class TorchGenerators:
         if not self._depth:
             self._swap()
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """From inside `with`: draw for a while from what torch had before."""
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
+
     def _swap(self) -> None:
         self.cpu = _exchanged(torch.default_generator, self.cpu)
         if torch.cuda.is_initialized():

@@ -10,6 +10,7 @@ use_linear_lr_decay: true
 use_gae: true
 normalize_reward: true
 validation_repeats: 8
+picture_size: 96
 hidden_channels: [32, 64, 64]
 kernel_sizes: [8, 4, 3]
 strides: [4, 2, 1]
