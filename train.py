@@ -13,6 +13,7 @@ from environment import UserError
 from environment.common.errors import exit_status
 from evaluation.training import conclude, validate
 from learning import Run, configure
+from learning.folder_lock import FolderLost
 from learning.monitor.settings import MonitorSettings
 from learning.plugins import plugin_words
 
@@ -39,6 +40,8 @@ def train(words: Sequence[str]) -> int:
             print("With one simulator there is no validation: training episodes choose best.pt.")
         try:
             run.train(validate)
+        except FolderLost:
+            raise
         except BaseException:
             print(f"The last checkpoint is whole. Continue from it with:\n  {resume}")
             raise

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 import pydantic
 
 from environment.common.errors import did_you_mean
+from environment.common.paths import user_path
 from environment.common.settings import Settings
 from environment.common.yaml_files import read_yaml
 
@@ -85,11 +86,11 @@ class PoolFile(Settings):
     @classmethod
     def load(cls, name: str | Path) -> "PoolFile":
         """The file's content, with its checkpoints' paths made absolute."""
-        path = Path(name).expanduser()
+        path = user_path(name)
         content = cls.read(read_yaml(path), source=str(path)).model_dump()
         for peer in (peer for pool in content.values() for peers in pool or () for peer in peers):
             if written := peer["checkpoint"]:
-                found = (path.parent / Path(written.replace("\\", "/")).expanduser()).resolve()
+                found = (path.parent / user_path(written.replace("\\", "/"))).resolve()
                 peer.update(checkpoint=str(found), name=peer["name"] or written)
         return cls.read(content, source=str(path))
 

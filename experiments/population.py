@@ -19,6 +19,7 @@ from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.job import FREE_TO_CHANGE, LATEST, folder_name
 from experiments.stages import check_inputs
 from learning import Config, Trained, checkpoint, configure, recipes
+from learning.input_checks import fingerprint
 from learning.model.inputs import is_privileged
 from learning.monitor.settings import MonitorSettings
 from learning.monitor.success_probe import may_report_success
@@ -144,7 +145,8 @@ def write_pool(members: Sequence[Member], folder: Path) -> str:
             state = whole.state_dict()
             # Studies know a peer by its bytes, which must not follow what a rerun may change.
             state["config"] = {k: v for k, v in state["config"].items() if k not in FREE_TO_CHANGE}
-            checkpoint.write_atomically(folder / path, checkpoint.serialise(state))
+            if fingerprint(str(folder / path)) != fingerprint(str(file)):
+                checkpoint.write_atomically(folder / path, checkpoint.serialise(state))
             kind = f"desire{member.desire}" if member.desire else stage
             pools.setdefault(member.pool, []).append(
                 {"checkpoint": path, "name": name, "kind": kind}

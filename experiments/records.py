@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from learning.checkpoint import write_atomically
+from learning.folder_lock import require_held
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -17,6 +18,7 @@ def read_record(path: Path) -> dict[str, Any]:
 
 def write_record(path: Path, content: Any, **layout: Any) -> None:
     """`layout` is for `json.dumps`."""
+    require_held(path)
     path.parent.mkdir(exist_ok=True)
     write_atomically(path, f"{json.dumps(content, **layout)}\n".encode())
 

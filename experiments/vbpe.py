@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from environment import GameSettings, UserError
+from environment.common.paths import user_path
 from experiments.stages import run_stage
 from learning import configure
+from learning.folder_lock import FolderLock
 from learning.mode import ModeSettings
 from learning.run_settings import RunSettings
 
@@ -26,7 +28,7 @@ def train_vbpe(
     `flags` are the agent's; the game's, the seed and the hardware's serve both stages. Gives the
     signal that stopped it, if one did.
     """
-    folder = Path(run_dir).expanduser().resolve()
+    folder = user_path(run_dir).resolve()
     if "pretrained_policy_dir" in flags:
         raise UserError("With best responses at hand (--pretrained-policy-dir), use train.py.")
     teachers = folder / "best_responses"
@@ -40,8 +42,9 @@ def train_vbpe(
     has_q = first[ModeSettings].value_obj or first[RunSettings].algo == "dqn"
     if agent[ModeSettings].value_obj and not has_q:
         raise UserError(f"--value-obj needs value_obj in {best_response_recipe} too.")
-    for number, (config, path) in enumerate([(first, teachers), (agent, folder / "agent")], 1):
-        print(f"Stage {number} of 2, in {path}", flush=True)
-        if stopped_by := run_stage(config, path, plugins):
-            return stopped_by
+    with FolderLock(folder):
+        for number, (config, path) in enumerate([(first, teachers), (agent, folder / "agent")], 1):
+            print(f"Stage {number} of 2, in {path}", flush=True)
+            if stopped_by := run_stage(config, path, plugins):
+                return stopped_by
     return None

@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import time
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,25 +14,40 @@ import numpy as np
 import torch
 
 from environment import UserError
+from environment.common.paths import user_path
+from learning.folder_lock import require_held
 
 FORMAT_VERSION = 1
+_REPLACE_WAITS = (0.01, 0.05, 0.2, *[0.5] * 60)
 _ARRAY = "__array__"
 
 
 def write_atomically(path: Path, content: bytes | Callable[[BinaryIO], None]) -> None:
     """Whatever happens meanwhile, `path` holds either its old content or all of the new."""
     partial = path.with_name(f".{path.name}.partial")
+    require_held(path)
     try:
         with partial.open("wb") as file:
             content(file) if callable(content) else file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        require_held(path)  # Again, since the process may have been suspended meanwhile.
+        _replace(partial, path)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from None
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows refuses while a reader, or a virus scanner, has either file open."""
+    for seconds in _REPLACE_WAITS:
+        with suppress(PermissionError):
+            partial.replace(path)
+            return
+        time.sleep(seconds)
+    partial.replace(path)
 
 
 def dump(state: dict[str, Any], file: BinaryIO, kind: str = "checkpoint") -> None:
@@ -52,10 +68,11 @@ def serialise(state: dict[str, Any], kind: str = "checkpoint") -> bytes:
 def read(path: Path, kind: str = "checkpoint") -> dict[str, Any]:
     """The saved state, with its tensors on the CPU wherever they were made."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with Path(path).open("rb") as file, zipfile.ZipFile(file) as archive:
             if archive.testzip():
                 raise UserError(f"{path} is damaged: its checksums do not match.")
-        state = torch.load(path, map_location="cpu", weights_only=True)
+            file.seek(0)
+            state = torch.load(file, map_location="cpu", weights_only=True)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or 'it is damaged'}.") from None
     except (zipfile.BadZipFile, EOFError):
@@ -78,7 +95,7 @@ def read(path: Path, kind: str = "checkpoint") -> dict[str, Any]:
 
 def locate(path: str | Path) -> Path:
     """A checkpoint file itself, or the latest one of a run folder."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     if path.is_file():
         return path
     latest = path / "checkpoints" / "latest.pt"

@@ -3,23 +3,26 @@
 import dataclasses
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from environment import Task, UserError
 from environment.common.arrays import child_seed
+from environment.common.errors import exits_as_errors
 from environment.common.global_random import global_generators_kept, seed_global_generators
-from learning import checkpoint
+from environment.common.paths import user_path
+from learning import checkpoint, input_checks
 from learning.config import Config
-from learning.configuration import continued_config
 from learning.episodes import RETURN, SUCCESS
+from learning.input_files import follow_moves
 from learning.monitor.leaderboard import Leaderboard
 from learning.monitor.progress import Progress
 from learning.monitor.settings import MonitorSettings
 from learning.monitor.stop_signals import StopSignals
 from learning.monitor.trackers import Trackers
 from learning.network_peer import check_network_peers
+from learning.resuming import plan_resume, read_run
 from learning.run_folder import RunFolder, read_metrics
 from learning.run_settings import RunSettings
 from learning.schedules import crossed
@@ -43,12 +46,14 @@ class Run:
         self.elapsed: float = saved["elapsed"] if saved else 0.0
         self.stopped_by: int | None = None
         """The signal that ended `train`, if one did."""
+        known = saved.get("inputs") if saved else None
+        self._inputs = known or input_checks.fingerprints(self.config.to_dict())
         self._logged = trainer.step, self.elapsed
         self._saved_at = self.elapsed
 
     @classmethod
     def start(cls, config: Config, path: str | Path | None = None) -> Self:
-        path = Path(path).expanduser() if path else None
+        path = user_path(path) if path else None
         if path:
             RunFolder.require_unused(path)
         with ExitStack() as undo:
@@ -63,7 +68,7 @@ class Run:
     @classmethod
     def resume(cls, source: str | Path, path: str | Path | None = None, **changes: Any) -> Self:
         """Continue a run's latest checkpoint in place, or any checkpoint in a new folder."""
-        file, path = checkpoint.locate(source), Path(path).expanduser() if path else None
+        file, path = checkpoint.locate(source), user_path(path) if path else None
         home = RunFolder.holding(file)
         with ExitStack() as undo:
             folder = None
@@ -73,15 +78,17 @@ class Run:
                 # Locked before it is read, or a run that is just ending would be set back.
                 folder = undo.enter_context(closing(RunFolder(home)))
             else:
-                _read_run(file)
+                read_run(file)
                 raise UserError(
                     f"Resuming from {file.name} needs a new --run-dir, so that nothing later "
                     "is lost."
                 )
-            saved = _read_run(file)
-            trainer = _open_trainer(undo, continued_config(saved, changes), saved)
+            config, saved, moves = plan_resume(file, changes)
+            trainer = _open_trainer(undo, config, saved)
             log = read_metrics(home) if home and (home / "metrics.jsonl").exists() else []
-            if not folder:
+            if folder:
+                follow_moves(folder.path, moves)
+            else:
                 assert path
                 folder = undo.enter_context(closing(RunFolder(path, is_new=True)))
             run, names = cls(trainer, folder, saved), []
@@ -117,6 +124,7 @@ class Run:
             eval_interval = max(total // VALIDATIONS_IN_A_RUN, 1)
         with (
             closing(Trackers(self.config, self.folder.path, trainer.step)) as trackers,
+            exits_as_errors(),
             StopSignals() as signals,
             closing(Progress(trainer.step, trainer.last_step)) as progress,
         ):
@@ -127,7 +135,8 @@ class Run:
                 step, is_last = trainer.step, trainer.step >= total
                 scores, metrics = {}, {}
                 is_due = bool(eval_interval) and (is_last or crossed(before, step, eval_interval))
-                if validate and is_due and trainer.setup.step:
+                has_lost_inputs = bool(input_checks.replaced(self._inputs))
+                if validate and is_due and trainer.setup.step and not has_lost_inputs:
                     scores = self._validate(validate)
                 self.elapsed = time.monotonic() - started
                 if scores or is_last or crossed(before, step, settings.log_interval or 1):
@@ -137,13 +146,21 @@ class Run:
                 self._save_what_is_due(
                     before, is_latest_due=bool(scores) or (is_due and not trainer.setup.step)
                 )
+                if has_lost_inputs:
+                    self._save([])
+                    input_checks.require_unchanged(self._inputs)
             self._save([])
             self.stopped_by = signals.received
 
     def _begin(self, names: list[str], log: Iterable[dict[str, Any]]) -> None:
-        # The checkpoint comes first: a folder is then either unused or can be resumed.
-        self._save(names)
-        self.folder.write_config(self.config)
+        # After a crash here, a new folder is unused or can be resumed, and in an old one
+        # config.yaml reads as the changes that were asked for.
+        if (self.folder.checkpoints / "latest.pt").exists():
+            self.folder.write_config(self.config)
+            self._save(names)
+        else:
+            self._save(names)
+            self.folder.write_config(self.config)
         self.folder.write_metrics(log)
 
     def _validate(self, validate: Validate) -> dict[str, float]:
@@ -193,21 +210,17 @@ class Run:
         if f"best_{step}" in names:
             for file in self.folder.checkpoints.glob("best_*.pt"):
                 if file.stem[5:].isdigit() and int(file.stem[5:]) not in self.leaderboard.steps:
-                    file.unlink()
+                    with suppress(OSError):  # On Windows, a reader keeps it until the next time.
+                        file.unlink()
 
     def _save(self, names: list[str]) -> None:
         own = {"leaderboard": dataclasses.asdict(self.leaderboard), "elapsed": self.elapsed}
+        own["inputs"] = self._inputs
         self.folder.save(self.trainer.state_dict() | own, [*names, "latest"])
         self._saved_at = self.elapsed
 
 
-def _read_run(file: Path) -> dict[str, Any]:
-    saved = checkpoint.read(file)
-    if "collector" not in saved:
-        raise UserError(f"{file} holds an agent without its run: use --init-from.")
-    return saved
-
-
+@exits_as_errors()
 def _open_trainer(undo: ExitStack, config: Config, saved: dict[str, Any] | None) -> Trainer:
     # For outside environments in this process that draw from Python's or NumPy's generator.
     seed_global_generators(child_seed(config[RunSettings].seed, saved["step"] if saved else 0))

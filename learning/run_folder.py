@@ -4,16 +4,18 @@ import json
 import math
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from environment import UserError
-from environment.common.yaml_files import to_yaml
+from environment.common.yaml_files import read_yaml, to_yaml
 from learning import checkpoint
 from learning.config import Config
+from learning.configuration import restore_config
+from learning.folder_lock import FolderLock
+from learning.monitor.progress import warn
 from learning.run_settings import RunSettings
 
 
@@ -23,22 +25,18 @@ class RunFolder:
     def __init__(self, path: Path, is_new: bool = False) -> None:
         self.path, self.checkpoints = path, path / "checkpoints"
         self._metrics = path / "metrics.jsonl"
-        self._lock = filelock.FileLock(path / ".lock")
+        self._lock = FolderLock(path)
         try:
-            self.checkpoints.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire(timeout=0)
-        except filelock.Timeout:
-            raise UserError(f"Another process is training in {path}.") from None
-        except OSError as error:
-            raise UserError(f"Cannot write to {path}: {error.strerror}.") from None
-        try:
+            self.checkpoints.mkdir(exist_ok=True)
             if is_new:
                 # Again under the lock: another process may have come and gone meanwhile.
                 self.require_unused(path)
             for left_by_a_crash in self.checkpoints.glob(".*.pt.partial"):
                 left_by_a_crash.unlink()
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, OSError):
+                raise UserError(f"Cannot write to {path}: {error.strerror}.") from None
             raise
 
     @staticmethod
@@ -88,6 +86,7 @@ class RunFolder:
         checkpoint.write_atomically(self._metrics, "".join(map(_json_line, lines)).encode())
 
     def append_metrics(self, line: dict[str, Any]) -> None:
+        self._lock.require_held()
         try:
             with self._metrics.open("a", encoding="utf-8") as file:
                 file.write(_json_line(line))
@@ -97,30 +96,46 @@ class RunFolder:
     def save(self, state: dict[str, Any], names: Iterable[str]) -> None:
         # Straight to the file: with a replay, a copy in memory would double the peak.
         for name in names:
+            self._lock.require_held()
             checkpoint.write_atomically(
                 self.checkpoints / f"{name}.pt", lambda file: checkpoint.dump(state, file)
             )
 
     def close(self) -> None:
-        self._lock.release()
+        self._lock.close()
+
+
+def edited_settings(folder: Path, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Those in which the folder's config.yaml differs from what latest.pt has `stored`."""
+    file = folder / "config.yaml"
+    with suppress(OSError):
+        if not file.exists() or file.read_bytes() == to_yaml(stored).encode():
+            return {}
+    written = read_yaml(file)
+    before = restore_config(stored).to_dict()
+    after = restore_config({"env_name": stored["env_name"], **written}).to_dict()
+    unknown = {name: written[name] for name in written.keys() - after.keys() - stored.keys()}
+    return {name: value for name, value in after.items() if before.get(name) != value} | unknown
 
 
 def read_metrics(folder: Path) -> list[dict[str, Any]]:
-    """A run's log. A last line that was cut short, as by a crash, is left out."""
+    """A run's log. Lines that are damaged, as by a crash, are skipped with a warning."""
     path = folder / "metrics.jsonl"
     try:
-        texts = path.read_text(encoding="utf-8-sig", errors="replace").strip().splitlines()
+        texts = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
-    lines = []
+    lines, damaged = [], []
     for number, text in enumerate(texts, 1):
         try:
             line = json.loads(text)
             line["step"] = int(line["step"])
-            lines.append(line)
+            lines.append({name: x for name, x in line.items() if isinstance(x, int | float)})
         except (ValueError, KeyError, TypeError, OverflowError):
-            if text.strip() and number < len(texts):
-                raise UserError(f"{path} is damaged at line {number}.") from None
+            damaged += [number] * bool(text.strip())
+    if damaged:
+        more = f", and {len(damaged) - 1:,} more" * (len(damaged) > 1)
+        warn(f"{path} is damaged: skipping line {damaged[0]}{more}.")
     return lines
 
 

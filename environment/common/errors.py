@@ -1,8 +1,13 @@
 """Errors that are the user's to fix, and how commands show them."""
 
+import argparse
 import difflib
 import sys
-from collections.abc import Callable, Iterable
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from environment.common.output import output_may_close
 
 
 class UserError(ValueError):
@@ -31,13 +36,32 @@ def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
     return f" Did you mean {prefix}{by_lower_case[nearest[0]]}?" if nearest else ""
 
 
+@contextmanager
+def exits_as_errors() -> Iterator[None]:
+    """A `sys.exit()` in an environment, a peer or a plugin must not pass for success."""
+    try:
+        yield
+    except SystemExit as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        if not error.code and any(each.filename == argparse.__file__ for each in frames):
+            raise  # The end of --help.
+        # Not `exit` itself, which the interpreter and wandb both wrap.
+        *_, origin = (each for each in frames if each.name != "exit" and "<" not in each.filename)
+        raise UserError(
+            f"The work is unfinished: {origin.name} ({origin.filename}, line {origin.lineno}) "
+            f"raised SystemExit({error.code!r})."
+        ) from error
+
+
 def exit_status(command: Callable[[], int]) -> int:
     """Run a command, turning a user's mistake into a message and status 2."""
-    try:
-        return command()
-    except UserError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return 130
+    with output_may_close():
+        try:
+            with exits_as_errors():
+                return command()
+        except UserError as error:
+            print(f"error: {error}", file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            print("Interrupted.", file=sys.stderr)
+            return 130

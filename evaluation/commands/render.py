@@ -12,10 +12,12 @@ from pydantic import Field
 
 from environment import Settings, UserError
 from environment.common.flags import add_flags
+from environment.common.paths import user_path
 from evaluation.invocation import take
 from evaluation.render.recording import Recording, RecordingSettings, record
 from evaluation.render.video import video_destination, write_video
 from evaluation.render.window import Window, live_viewer
+from learning.input_checks import warn_of_inputs
 from learning.trained import Trained
 
 _ENDLESS = {"max_steps": 10**15}
@@ -43,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: dict[str, Any]) -> int:
-    video, source = take(VideoSettings, options), Path(options["source"]).expanduser()
+    video, source = take(VideoSettings, options), user_path(options["source"])
     period = take(RecordingSettings, options, **_ENDLESS if video.live else {})
     torch.set_num_threads(1)  # One row is played, so more would only wait for each other.
     if video.live:
@@ -54,7 +56,7 @@ def execute(options: dict[str, Any]) -> int:
             _record(source, period, viewer=viewer)
         return 0
     default = (source if source.is_dir() else Path()) / "replay.gif"
-    out = video_destination(options["out"] or default)
+    out = video_destination(user_path(options["out"] or default))
     _draw_without_display()
     recording = _record(source, period)
     write_video(recording, out, video.scale, video.fps)
@@ -64,6 +66,7 @@ def execute(options: dict[str, Any]) -> int:
 
 def _record(source: Path, period: RecordingSettings, **options: Any) -> Recording:
     trained = Trained.load(source)
+    warn_of_inputs(source)
     recording = record(trained, trained.task(), period, own_frames=True, **options)
     for note in recording.notes:
         print(note)

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from environment import Settings
 from environment.common.flags import add_flags
+from environment.common.paths import user_path
 from environment.common.settings import Count
 from evaluation.invocation import take
 from evaluation.report.page import write_report
@@ -40,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: dict[str, Any]) -> int:
     settings = take(ReportSettings, options)
     prepare(settings.threads, cuda=False)
-    sources = [Path(source).expanduser() for source in options["sources"]]
+    sources = [user_path(source) for source in options["sources"]]
     is_one_folder = len(sources) == 1 and sources[0].is_dir()
     out = options["out"] or (sources[0] if is_one_folder else Path()) / "report.html"
     for note in write_report(sources, out, settings.repeats, settings.names):

@@ -11,6 +11,7 @@ import pydantic
 
 from environment import GAMES, WRAPPERS, GameSettings, Settings, UserError
 from environment.common.flags import add_flags
+from environment.common.paths import user_path
 from environment.common.settings import flag
 from environment.names import ADAPTER_SETTINGS
 from evaluation.export import destination, to_json, write_csv, write_latents
@@ -21,6 +22,7 @@ from evaluation.settings import OnlineSettings
 from evaluation.summary import summarise
 from evaluation.tasks import choose_task
 from learning import runtime
+from learning.input_checks import warn_of_inputs
 from learning.run_folder import RunFolder
 from learning.run_settings import RunSettings
 from learning.trained import Trained
@@ -56,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: dict[str, Any]) -> int:
     flags = {name: value for name, value in options.items() if name != "plugin"}
-    path, as_json = Path(flags.pop("run")).expanduser(), flags.pop("json")
+    path, as_json = user_path(flags.pop("run")), flags.pop("json")
     settings, command = take(OnlineSettings, flags), take(CommandSettings, flags)
     env_name = take(GameChoice, flags).env_name
     table = _destination("csv", command.csv, ".csv")
@@ -70,6 +72,8 @@ def execute(options: dict[str, Any]) -> int:
     )
     trained = Trained.load(path, seat)
     _refuse_training_flags(flags, settings.pool or default_pool(trained))
+    if not flags.keys() & {"pool_file", "env_name"}:
+        warn_of_inputs(path)
     if latents and not (trained.policy.latent and settings.latent_periods):
         raise UserError("--latents needs an agent with a latent, and --latent-periods above 0.")
     trained.to(runtime.prepare(command.threads, command.cuda))
@@ -94,7 +98,7 @@ def _refuse_training_flags(flags: Mapping[str, Any], pool: str) -> None:
 
 
 def _destination(name: str, file: str | None, suffix: str) -> Path | None:
-    return None if file is None else destination(flag(name), file, suffix)
+    return None if file is None else destination(flag(name), user_path(file), suffix)
 
 
 def _run_name(path: Path) -> str:

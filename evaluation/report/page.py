@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 
 from environment import UserError
+from environment.common.paths import user_path
 from evaluation.export import destination
 from evaluation.report.curves import adaptation_curves, learning_curves
 from evaluation.report.peers import peer_charts
@@ -30,7 +31,7 @@ def write_report(
 
     `repeats` is the number of periods against each peer set; by default a run's own.
     """
-    out = destination("--out", out, ".html", ".htm")
+    out = destination("--out", user_path(out), ".html", ".htm")
     if names and not len(sources) == len(names) == len(set(names)):
         raise UserError(f"--names takes a different name for each of the {len(sources)} runs.")
     runs = load_runs(sources, repeats)
@@ -39,7 +40,7 @@ def write_report(
     with chart_style():
         adaptation, learning = adaptation_curves(runs), learning_curves(runs)
         heat_maps, latent_maps = peer_charts(runs)
-    notes = _notes(runs)
+    notes = [*_notes(runs), *dict.fromkeys(note for run in runs for note in run.input_notes)]
     write_page(
         _ASSETS / "page.html",
         out,

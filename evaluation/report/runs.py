@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from environment import Task, UserError, isaac
+from environment.common.paths import user_path
 from environment.pool import Pool
 from evaluation.online import online_test
 from evaluation.report.plotting import COLOURS, clip
@@ -15,6 +16,7 @@ from evaluation.report.scores import RunScores, find_scores
 from evaluation.results import PRIVILEGED, Latents
 from evaluation.settings import OnlineSettings
 from learning import checkpoint
+from learning.input_checks import notes_on_inputs
 from learning.monitor.settings import MonitorSettings
 from learning.plugins import require_named_code
 from learning.run_folder import RunFolder, read_metrics
@@ -36,6 +38,7 @@ class ReportedRun:
     stopped_early: bool
     repeats: int | None
     colour: str = COLOURS[0]
+    input_notes: Sequence[str] = ()
 
     @property
     def is_unfinished(self) -> bool:
@@ -81,7 +84,7 @@ def load_runs(sources: Sequence[str | Path], repeats: int | None) -> list[Report
     """Every source is checked before anything is played."""
     if not sources:
         raise UserError("A report needs at least one run folder.")
-    runs = [_load(Path(source).expanduser(), repeats) for source in sources]
+    runs = [_load(user_path(source), repeats) for source in sources]
     names = [run.name for run in runs]
     files = [checkpoint.locate(run.source).resolve() for run in runs]
     for number, run in enumerate(runs):
@@ -111,8 +114,9 @@ def _load(source: Path, repeats: int | None) -> ReportedRun:
     patience = trained.config[MonitorSettings].early_stop_patience
     stopped_early = bool(patience and state.get("leaderboard", {}).get("misses", 0) >= patience)
     metrics = read_metrics(folder) if folder else []
+    task, notes = _task_of(trained), notes_on_inputs(state)
     return ReportedRun(
-        name, source, folder, trained, _task_of(trained), metrics, stopped_early, repeats
+        name, source, folder, trained, task, metrics, stopped_early, repeats, input_notes=notes
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from environment import UserError
 from environment.common.flags import Parser, add_flags
+from environment.common.paths import user_path
 from evaluation.invocation import program, take
 from evaluation.text import aligned
 from experiments.jobs import Job, RunnerSettings, Stopped, claim, run_jobs
@@ -41,7 +42,7 @@ class Command:
         self._is_dry, self._folder = options.pop("dry_run"), options.pop("run_dir")
         if not (self._folder or self._is_dry):
             raise UserError("--run-dir is needed: the folder for the runs and the results.")
-        self.folder = Path(self._folder or ".").expanduser().resolve()
+        self.folder = user_path(self._folder or ".").resolve()
         self.runner = take(RunnerSettings, options)
         return options
 

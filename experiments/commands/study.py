@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from environment.common.flags import add_flags
+from environment.common.paths import user_path
 from experiments.commands.shared import Command
 from experiments.study.plan import OUTPUTS, plan_study
 from experiments.study.results import conclude_study
@@ -21,7 +22,7 @@ def main(words: Sequence[str]) -> int:
     command.parser.add_argument("file", metavar="FILE", help=keys)
     add_flags(command.parser, all_groups(), ALIASES)
     flags = command.parse()
-    path, folder = Path(flags.pop("file")).expanduser(), command.folder
+    path, folder = user_path(flags.pop("file")), command.folder
     runs = plan_study(path, folder, command.runner, command.plugins, flags)
 
     def conclude(failures: Mapping[Path, str]) -> str:

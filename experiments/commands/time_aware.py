@@ -6,6 +6,7 @@ from typing import Any
 
 from environment import UserError
 from environment.common.flags import add_flags
+from environment.common.paths import user_path
 from environment.common.settings import flag
 from evaluation.time_aware.keyboard import play_by_keys
 from experiments.commands.shared import new_parser
@@ -36,7 +37,7 @@ def main(words: Sequence[str]) -> int:
     options = parser.parse(words)
     plugins, run_dir, source = (options.pop(name) for name in ("plugin", "run_dir", "play"))
     if source is not None:
-        _play(Path(source).expanduser(), options | ({"run_dir": run_dir} if run_dir else {}))
+        _play(user_path(source), options | ({"run_dir": run_dir} if run_dir else {}))
         return 0
     if "env_name" not in options or not run_dir:
         raise UserError(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from environment import WRAPPERS, GameSettings, UserError
+from environment.common.paths import user_path
 from environment.common.settings import flag
 from environment.pool_files import PoolFile
 from evaluation.tasks import is_about_pools
@@ -51,7 +52,7 @@ class Entrant:
 
 def load_entrants(sources: Sequence[str]) -> list[Entrant]:
     """A study's or a population's folder stands for all its runs."""
-    paths = [path for source in sources for path in _runs_in(Path(source).expanduser())]
+    paths = [path for source in sources for path in _runs_in(user_path(source))]
     files = [checkpoint.locate(path).resolve() for path in paths]
     names = [_short_name(path) for path in paths]
     entrants = []

@@ -1,5 +1,6 @@
 """A job as plain data, and what its folder says about it."""
 
+import functools
 import hashlib
 import json
 import re
@@ -10,16 +11,18 @@ from pathlib import Path
 from typing import Any, Self
 
 from environment import UserError
+from environment.common.paths import user_path
 from environment.common.settings import flag
-from experiments.jobs import inputs
 from experiments.jobs.settings import RunnerSettings
 from experiments.records import as_recorded, read_record, write_record
-from learning.monitor.settings import TrackerSettings
+from learning import checkpoint, input_files
+from learning.configuration import CHANGEABLE_ON_RESUME, restore_config
+from learning.folder_lock import require_held
 from learning.run_folder import RunFolder
 
 RECORD, RESULT, SCORES, LOG = "job.json", "result.json", "evaluation.json", "log.txt"
 LATEST = "checkpoints/latest.pt"
-FREE_TO_CHANGE = {"threads", "cuda", "log_interval", "eval_repeats", *TrackerSettings.model_fields}
+FREE_TO_CHANGE = {*CHANGEABLE_ON_RESUME} - {"num_env_steps", "early_stop_patience", "save_interval"}
 _LONGEST_NAME, _LOG_TAIL = 80, 16_384
 
 
@@ -46,10 +49,10 @@ class Job:
         **test: Any,
     ) -> Self:
         """With the runner's hardware and absolute paths. Every input must exist."""
-        paths = {key: settings[key] for key in inputs.PATH_SETTINGS if settings.get(key)}
+        paths = {key: settings[key] for key in input_files.PATH_SETTINGS if settings.get(key)}
         settings = {**settings, **{key: _absolute(path) for key, path in paths.items()}}
-        for path in inputs.named_paths(settings):
-            inputs.files_at(path)
+        for path in input_files.named_paths(settings):
+            input_files.files_at(path)
         modules = tuple(_absolute(each) if each.endswith(".py") else each for each in plugins)
         return cls(name, folder, settings | runner.hardware(settings), test, modules)
 
@@ -57,8 +60,8 @@ class Job:
     def identity(self) -> dict[str, Any]:
         """The settings that decide its outcome, with each file's digest for its path."""
         kept = {name: value for name, value in self.settings.items() if name not in FREE_TO_CHANGE}
-        digests = {path: inputs.digest(path) for path in inputs.named_paths(kept)}
-        return dict(inputs.moved(as_recorded(kept), digests))
+        digests = {path: input_files.digest(path) for path in input_files.named_paths(kept)}
+        return dict(input_files.moved(as_recorded(kept), digests))
 
     @property
     def scoring(self) -> dict[str, Any]:
@@ -67,7 +70,12 @@ class Job:
     @property
     def is_finished(self) -> bool:
         result = read_record(self.folder / RESULT)
-        return result.get("scoring") == self.scoring and bool(read_record(self.folder / SCORES))
+        scores, run = read_record(self.folder / SCORES), self._stored_run()
+        if result.get("scoring") != self.scoring or not scores:
+            return False
+        # A resume by hand leaves other scores, or a checkpoint that these are not of.
+        wanted = scores.get("step"), self.scoring["eval_repeats"]
+        return not run or (run["step"], run["eval_repeats"]) == wanted
 
     def check_folder(self) -> None:
         """Refuse a folder that holds other work."""
@@ -76,18 +84,35 @@ class Job:
             RunFolder.require_unused(self.folder)
             return
         for name, value in wanted.items():
-            if stored.get(name, value) != value and self._has_begun:
+            # Older records have a robot's path in place of its digest.
+            if stored.get(name, value) not in (value, self.settings[name]) and self._has_begun:
                 raise UserError(
                     f"{self.folder} was started with another {flag(name)}. Choose a new "
                     "--run-dir, or delete that folder to have it run again."
                 )
+        if run := self._stored_run():
+            asked = _without_paths(self.settings)
+            for name in asked.keys() & run.keys() - FREE_TO_CHANGE - {"save_interval"}:
+                if run[name] != asked[name]:
+                    raise UserError(
+                        f"{self.folder} was trained on by hand, with another {flag(name)}, so it "
+                        "is not this command's run any more. Move it away to have it run again."
+                    )
+
+    def check_record(self) -> None:
+        """Refuse to start if an input was replaced while the job waited."""
+        recorded = read_record(self.folder / RECORD).get("identity", {})
+        for name, value in self.identity.items():
+            if recorded.get(name, value) != value:
+                raise UserError(f"{flag(name)} has changed since the command began.")
 
     def prepare_folder(self) -> None:
         """Record the job, and tell a run whose inputs have moved where they are now."""
-        paths = inputs.named_paths(self.settings)
+        paths = input_files.named_paths(self.settings)
         before = read_record(self.folder / RECORD).get("paths")
         moves = {old: new for old, new in zip(before or (), paths, strict=False) if old != new}
-        inputs.follow_moves(self.folder, moves)
+        input_files.follow_moves(self.folder, moves)
+        require_held(self.folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         if not self.is_finished:
             (self.folder / RESULT).unlink(missing_ok=True)
@@ -106,6 +131,12 @@ class Job:
             step = re.findall(rb'{"step": (\d+),', file.read())[-1]
             return float(min(int(step) / self.settings["num_env_steps"], 0.99))
         return 0.0
+
+    def _stored_run(self) -> dict[str, Any]:
+        """The settings and the `step` of the latest checkpoint, if there is one to read."""
+        with suppress(OSError, UserError):
+            return _summary(self.folder / LATEST, input_files.stamp(self.folder / LATEST))
+        return {}
 
     @property
     def _metrics(self) -> Path:
@@ -126,5 +157,17 @@ def folder_name(name: str) -> str:
     return plain if plain == name.replace(" ", "-") else f"{plain}-{short_digest(name)[:6]}"
 
 
+@functools.cache
+def _summary(file: Path, version: object) -> dict[str, Any]:
+    state = checkpoint.read(file)
+    return _without_paths(restore_config(state["config"]).to_dict()) | {"step": state["step"]}
+
+
+def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:
+    """Inputs are compared by their content, in a job's identity."""
+    blanks = dict.fromkeys(input_files.named_paths(settings), "")
+    return as_recorded(input_files.moved(settings, blanks))
+
+
 def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().resolve())
+    return str(user_path(path).resolve())

@@ -3,8 +3,9 @@
 import multiprocessing
 import os
 import sys
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any
@@ -17,6 +18,7 @@ from experiments.jobs.job import Job
 from experiments.jobs.settings import RunnerSettings
 from experiments.jobs.work import perform
 from learning import runtime
+from learning.monitor.stop_signals import StopSignals
 
 SECONDS_BETWEEN_LOOKS = 0.1
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -51,7 +53,7 @@ class LocalMachine:
 
     def start(self, job: Job) -> None:
         gpu = self._free_gpus.pop(0) if self._free_gpus else None
-        answer, theirs = self._context.Pipe(duplex=False)
+        answer, theirs = self._context.Pipe()
         process = self._context.Process(target=_work, args=(job, gpu, theirs))
         with theirs, _one_thread():
             process.start()
@@ -62,8 +64,10 @@ class LocalMachine:
         return [self._collect(answer) for answer in list(self._running) if answer in ready]
 
     def save_and_stop(self) -> None:
-        for each in self._running.values():
-            each.process.terminate()
+        # Not by a signal: on Windows that would end the process at once.
+        for connection in self._running:
+            with suppress(OSError):
+                connection.send_bytes(b"stop")
         while self._running:
             self.ended()
 
@@ -77,13 +81,13 @@ class LocalMachine:
         with answer:
             try:
                 failure = answer.recv_bytes().decode()
-            except EOFError:
+            except (EOFError, OSError):
                 failure = None
         running.process.join()
         if failure is None:
             status = running.process.exitcode
             cause = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"
-            failure = f"Its process {cause}."
+            failure = f"Its process {cause} before the work was done."
         if self._free_gpus is not None and running.gpu:
             self._free_gpus.append(running.gpu)
         return running.job, failure
@@ -113,4 +117,12 @@ def _work(job: Job, gpu: str | None, answer: Connection) -> None:
     exit_with_parent()  # So that the next command finds the run unlocked.
     if gpu:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+    threading.Thread(target=_stop_when_asked, args=(answer,), daemon=True).start()
     answer.send_bytes(perform(job).encode(errors="replace"))
+
+
+def _stop_when_asked(command: Connection) -> None:
+    with suppress(EOFError, OSError):
+        command.recv_bytes()
+        if not StopSignals.request():
+            os._exit(1)  # It is not training, so there is nothing to save.

@@ -7,18 +7,19 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-import filelock
 import ray
-from ray.exceptions import RayActorError, RayError
+from ray.exceptions import RayError, RayTaskError
 
 from environment import UserError
 from experiments.jobs.job import Job
 from experiments.jobs.remote import Luggage, News, RemoteJob
 from experiments.jobs.settings import RunnerSettings
+from learning.folder_lock import FolderLock
 from learning.monitor.progress import warn
 
 SECONDS_BETWEEN_LOOKS, SECONDS_TO_ANSWER = 0.2, 10
 MOST_WAITING = 500
+_LONGEST_CAUSE = 500
 MOST_LOSSES = 3
 """In a row, with no progress between them: then it is the job that kills its worker."""
 
@@ -34,18 +35,18 @@ class _Followed:
         self.job, self._actors = job, actors
         self._losses, self._reached = 0, job.share_done()
         # The lock that a run on this machine would hold.
-        self._lock = filelock.FileLock(job.folder / ".lock")
-        self._lock.acquire(timeout=0)
+        self._lock = FolderLock(job.folder)
         self._call_new_actor()
 
     def advance(self) -> str | None:
         """Take the answer that has come. None unless the job has ended."""
         try:
             answer = ray.get(self.answer)
-        except RayActorError as error:
-            return self._replace_actor(error)
-        except RayError as error:
+        except RayTaskError as error:
             return _last_line(error)
+        except RayError as error:
+            # Not the job's own: its worker or node died, or Ray killed it for lack of memory.
+            return self._replace_actor(error)
         if isinstance(answer, News):
             answer.apply_to(self.job.folder)
             if answer.failure is not None:
@@ -65,7 +66,7 @@ class _Followed:
                     news.apply_to(self.job.folder)
 
     def close(self) -> None:
-        self._lock.release()
+        self._lock.close()
         ray.kill(self._actor)
 
     def _call_new_actor(self) -> None:
@@ -77,7 +78,8 @@ class _Followed:
         self._losses = 1 if reached > self._reached else self._losses + 1
         self._reached = max(reached, self._reached)
         if self._losses >= MOST_LOSSES:
-            return f"It lost {self._losses} workers in a row. Ray says: {_last_line(error)}"
+            cause = " ".join(str(error).split())[:_LONGEST_CAUSE]
+            return f"It lost {self._losses} workers in a row. {type(error).__name__}: {cause}"
         warn(f"{self.job.name} lost its worker, and will go on from its last checkpoint.")
         ray.kill(self._actor)
         self._call_new_actor()
@@ -104,8 +106,8 @@ class RayCluster:
         try:
             actors = self._actors.options(num_cpus=cpus, num_gpus=gpus)
             self._followed.append(_Followed(job, actors))
-        except filelock.Timeout:
-            self._refused.append((job, f"Another process is training in {job.folder}."))
+        except UserError as error:
+            self._refused.append((job, str(error)))
 
     def ended(self) -> Sequence[tuple[Job, str]]:
         ended, self._refused = self._refused, []

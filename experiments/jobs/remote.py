@@ -1,6 +1,7 @@
 """A job in a scratch folder on another machine, whose files travel as bytes."""
 
 import dataclasses
+import os
 import tempfile
 import threading
 from collections.abc import Mapping
@@ -9,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from environment import UserError
-from experiments.jobs import inputs
 from experiments.jobs.job import LATEST, RESULT, Job
 from experiments.jobs.work import perform
+from learning import input_files
 from learning.checkpoint import write_atomically
+from learning.folder_lock import require_held
 
 SECONDS_BETWEEN_NEWS = 2
 
@@ -27,9 +29,11 @@ class Luggage:
     @classmethod
     def of(cls, job: Job) -> "Luggage":
         named = [
-            file for path in inputs.named_paths(job.settings) for file in inputs.files_at(path)
+            file
+            for path in input_files.named_paths(job.settings)
+            for file in input_files.files_at(path)
         ]
-        files = inputs.run_files(job.folder)
+        files = input_files.run_files(job.folder)
         return cls(
             {file.relative_to(job.folder).as_posix(): file.read_bytes() for file in files},
             {str(file): file.read_bytes() for file in {*named, *map(Path, _plugin_files(job))}},
@@ -49,6 +53,7 @@ class News:
         is_new = not (folder / LATEST).exists()
         ranks = {LATEST: -1 if is_new else 1, RESULT: 2}
         order = sorted(self.changed, key=lambda name: ranks.get(name, 0))
+        require_held(folder / LATEST)
         _unpack({name: self.changed[name] for name in order}, folder)
         for name in self.removed:
             _within(folder, name).unlink(missing_ok=True)
@@ -67,17 +72,23 @@ class RemoteJob:
         self._folder.mkdir()
 
         def here(path: str) -> str:
-            return str(Path(".inputs", *Path(path).parts[1:]))
+            whole = Path(os.path.normpath(Path(root.anchor, path)))  # No `..` leads out.
+            return str(Path(".inputs", *whole.parts[1:]))
 
         _unpack(luggage.own, self._folder)
         _unpack({here(path): content for path, content in luggage.needed.items()}, root)
-        moves = {path: str(root / here(path)) for path in inputs.named_paths(job.settings)}
-        inputs.follow_moves(self._folder, moves)
+        moves = {path: str(root / here(path)) for path in input_files.named_paths(job.settings)}
+        input_files.follow_moves(self._folder, moves)
         self._back = {new: old for old, new in moves.items()}
-        self._sent = {name: _stamp(self._folder / name) for name in luggage.own}
-        plugins = inputs.moved(job.plugins, {p: str(root / here(p)) for p in _plugin_files(job)})
+        self._sent = {name: input_files.stamp(self._folder / name) for name in luggage.own}
+        plugins = input_files.moved(
+            job.plugins, {p: str(root / here(p)) for p in _plugin_files(job)}
+        )
         job = dataclasses.replace(
-            job, folder=self._folder, settings=inputs.moved(job.settings, moves), plugins=plugins
+            job,
+            folder=self._folder,
+            settings=input_files.moved(job.settings, moves),
+            plugins=plugins,
         )
         self._outcome: list[str] = []
         self._thread = threading.Thread(
@@ -90,15 +101,16 @@ class RemoteJob:
         failure = self._outcome[0] if self._outcome else None
         files = {
             file.relative_to(self._folder).as_posix(): file
-            for file in inputs.run_files(self._folder)
+            for file in input_files.run_files(self._folder)
             if file.name != RESULT or failure == ""
         }
         changed = {}
         for name, file in files.items():
             # The run may have removed a checkpoint that is no longer among its best.
             with suppress(FileNotFoundError, UserError):
-                if (stamp := _stamp(file)) != self._sent.get(name):
-                    changed[name], self._sent[name] = inputs.read_moved(file, self._back), stamp
+                if (stamp := input_files.stamp(file)) != self._sent.get(name):
+                    changed[name] = input_files.read_moved(file, self._back)
+                    self._sent[name] = stamp
         removed = [name for name in list(self._sent) if name not in files and self._sent.pop(name)]
         if is_last or failure is not None:
             with suppress(OSError):
@@ -110,11 +122,6 @@ class RemoteJob:
 
 def _plugin_files(job: Job) -> list[str]:
     return [name for name in job.plugins if name.endswith(".py")]
-
-
-def _stamp(file: Path) -> tuple[int, ...]:
-    status = file.stat()
-    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def _unpack(files: Mapping[str, bytes], folder: Path) -> None:

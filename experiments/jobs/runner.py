@@ -6,13 +6,12 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Protocol
 
-import filelock
-
 from environment import UserError
 from experiments.jobs.job import Job
 from experiments.jobs.local import LocalMachine
 from experiments.jobs.progress import Progress
 from experiments.jobs.settings import RunnerSettings
+from learning.folder_lock import FolderLock, require_held
 from learning.monitor.stop_signals import StopSignals
 
 _MARK = ".rapport"
@@ -42,11 +41,9 @@ class Stopped(Exception):
 @contextmanager
 def claim(folder: Path, command: str, outputs: Sequence[str]) -> Iterator[None]:
     """Have `folder` to oneself. Files named as the `outputs` must be this command's own."""
-    lock, mark = filelock.FileLock(folder / ".lock"), folder / _MARK
-    with ExitStack() as stack:
+    mark = folder / _MARK
+    with FolderLock(folder, f"Another command is working in {folder}."):
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(lock.acquire(timeout=0))
             owner = mark.read_text(errors="replace").strip() if mark.exists() else ""
             taken = [name for name in (*outputs, "config.yaml") if (folder / name).exists()]
             if owner != command and (owner or taken):
@@ -54,8 +51,6 @@ def claim(folder: Path, command: str, outputs: Sequence[str]) -> Iterator[None]:
                 raise UserError(f"{folder} already holds {what}: choose another --run-dir.")
             if not owner:
                 mark.write_text(command)
-        except filelock.Timeout:
-            raise UserError(f"Another command is working in {folder}.") from None
         except OSError as error:
             raise UserError(f"Cannot write to {folder}: {error.strerror}.") from None
         yield
@@ -72,7 +67,18 @@ def run_jobs(jobs: Sequence[Job], settings: RunnerSettings) -> dict[Path, str]:
         machines = stack.enter_context(closing(_open(settings))) if waiting else None
         for job in jobs:
             job.prepare_folder()
-        return _follow(waiting, machines) if machines else {}
+        failures = _follow(waiting, machines) if machines else {}
+    # Hours may have passed since a run ended.
+    spoilt = {job.folder: _what_changed(job) for job in jobs if job.folder not in failures}
+    return failures | {folder: cause for folder, cause in spoilt.items() if cause}
+
+
+def _what_changed(job: Job) -> str:
+    try:
+        job.check_folder()
+    except UserError as error:
+        return str(error)
+    return "" if job.is_finished else "Its files were changed while the command ran."
 
 
 def _open(settings: RunnerSettings) -> Machines:
@@ -89,6 +95,7 @@ def _follow(waiting: deque[Job], machines: Machines) -> dict[Path, str]:
     with StopSignals() as signals, closing(Progress(waiting)) as progress:
         while waiting or running:
             while waiting and machines.has_room_for(waiting[0]):
+                require_held(waiting[0].folder)
                 running.append(waiting.popleft())
                 machines.start(running[-1])
             ended = machines.ended()
@@ -96,6 +103,7 @@ def _follow(waiting: deque[Job], machines: Machines) -> dict[Path, str]:
                 machines.save_and_stop()
                 raise Stopped(signals.received)
             for job, failure in ended:
+                require_held(job.folder)
                 running.remove(job)
                 progress.tell(job, failure)
                 if failure:

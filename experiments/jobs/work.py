@@ -7,6 +7,7 @@ import sys
 import traceback
 
 from environment import Task, UserError
+from environment.common.errors import exits_as_errors
 from environment.common.global_random import seed_global_generators
 from evaluation import OnlineSettings, Result, online_test
 from evaluation.export import write_json
@@ -16,6 +17,7 @@ from experiments.jobs.job import LOG, RESULT, SCORES, Job
 from experiments.stages import open_stage
 from learning import Trained, import_plugins, runtime
 from learning.configuration import restore_config
+from learning.folder_lock import FolderLock
 from learning.plugins import trust_named_code
 
 
@@ -26,10 +28,12 @@ def perform(job: Job) -> str:
         for descriptor in (1, 2):
             os.dup2(log.fileno(), descriptor)
         sys.stdout = sys.stderr = log
-        import_plugins(job.plugins)
-        # The command has had the user's word for all that the settings name.
-        trust_named_code(job.settings["env_name"], job.settings)
-        (_score_agent if "agent" in job.settings else _train)(job)
+        with exits_as_errors():
+            job.check_record()
+            import_plugins(job.plugins)
+            # The command has had the user's word for all that the settings name.
+            trust_named_code(job.settings["env_name"], job.settings)
+            (_score_agent if "agent" in job.settings else _train)(job)
     except UserError as error:
         print(f"error: {error}")
         return str(error)
@@ -51,7 +55,8 @@ def _score_agent(job: Job) -> None:
     device = runtime.prepare(job.settings["threads"], job.settings["cuda"])
     # Without `whole`, a self-play agent meets the training pool too, and not itself.
     trained = dataclasses.replace(Trained.load(job.settings["agent"]), whole=None)
-    _conclude(job, trained.to(device), restore_config(job.settings).task())
+    with FolderLock(job.folder):
+        _conclude(job, trained.to(device), restore_config(job.settings).task())
 
 
 def _conclude(job: Job, trained: Trained, task: Task) -> None:

@@ -9,13 +9,13 @@ from typing import Any
 from environment import UserError
 from environment.common.settings import flag
 from experiments.jobs import Job, RunnerSettings
-from experiments.jobs.inputs import PATH_SETTINGS
 from experiments.jobs.job import folder_name
 from experiments.stages import check_inputs
 from experiments.study.file import OWN_KEYS, StudyFile
 from learning import Config, configure
+from learning.input_files import PATH_SETTINGS
 from learning.monitor.settings import MonitorSettings
-from learning.recipes import beside
+from learning.recipes import beside, with_files_beside
 
 OUTPUTS = ("runs", "results.csv", "summary.csv", "report.html")
 _FILE_SETTINGS = ("pool_file", "env_config", "time_bounds", *PATH_SETTINGS)
@@ -81,9 +81,7 @@ def _read_methods(study: StudyFile, path: Path, flags: Mapping[str, Any]) -> lis
         source = beside(path, recipe) if Path(recipe).suffix else recipe
         for values in itertools.product(*study.grid.values()):
             point = dict(zip(study.grid, values, strict=True))
-            own = study.settings | point
-            for key in own.keys() & {*_FILE_SETTINGS, "robot"}:
-                own[key] = beside(path, own[key], may_be_folder=key in PATH_SETTINGS)
+            own = with_files_beside(path, study.settings | point)
             try:
                 config = _checked(study.env_name, source, own | dict(flags))
             except UserError as error:

@@ -7,6 +7,7 @@ from typing import Any
 
 from environment import UserError
 from environment.common.arrays import child_seed
+from environment.common.paths import user_path
 from environment.common.settings import flag
 from environment.time_aware import Bounds, TimeSettings
 from evaluation.time_aware.measuring import measure_bounds
@@ -18,6 +19,7 @@ from experiments.time_aware.plan import DISTIL, FASTEST, PLAIN, PUNCTUAL, STARTS
 from learning import runtime
 from learning.checkpoint import write_atomically
 from learning.collector import RolloutSettings
+from learning.folder_lock import FolderLock
 from learning.run_settings import RunSettings
 from learning.trained import Trained
 
@@ -40,14 +42,16 @@ def train_time_aware(
 ) -> int | None:
     """Run all five stages and the tests in `run_dir`, or go on with what is there. Gives the
     signal that stopped it, if one did."""
-    pipeline = _Pipeline(Plan(env_name, flags), Path(run_dir).expanduser().resolve())
-    for number, stage in enumerate(STAGES, 1):
-        print(f"Stage {number} of {len(STAGES)}, in {pipeline.folder(stage)}", flush=True)
-        if stage == BOUNDS:
-            pipeline.measure()
-        elif stopped_by := pipeline.train(stage, plugins):
-            return stopped_by
-    pipeline.conclude()
+    root = user_path(run_dir).resolve()
+    pipeline = _Pipeline(Plan(env_name, flags), root)
+    with FolderLock(root):
+        for number, stage in enumerate(STAGES, 1):
+            print(f"Stage {number} of {len(STAGES)}, in {pipeline.folder(stage)}", flush=True)
+            if stage == BOUNDS:
+                pipeline.measure()
+            elif stopped_by := pipeline.train(stage, plugins):
+                return stopped_by
+        pipeline.conclude()
     return None
 
 

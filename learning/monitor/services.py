@@ -23,17 +23,20 @@ class Wandb:
         if is_online and not (wandb.run or wandb.login(prompt=False, verify=False)):
             raise UserError("not logged in. Run `wandb login`, or set WANDB_MODE=offline")
         settings = config[TrackerSettings]
+        id_file, project_file = folder / "wandb-id.txt", folder / "wandb-project.txt"
+        entity, _, project = _stored(project_file).rpartition("/")
         self._run = wandb.init(
-            entity=settings.wandb_user_name,
-            project=settings.wandb_project_name or os.environ.get("WANDB_PROJECT", "rapport"),
+            entity=settings.wandb_user_name or entity or None,
+            project=settings.wandb_project_name or project or os.getenv("WANDB_PROJECT", "rapport"),
             name=folder.resolve().name,
             group=config[RunSettings].exp_name,
             notes=settings.wandb_comment,
             config=config.to_dict(),
             allow_val_change=True,
             dir=folder,
-            id=_lasting_id(folder / "wandb-id.txt"),
-            resume="allow" if is_online else None,
+            id=_stored(id_file) or secrets.token_hex(8),
+            # Offline, this is noted for the sync, which would otherwise replace the earlier parts.
+            resume="allow" if is_online or _stored(id_file) else None,
             reinit="create_new",
             settings=wandb.Settings(
                 console="off",
@@ -42,6 +45,10 @@ class Wandb:
                 finish_timeout=WANDB_WAIT_SECONDS,
             ),
         )
+        # What wandb chose is stored, since a sweep overrules what it was asked for.
+        if not self._run.disabled:
+            write_atomically(id_file, self._run.id.encode())
+            write_atomically(project_file, f"{self._run.entity}/{self._run.project}".encode())
         # wandb's own step only rises, but a run that resumes after a crash repeats some steps.
         self._run.define_metric("*", step_metric="step")
 
@@ -52,21 +59,22 @@ class Wandb:
         self._run.finish()
 
 
-def _lasting_id(file: Path) -> str:
-    if not file.exists():
-        write_atomically(file, secrets.token_hex(8).encode())
-    return file.read_text().strip()
+def _stored(file: Path) -> str:
+    return file.read_text(encoding="utf-8").strip() if file.exists() else ""
 
 
 class TensorBoard:
     flag = "--tensorboard"
 
     def __init__(self, config: Config, folder: Path, step: int) -> None:
+        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
         from torch.utils.tensorboard import SummaryWriter
 
         # What a crashed run wrote after its last checkpoint is hidden.
-        purge_step = step + 1 if step else None
-        self._writer = SummaryWriter(folder / "tensorboard", purge_step=purge_step, flush_secs=10)
+        self._writer = SummaryWriter(folder / "tensorboard", purge_step=step + 1, flush_secs=10)
+        # TensorBoard ignores the first such mark in a folder, and older runs began without one.
+        restart = Event(session_log=SessionLog(status=SessionLog.START))
+        self._writer.file_writer.add_event(restart, step + 1)
 
     def log(self, metrics: dict[str, float]) -> None:
         for name, value in metrics.items():

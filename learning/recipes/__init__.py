@@ -4,18 +4,24 @@ A name is looked up in the environment's folder, then in `shared`. `extends` sta
 from another, or from a list of others, by name or by path.
 """
 
+import copy
+import functools
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from environment import GameSettings, Task, UserError, isaac
 from environment.common.errors import did_you_mean
+from environment.common.paths import user_path
 from environment.common.yaml_files import read_yaml
 from environment.names import find_game
+from environment.pool import POOL_NAMES
+from learning.input_files import PATH_SETTINGS
 from learning.pretrained import OPPONENT_ID
 
 FOLDER = Path(__file__).parent
-_PATH_KEYS = ("env_config", "pool_file", "robot", "time_bounds")
+_FILE_KEYS = ("env_config", "pool_file", "robot", "time_bounds")
 _MAX_DEPTH = 10
 _FORMER_DEFAULTS = {
     "Overcooked/default.yaml": "advised",
@@ -23,19 +29,20 @@ _FORMER_DEFAULTS = {
 }
 
 Values = dict[str, Any]
+_read_built_in = functools.cache(read_yaml)
 
 
 def load(recipe: str, flags: Mapping[str, Any], depth: int = 0) -> tuple[Values, Values]:
     """What the recipe takes from built-in recipes, and what from the user's own files."""
     if depth > _MAX_DEPTH:
         raise UserError(f"The recipe {recipe} extends itself.")
-    path = Path(recipe).expanduser()
+    path = user_path(recipe)
     if not path.suffix and len(path.parts) == 1:
         path = _find(recipe, flags)
     is_own = not path.resolve().is_relative_to(FOLDER.resolve())
-    values = read_yaml(path)
+    values = read_yaml(path) if is_own else copy.deepcopy(_read_built_in(path.resolve()))
     parents = values.pop("extends", [])
-    values |= {key: beside(path, values[key]) for key in _PATH_KEYS if key in values}
+    values = with_files_beside(path, values)
     built_in: Values = {}
     own: Values = {}
     for parent in parents if isinstance(parents, list) else [parents]:
@@ -89,10 +96,31 @@ def _kind_of_task(env_name: str, settings: GameSettings, recipe: str) -> str:
     return f"{kind}_pool" if spec.pool_size > 1 and recipe == "base" else kind
 
 
+def with_files_beside(file: Path, values: Mapping[str, Any]) -> Values:
+    """The settings of a recipe or a study, with the files that they name looked for beside it."""
+    found = dict(values)
+    for key in found.keys() & {*_FILE_KEYS, *PATH_SETTINGS}:
+        found[key] = beside(file, found[key], may_be_folder=key in PATH_SETTINGS)
+    if "pool_file" in found:
+        found["pool_file"] = _peers_beside(file, found["pool_file"])
+    return found
+
+
+def _peers_beside(file: Path, pool: Any) -> Any:
+    """For a pool that is written out in place of a file's name."""
+    if isinstance(pool, list):
+        return [_peers_beside(file, each) for each in pool]
+    if not isinstance(pool, dict):
+        return pool
+    if "checkpoint" in pool:
+        return pool | {"checkpoint": beside(file, pool["checkpoint"], may_be_folder=True)}
+    return {key: _peers_beside(file, v) if key in POOL_NAMES else v for key, v in pool.items()}
+
+
 def beside(file: Path, value: Any, may_be_folder: bool = False) -> Any:
     """What a recipe or a study names is looked for beside it first."""
-    if not isinstance(value, str):
+    if not (value and isinstance(value, str)):
         return value
     near = file.parent / value.replace("\\", "/")
-    first = Path(str(near).replace(OPPONENT_ID, "0"))
-    return str(near) if first.is_file() or (may_be_folder and first.is_dir()) else value
+    is_there = os.path.exists if may_be_folder else os.path.isfile
+    return str(near) if is_there(str(near).replace(OPPONENT_ID, "0")) else value

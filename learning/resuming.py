@@ -1,0 +1,65 @@
+"""What a resume goes on with: a checkpoint, an edited config.yaml, and then flags."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from environment import UserError
+from environment.common.settings import flag
+from learning import checkpoint
+from learning.config import Config
+from learning.configuration import continued_config
+from learning.input_checks import follow_changes
+from learning.input_files import Moves
+from learning.monitor.progress import warn
+from learning.run_folder import RunFolder, edited_settings
+
+
+def read_run(file: Path) -> dict[str, Any]:
+    saved = checkpoint.read(file)
+    if "collector" not in saved:
+        raise UserError(f"{file} holds an agent without its run: use --init-from.")
+    return saved
+
+
+def plan_resume(file: Path, flags: Mapping[str, Any]) -> tuple[Config, dict[str, Any], Moves]:
+    """The settings, the checkpoint with its inputs' present paths, and how those have moved."""
+    saved = read_run(file)
+    home, stored = RunFolder.holding(file), saved["config"]
+    if home and file.name != "latest.pt":
+        # config.yaml was written from the latest settings, which earlier resumes may have changed.
+        stored = None
+        with suppress(UserError):
+            stored = read_run(file.with_name("latest.pt"))["config"]
+    if not (home and stored):
+        return _with_changes(saved, flags)
+    try:
+        edits = edited_settings(home, stored)
+    except UserError as error:
+        raise _edit_refused(home, error) from None
+    try:
+        plan = _with_changes(saved, edits | dict(flags))
+    except UserError as error:
+        if not edits:
+            raise
+        raise _edit_refused(home, error) from None
+    if edits:
+        sources = (
+            f"{flag(name)}{' (overruled by the command)' * (name in flags)}" for name in edits
+        )
+        warn(f"{home / 'config.yaml'} was edited, and counts as {', '.join(sources)}.")
+    return plan
+
+
+def _with_changes(
+    saved: dict[str, Any], changes: Mapping[str, Any]
+) -> tuple[Config, dict[str, Any], Moves]:
+    saved, changes, moves = follow_changes(saved, changes)
+    return continued_config(saved, changes), saved, moves
+
+
+def _edit_refused(home: Path, error: UserError) -> UserError:
+    return UserError(
+        f"{home / 'config.yaml'} was edited. {error} To resume, undo the edit or delete that file."
+    )
