@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from learning import checkpoint
+from learning import Trainer, checkpoint
 from learning.run_folder import read_metrics
 
 ROOT = Path(__file__).parents[2]
@@ -42,6 +42,17 @@ def start_process(*parts, **options):
     )
 
 
+def before_update(monkeypatch, step, action):
+    update = Trainer.update
+
+    def interrupted(trainer):
+        if trainer.step == step:
+            action()
+        update(trainer)
+
+    monkeypatch.setattr(Trainer, "update", interrupted)
+
+
 def saved(path):
     return checkpoint.read(checkpoint.locate(path))
 
@@ -69,7 +80,9 @@ def same(a, b):
         return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
     if isinstance(a, list | tuple):
         return len(a) == len(b) and all(map(same, a, b))
-    return np.array_equal(a, b) if isinstance(a, np.ndarray | torch.Tensor) else a == b
+    if isinstance(a, np.ndarray):
+        return np.array_equal(a, b, equal_nan=True)  # A game marks with NaN what it cannot know.
+    return np.array_equal(a, b) if isinstance(a, torch.Tensor) else a == b
 
 
 def same_weights(one, other):

@@ -109,6 +109,28 @@ def test_other_changes_are_refused(train, refusal, flags, message):
     assert contents(run) == before
 
 
+def test_an_edited_config_counts_as_flags(train, refusal, capsys):
+    run = train(SHORT, "--save-interval 16 --lr 0.5")
+    written = (file := run / "config.yaml").read_text()
+    for old, new, cause in [
+        ("\nlr: 0.5", "\nlr: 0.25", "--lr cannot change"),
+        ("\nlr: 0.5", "", "--lr cannot change"),
+        ("\nlr: 0.5", "\nlr: 0.5\nnum_env_step: 9", "Did you mean num_env_steps?"),
+        ("\nlr: 0.5", "\nlr: [", "line"),
+    ]:
+        file.write_text(written.replace(old, new))
+        before = contents(run)
+        for source in ("run", "run/checkpoints/step_16.pt --run-dir other"):
+            message = refusal("--resume", source)
+            assert "config.yaml was edited" in message and cause in message
+        assert contents(run) == before
+    longer = written.replace("num_env_steps: 32", "num_env_steps: 48  # More")
+    file.write_text(longer.replace("lr: 0.5", "lr: 5e-1"))
+    assert saved(train("--resume", run))["step"] == 48
+    assert "counts as --num-env-steps." in capsys.readouterr().err
+    assert saved(train("--resume run/checkpoints/step_16.pt", into="other"))["step"] == 32
+
+
 def test_a_run_does_not_go_on_without_its_plugins_settings(train, refusal):
     run = train(SHORT)
     rewrite(run / "checkpoints" / "latest.pt", lambda state: state["config"].update(curiosity=1))

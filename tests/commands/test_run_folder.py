@@ -1,14 +1,17 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 import torch
 
 import train as command
-from learning import Trainer, run_folder, runtime
+from learning import Trainer, folder_lock, run_folder, runtime
 from learning.run_folder import read_metrics
 from tests.commands.runs import (
     KUHN,
     SHORT,
+    before_update,
     checkpoint_names,
     contents,
     outside,
@@ -16,6 +19,7 @@ from tests.commands.runs import (
     steps_logged,
     words,
 )
+from tests.forks import in_a_fork
 
 
 @pytest.fixture
@@ -68,6 +72,44 @@ def test_nor_a_run_that_came_while_this_one_was_starting(train, refusal, monkeyp
     monkeypatch.setattr(Trainer, "__init__", overtaken)
     assert "already holds a run" in refusal(SHORT, "--run-dir run")
     assert saved("run")["config"]["seed"] == 7
+
+
+@pytest.mark.parametrize("moment", ["update", "save", "test"])
+def test_nor_one_that_took_the_name_while_this_one_was_suspended(
+    train, monkeypatch, capsys, moment
+):
+    def other():
+        folder_lock._held.clear()  # Only a fork knows of its parent's locks.
+        train(SHORT, "--seed 7")
+
+    def overtake(*_):
+        monkeypatch.undo()
+        shutil.rmtree(run)
+        assert in_a_fork(other) == 0
+        theirs.update(contents(run))
+
+    run, theirs = Path.cwd() / "run", {}
+    if moment == "update":
+        before_update(monkeypatch, 16, overtake)
+    elif moment == "save":
+        before_update(monkeypatch, 16, lambda: monkeypatch.setattr(os, "fsync", overtake))
+    else:
+        monkeypatch.setattr("evaluation.training.summarise", lambda *_, **__: overtake())
+    assert command.main(words(SHORT, "--eval-repeats 1 --live-plots --run-dir", run)) == 2
+    output = capsys.readouterr()
+    assert "deleted, moved or taken over" in output.err and "--resume" not in output.out
+    assert contents(run) == theirs and saved(run)["config"]["seed"] == 7
+
+
+def test_damaged_lines_of_the_log_are_skipped_with_a_warning(train, capsys):
+    run = train(SHORT, "--num-env-steps 48")
+    first, second, third = (log := run / "metrics.jsonl").read_bytes().splitlines()
+    log.write_bytes(
+        b"\n".join([first, second[:30], b"\0\xff", b"[]", third[:-1] + b', "a": null}'])
+    )
+    assert steps_logged(run) == [16, 48]
+    assert "metrics.jsonl is damaged: skipping line 2, and 2 more" in capsys.readouterr().err
+    assert steps_logged(train("--resume", run, "--num-env-steps 64")) == [16, 48, 64]
 
 
 def test_runs_of_the_same_second_get_their_own_folders(monkeypatch, tmp_path):

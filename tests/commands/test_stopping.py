@@ -3,53 +3,39 @@ import multiprocessing
 import os
 import shlex
 import signal
-import time
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 import train as command
-from learning import Run, Trainer, plugins
+from environment import UserError
+from evaluation.__main__ import main as evaluate
+from learning import Run, checkpoint, plugins
 from learning.monitor import stop_signals
 from tests.commands.runs import (
     KUHN,
     SHORT,
+    before_update,
     checkpoint_names,
     contents,
     outside,
     same_weights,
     saved,
-    start_process,
     steps_logged,
     words,
 )
+from tests.forks import in_a_fork, needs_posix
+from tests.outside_envs import Constant
 
 LONGER = f"{KUHN} --num-env-steps 64 --eval-interval 0"
-needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and process groups")
-
-
-def before_update(monkeypatch, step, action):
-    update = Trainer.update
-
-    def interrupted(trainer):
-        if trainer.step == step:
-            action()
-        update(trainer)
-
-    monkeypatch.setattr(Trainer, "update", interrupted)
 
 
 def resume_words(output):
     *_, last = output.strip().splitlines()
     assert last.split()[:3] == ["python", "train.py", "--resume"]
     return shlex.split(last)[2:]
-
-
-def in_a_fork(function):
-    process = multiprocessing.get_context("fork").Process(target=function)
-    process.start()
-    process.join(60)
-    return process.exitcode
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -73,23 +59,78 @@ def test_a_second_ctrl_c_stops_at_once(monkeypatch, capsys):
 
 
 @needs_posix
-def test_ctrl_c_to_the_whole_group_saves_even_when_it_closes_the_pipe(tmp_path):
-    run = tmp_path / "run"
-    flags = "--no-use-dummy-vec-env --num-env-steps 1B --run-dir"
-    with start_process(outside("Constant"), flags, run, start_new_session=True) as process:
-        try:
-            while not (run / "metrics.jsonl").exists() or not steps_logged(run):
-                assert process.poll() is None, process.stderr.read()
-                time.sleep(0.05)
-            workers = psutil.Process(process.pid).children()
-            process.stderr.close()
-            os.killpg(process.pid, signal.SIGINT)
-            process.wait(60)
-        finally:
-            process.kill()
-        assert "Saved at step" in process.stdout.read()
-    assert saved(run)["step"] == steps_logged(run)[-1]
-    assert workers and not any(worker.is_running() for worker in workers)
+@pytest.mark.parametrize(
+    ("number", "connect", "workers"),
+    [("SIGINT", "pipe", True), ("SIGHUP", "openpty", False)],
+)
+def test_a_signal_to_the_group_saves_even_when_nobody_reads_any_more(
+    tmp_path, monkeypatch, number, connect, workers
+):
+    def lose_the_reader():
+        children.put([child.pid for child in multiprocessing.active_children()])
+        os.close(theirs.pop())
+        os.killpg(0, number)
+        print("An environment may print, too.", flush=True)
+
+    def training():
+        reader, writer = getattr(os, connect)()
+        theirs.append(reader)
+        sys.stdout = sys.stderr = os.fdopen(writer, "w")
+        flags = f"--{'no-' * workers}use-dummy-vec-env --num-env-steps 1B --run-dir run"
+        return command.main(words(outside("Constant"), flags))
+
+    number, theirs, children = getattr(signal, number), [], multiprocessing.SimpleQueue()
+    before_update(monkeypatch, 16, lose_the_reader)
+    assert in_a_fork(training) == 128 + number
+    assert saved("run")["step"] == steps_logged(tmp_path / "run")[-1] == 32
+    pids = children.get()
+    assert bool(pids) == workers and not any(map(psutil.pid_exists, pids))
+
+
+@needs_posix
+def test_a_hangup_never_stops_at_once_and_under_nohup_not_at_all(train, monkeypatch):
+    monkeypatch.setattr(stop_signals, "ECHO_SECONDS", 0)
+    numbers = [signal.SIGHUP, signal.SIGTERM, signal.SIGHUP]
+    before_update(monkeypatch, 16, lambda: [*map(signal.raise_signal, numbers)])
+    handler = signal.signal(signal.SIGHUP, lambda *_: None)
+    try:
+        assert command.main(words(LONGER, "--run-dir hung")) == 129 and saved("hung")["step"] == 32
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        numbers.remove(signal.SIGTERM)
+        assert saved(train(LONGER))["step"] == 64
+    finally:
+        signal.signal(signal.SIGHUP, handler)
+
+
+@pytest.mark.parametrize("method", ["look", "pay"])
+def test_an_environment_that_exits_is_no_success(train, refusal, monkeypatch, capsys, method):
+    line = f"{outside('Constant')} --use-dummy-vec-env --num-env-steps 16 --eval-interval 0"
+    run = train(line)
+    monkeypatch.setattr(Constant, method, lambda *_: sys.exit(0))
+    assert "SystemExit" in refusal(line) and "SystemExit" in refusal(
+        "--resume run --num-env-steps 32"
+    )
+    assert evaluate(words("run", run, "--threads 1")) == 2
+    assert "SystemExit" in capsys.readouterr().err
+    with pytest.raises(UserError, match="SystemExit"), Run.resume(run, num_env_steps=32) as resumed:
+        resumed.train()
+
+
+@pytest.mark.parametrize(("refusals", "status"), [(2, 0), (3, 2)])
+def test_a_save_waits_for_a_reader_as_windows_demands(monkeypatch, refusals, status):
+    replace, denials = Path.replace, []
+
+    def unless_open(file, target):
+        if target.name == "latest.pt" and denials:
+            raise denials.pop()
+        return replace(file, target)
+
+    denial = PermissionError(errno.EACCES, "Access is denied")
+    monkeypatch.setattr(Path, "replace", unless_open)
+    monkeypatch.setattr(checkpoint, "_REPLACE_WAITS", (0, 0))
+    before_update(monkeypatch, 16, lambda: denials.extend([denial] * refusals))
+    assert command.main(words(SHORT, "--run-dir run")) == status
+    assert saved("run")["step"] == (0 if status else 32)
 
 
 @needs_posix

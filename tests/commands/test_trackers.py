@@ -38,11 +38,12 @@ def wandb(monkeypatch, tmp_path):
 
 
 def test_wandb_gets_the_metrics_and_a_resume_continues_its_run(train, wandb, monkeypatch, capsys):
-    runs, logged, real_log = [], [], wandb.Run.log
+    runs, logged, marks, real_log = [], [], [], wandb.Run.log
 
     def log(run, metrics):
         runs.append((run.id, run.entity, run.project, run.notes, run.config["num_steps"]))
         logged.append(dict(metrics))
+        marks.append(run.settings.resume)
         real_log(run, metrics)
 
     monkeypatch.setattr(wandb.Run, "log", log)
@@ -50,9 +51,23 @@ def test_wandb_gets_the_metrics_and_a_resume_continues_its_run(train, wandb, mon
     train("--resume", run, "--num-env-steps 48")
     assert logged == read_metrics(run) and "warning:" not in capsys.readouterr().err
     assert set(runs) == {((run / "wandb-id.txt").read_text(), "me", "tests", "a note", 8)}
+    assert marks == [None, None, "allow"], "so that a sync adds the second part to the first"
     files = list(run.glob("wandb/offline-run-*/*.wandb"))
     assert len(files) == 2 and all(b"policy/entropy" in file.read_bytes() for file in files)
     assert same_weights(run, train(SHORT, "--num-env-steps 48", into="unwatched"))
+
+
+def test_a_run_of_a_sweep_is_resumed_under_the_sweeps_names(train, wandb, monkeypatch):
+    paths = []
+    monkeypatch.setattr(wandb.Run, "log", lambda run, _: paths.append(run.path))
+    with monkeypatch.context() as agent:
+        chosen = {"SWEEP_ID": "s", "RUN_ID": "given", "PROJECT": "swept", "ENTITY": "team"}
+        for name, value in chosen.items():
+            agent.setenv(f"WANDB_{name}", value)
+        run = train(SHORT, "--wandb")
+        wandb.teardown()
+    train("--resume", run, "--num-env-steps 48")
+    assert paths == ["team/swept/given"] * 3 and (run / "wandb-id.txt").read_text() == "given"
 
 
 def test_wandb_without_a_login_warns_and_does_not_ask(train, wandb, monkeypatch, capsys):
@@ -64,7 +79,7 @@ def test_wandb_without_a_login_warns_and_does_not_ask(train, wandb, monkeypatch,
 def test_wandb_out_of_reach_warns(train, wandb, monkeypatch, capsys):
     monkeypatch.setenv("WANDB_MODE", "online")
     monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
-    monkeypatch.setattr(services, "WANDB_WAIT_SECONDS", 0.5)
+    monkeypatch.setattr(services, "WANDB_WAIT_SECONDS", 0.1)
     assert steps_logged(train(SHORT, "--wandb")) == [16, 32]
     errors = capsys.readouterr().err
     assert "warning: --wandb is turned off" in errors and "not logged in" not in errors
@@ -88,13 +103,14 @@ def test_no_wandb_wins_over_a_project_name():
 
 
 def test_tensorboard_shows_each_step_once_after_a_crash(train):
-    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    # The reader that the TensorBoard server uses, which ignores the first mark of a start.
+    events = pytest.importorskip("tensorboard.backend.event_processing.plugin_event_accumulator")
     run = train(SHORT, "--tensorboard --save-interval 16")
     (run / "checkpoints" / "step_16.pt").replace(run / "checkpoints" / "latest.pt")
     train("--resume", run, "--num-env-steps 48")
     board, lines = events.EventAccumulator(str(run / "tensorboard")).Reload(), read_metrics(run)
-    assert set(board.Tags()["scalars"]) == lines[0].keys() - {"step"}
-    shown = [(event.step, event.value) for event in board.Scalars("policy/entropy")]
+    assert set(board.Tags()["tensors"]) == lines[0].keys() - {"step"}
+    shown = [(each.step, *each.tensor_proto.float_val) for each in board.Tensors("policy/entropy")]
     assert np.allclose(shown, [(line["step"], line["policy/entropy"]) for line in lines])
 
 

@@ -1,32 +1,19 @@
 """Running the experiment commands on the game Meet, and reading what they leave."""
 
 import csv
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import psutil
 
 from experiments.__main__ import main
-from tests.commands.runs import ROOT, same_weights, scores_logged, words
+from tests.commands.runs import same_weights, scores_logged, words
 
 PLUGIN = "--plugin tests.experiments.meeting"
 RECIPE = Path(__file__).with_name("quick.yaml")
-PATIENCE = 300
 
 
 def run(*parts):
     return main(words(*parts, PLUGIN, "--jobs 1"))
-
-
-def start(*parts, env=(), **options):
-    return subprocess.Popen(
-        [sys.executable, "-m", "experiments", *words(*parts, PLUGIN)],
-        env=os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)} | dict(env),
-        **{"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options,
-    )
 
 
 def study_file(folder, more="", seeds="[1, 2]"):
@@ -40,14 +27,6 @@ def study_file(folder, more="", seeds="[1, 2]"):
 def table(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
-
-
-def wait_until(condition, process=None):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert process is None or process.poll() is None, process.communicate()[0]
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def are_gone(processes):

@@ -12,7 +12,7 @@ from gymnasium import spaces
 from environment import GAMES, Outcome
 from tests.tiny_games import TinyGame
 
-WAITS, RAISES, DIES = 2, 13, 14
+WAITS, RAISES, DIES, EXITS, VANISHES = 2, 13, 14, 15, 16
 """Seeds. The first waits, half-way through its training, while the file $MEET_GATE exists."""
 HALF_WAY = 42
 
@@ -51,6 +51,10 @@ def meet_fate(seed):
         raise ZeroDivisionError("<b>unlucky")
     if seed == DIES:
         os.kill(os.getpid(), signal.SIGKILL)
+    if seed == EXITS:
+        raise SystemExit(0)
+    if seed == VANISHES:
+        os._exit(0)
     if seed == WAITS and "MEET_GATE" in os.environ:
         gate = Path(os.environ["MEET_GATE"])
         gate.with_name("waiting").touch()

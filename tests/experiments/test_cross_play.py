@@ -42,6 +42,7 @@ def test_a_convention_suits_one_held_out_peer_and_is_worse_than_chance_with_the_
     assert float(mean["value"]) == pytest.approx(np.mean([float(row["success"]) for row in rows]))
 
 
+@pytest.mark.usefixtures("without_pages")
 def test_best_responses_serve_again_for_other_agents_and_a_moved_renamed_peer(population, tmp_path):
     out, partner = tmp_path / "out", population / "runs/seed301"
     pool = ("--run-dir", out, *PROXIMITY, "--pool-file")

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import shutil
 import signal
@@ -11,33 +12,31 @@ from learning import Trained
 from learning.run_folder import RunFolder, read_metrics
 from tests.commands.runs import contents, saved
 from tests.experiments.commands import (
-    PATIENCE,
     are_gone,
     assert_same_study,
     run,
-    start,
     study_file,
     table,
-    wait_until,
 )
-from tests.experiments.meeting import DIES, RAISES
+from tests.experiments.meeting import DIES, EXITS, RAISES, VANISHES
+from tests.forks import forked, wait_until
 
 
+@pytest.mark.usefixtures("without_pages")
 def test_a_killed_study_goes_on_to_the_results_of_an_unbroken_one(population, tmp_path, capsys):
     """Meanwhile it refuses a second command, and its peers' folder moves."""
     shutil.copytree(population, tmp_path / "before")
     file, broken = study_file(tmp_path, seeds="[1, 2, 3]"), tmp_path / "broken"
     command = ("study", file, "--run-dir", broken, "--pool-file")
     (gate := tmp_path / "gate").touch()
-    process = start(*command, tmp_path / "before/pool.yaml", "--jobs 1", env={"MEET_GATE": gate})
-    try:
+    with forked(
+        lambda: run(*command, tmp_path / "before/pool.yaml"), env={"MEET_GATE": gate}
+    ) as process:
         wait_until((tmp_path / "waiting").exists, process)
         assert run(*command, tmp_path / "before/pool.yaml") == 2
         assert "Another command is working" in capsys.readouterr().err
         children = psutil.Process(process.pid).children(recursive=True)
-    finally:
-        process.kill()
-    process.communicate(timeout=PATIENCE)
+    assert children
     wait_until(lambda: are_gone(children))
 
     first, second = broken / "runs/quick-seed1", broken / "runs/quick-seed2"
@@ -59,6 +58,8 @@ def test_a_killed_study_goes_on_to_the_results_of_an_unbroken_one(population, tm
 
 
 def test_a_signal_saves_the_update_in_hand(tmp_path, monkeypatch, capsys):
+    process = multiprocessing.process.BaseProcess
+    monkeypatch.setattr(process, "terminate", process.kill)  # As on Windows.
     file = study_file(tmp_path, "settings: {num_env_steps: 1G, eval_interval: 1G}", "[1]")
     folder, look = tmp_path / "study/runs/quick-seed1", LocalMachine.ended
     signals = [signal.SIGTERM]
@@ -74,17 +75,21 @@ def test_a_signal_saves_the_update_in_hand(tmp_path, monkeypatch, capsys):
     assert "The same command continues" in capsys.readouterr().out
 
 
-def test_failing_runs_are_reported_and_stop_no_other(tmp_path, capsys):
-    file, folder = study_file(tmp_path, seeds=[RAISES, DIES, 3, 4]), tmp_path / "study"
+def test_failing_runs_are_reported_and_stop_no_other(tmp_path, capsys, new_processes):
+    file, folder = (
+        study_file(tmp_path, seeds=[RAISES, DIES, EXITS, VANISHES, 3, 4]),
+        tmp_path / "study",
+    )
     assert run("study", file, "--run-dir", folder, "--dry-run") == 0 and not folder.exists()
     taken = RunFolder(folder / "runs/quick-seed3")
     (folder / ".rapport").write_text("study")
     assert run("study", file, "--run-dir", folder) == 1
     taken.close()
     rows = table(folder / "results.csv")
-    assert [row["status"] for row in rows] == ["failed"] * 3 + ["finished"]
-    assert [bool(row["return"]) for row in rows] == [False] * 3 + [True]
-    causes = ("ZeroDivisionError: <b>unlucky", "killed by signal 9", "Another process is training")
+    assert [row["status"] for row in rows] == ["failed"] * 5 + ["finished"]
+    assert [bool(row["return"]) for row in rows] == [False] * 5 + [True]
+    causes = ("ZeroDivisionError: <b>unlucky", "killed by signal 9", "SystemExit(0)")
+    causes += ("exited with 0 before the work was done", "Another process is training")
     errors = capsys.readouterr().err
     for row, cause in zip(rows, causes):
         assert cause in row["error"] and cause in errors
@@ -108,7 +113,7 @@ def test_other_work_in_the_folder_is_left_alone(population, tmp_path, capsys):
     ("flags", "at_once"),
     [({}, 6), ({"cpus_per_run": 4}, 1), ({"jobs": 7}, 7), ({"gpus_per_run": 0.5}, 4)],
 )
-def test_runs_share_out_the_cores_and_gpus(flags, at_once, tmp_path, monkeypatch):
+def test_runs_share_out_the_cores_and_gpus(flags, at_once, tmp_path, monkeypatch, new_processes):
     monkeypatch.setattr("learning.runtime.usable_cores", lambda: 6)
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")

@@ -123,6 +123,7 @@ def test_evaluation_takes_a_ratio(finished, capsys):
 def test_a_meta_policy_chooses_the_ratio_every_ten_steps(finished):
     flags = {"low_level_policy": str(finished / "policy.pt"), "env_kwargs": {"goals": [2.5]}}
     flags |= {"time_bounds": str(finished / "4-bounds" / "bounds.json"), "use_dummy_vec_env": True}
+    flags |= {"threads": 1, "num_epochs": 1, "hidden_dims": [8]}
     trainer = Trainer(configure(BELT, "time_meta", num_processes=2, num_steps=40, **flags))
     env, ratios, decided = trainer.collector.env, [], []
     for step in range(21):
