@@ -16,6 +16,7 @@ import torch
 from environment import UserError
 from environment.common.paths import user_path
 from learning.folder_lock import require_held
+from learning.migrations import upgrade
 
 FORMAT_VERSION = 1
 _REPLACE_WAITS = (0.01, 0.05, 0.2, *[0.5] * 60)
@@ -90,6 +91,7 @@ def read(path: Path, kind: str = "checkpoint") -> dict[str, Any]:
             f"{path} has format version {state['version']}, newer than the {FORMAT_VERSION} that "
             "this Rapport reads: upgrade Rapport."
         )
+    upgrade(state)
     return dict(_from_plain(state))
 
 

@@ -7,6 +7,8 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+from environment.common.allocation import failed_allocations_as
+from environment.common.console import escape_unencodable_output
 from environment.common.output import output_may_close
 
 
@@ -55,9 +57,10 @@ def exits_as_errors() -> Iterator[None]:
 
 def exit_status(command: Callable[[], int]) -> int:
     """Run a command, turning a user's mistake into a message and status 2."""
+    escape_unencodable_output()
     with output_may_close():
         try:
-            with exits_as_errors():
+            with exits_as_errors(), failed_allocations_as(UserError):
                 return command()
         except UserError as error:
             print(f"error: {error}", file=sys.stderr)

@@ -7,6 +7,7 @@ import sys
 import traceback
 
 from environment import Task, UserError
+from environment.common.allocation import failed_allocations_as
 from environment.common.errors import exits_as_errors
 from environment.common.global_random import seed_global_generators
 from evaluation import OnlineSettings, Result, online_test
@@ -28,7 +29,7 @@ def perform(job: Job) -> str:
         for descriptor in (1, 2):
             os.dup2(log.fileno(), descriptor)
         sys.stdout = sys.stderr = log
-        with exits_as_errors():
+        with exits_as_errors(), failed_allocations_as(UserError):
             job.check_record()
             import_plugins(job.plugins)
             # The command has had the user's word for all that the settings name.

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from environment import EnvSpec, UserError
-from environment.common.settings import Count, Share, Whole
+from environment.common.settings import Count, Repeats, Share, Whole
 from learning.algo.base import ALGORITHMS, Algorithm
 from learning.algo.optimiser import OptimiserSettings
 from learning.algo.setup import Setup
@@ -31,7 +31,7 @@ class DQNSettings(CheckedSettings):
 
     buffer_size: Count = 5_000
     """Steps of replay for each environment."""
-    num_updates: Count = 32
+    num_updates: Repeats = 32
     """Minibatches after each rollout."""
     mini_batch_size: Count = 256
     """Steps in a minibatch, shared evenly among opponents or rounded up to whole periods."""
@@ -73,7 +73,9 @@ class DQN(Algorithm):
         super().__init__(setup)
         self.target = copy.deepcopy(self.policy).requires_grad_(False)
         names = _REPLAYED.union(*(objective.reads for objective in self.objectives))
-        self.replay = Replay(self.settings.buffer_size, names, setup.new_history())
+        self.replay = Replay(
+            self.settings.buffer_size, names, setup.new_history(), self.policy.pixels
+        )
 
     @classmethod
     def outputs(cls, config: Config) -> Outputs:
@@ -99,7 +101,7 @@ class DQN(Algorithm):
 
     def update(self, rollout: RolloutStorage) -> None:
         settings, before = self.settings, self.setup.step
-        after = before + rollout["valid"].numel()
+        after = before + self.setup.rollout_size
         self.replay.add(rollout)
         self.tally.add("policy/epsilon", self.epsilon)
         if crossed(before, after, settings.target_update_period):

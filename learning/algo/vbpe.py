@@ -1,13 +1,13 @@
 """Variational policy embedding: one latent actor learns from every opponent's best response."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor
 
 from environment import EnvSpec, GameSettings, UserError
-from environment.common.settings import Positive
+from environment.common.settings import Limit, Positive
 from learning import checkpoint
 from learning.algo.base import ALGORITHMS, EpochAlgorithm, EpochSettings
 from learning.algo.optimiser import OptimiserSettings
@@ -28,7 +28,7 @@ DATA_FILE = "data.pt"
 class VBPESettings(EpochSettings):
     """VBPE (--latent-training with --recon-obj or --value-obj)"""
 
-    value_norm: Positive = 2.0
+    value_norm: Annotated[Positive, Limit(100)] = 2.0
     """The power to which --value-obj raises the gap in value."""
     collect_all: bool = False
     """Learn from one rollout of the best responses, not from the latent actor's own play. Each
@@ -98,7 +98,7 @@ class VBPE(EpochAlgorithm):
         if self.settings.collect_all and self._data is None:
             rollout.fields.pop("noise", None)
             self._keep(rollout.state_dict())
-        rollout = RolloutStorage(rollout.fields, rollout.history)
+        rollout = RolloutStorage(rollout.fields, rollout.history, rollout.pixels)
         with torch.no_grad():
             self._ask_teachers(rollout)
         for batch in self.minibatches(rollout, self.settings.equal_sampling):
@@ -153,12 +153,15 @@ class VBPE(EpochAlgorithm):
         history = self.setup.new_history(num_rows=fields["valid"].shape[1])
         if history:
             history.load_state_dict(saved["history"])
-        self._data, self._is_data_unsaved = RolloutStorage(fields, history), self.settings.save_data
+        self._data = RolloutStorage(fields, history, self.policy.pixels)
+        self._is_data_unsaved = self.settings.save_data
 
     def _load_data(self, path: Path) -> None:
         saved = checkpoint.read(path, "data set")
+        # A setting that is newer than the file was at its default.
+        made_with = TokenSettings().model_dump() | InputSettings().model_dump() | saved["made_with"]
         for name, value in self._data_settings().items():
-            if saved["made_with"].get(name) != value:
+            if made_with.get(name) != value:
                 raise UserError(f"{path} was collected with another {name.replace('_', ' ')}.")
         reads = {name for objective in self.objectives for name in objective.reads}
         if missing := reads - set(saved["data"]["fields"]):

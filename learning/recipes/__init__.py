@@ -16,6 +16,7 @@ from environment.common.errors import did_you_mean
 from environment.common.paths import user_path
 from environment.common.yaml_files import read_yaml
 from environment.names import find_game
+from environment.pictures import find_pictures
 from environment.pool import POOL_NAMES
 from learning.input_files import PATH_SETTINGS
 from learning.pretrained import OPPONENT_ID
@@ -91,8 +92,8 @@ def _kind_of_task(env_name: str, settings: GameSettings, recipe: str) -> str:
     spec = Task(env_name, settings).spec
     if spec.pool_size > 1 and recipe == "default":
         return "adaptive"
-    is_image = spec.image_shape and min(sorted(spec.image_shape)[1:]) >= 36
-    kind = "continuous" if spec.action.continuous else "image" if is_image else "discrete"
+    is_image = any(min(each.planes[1:]) >= 36 for each in find_pictures(spec.observation))
+    kind = "image" if is_image else "continuous" if spec.action.continuous else "discrete"
     return f"{kind}_pool" if spec.pool_size > 1 and recipe == "base" else kind
 
 

@@ -28,8 +28,10 @@ IDENTITY_WEIGHT, MOST_IDENTITY_SCALE = 2.5, 25.0
 _SEED_PURPOSE = 7
 _INHERITED = (
     *("env_name", "threads", "cuda", "cuda_deterministic", "num_processes", "gamma"),
+    "memory_check",
     *("history_size", "normalize_obs", "obs_clip", "normalize_reward", "reward_scale"),
     *("hidden_dims", "act_func", "hidden_channels", "kernel_sizes", "strides", "paddings"),
+    "channel_axis",
 )
 
 
@@ -83,22 +85,16 @@ def teacher_config(student: Config, spec: EnvSpec, number: int, steps: int) -> C
     values = _told_the_peer(student, seed, steps)
     if number or not hands_over(student):
         values = _as_explorer(values)
-    return restore_config(_as_specialist(values, spec) if number == 1 else values)
+    return restore_config(_as_specialist(values, spec) if number else values)
 
 
 def _told_the_peer(student: Config, seed: int, steps: int) -> dict[str, Any]:
     """A teacher's settings: the student's game, rewards, networks and optimiser, with the peer's
     identity in place of a history."""
-    groups: tuple[type[Settings], ...] = (
-        GameSettings,
-        OptimiserSettings,
-        PPOSettings,
-        ActionSettings,
-    )
-    rewards = (DesireSettings, RewardTermSettings)
-    wrappers = (wrapper.Settings for wrapper in WRAPPERS.values())
+    groups: list[type[Settings]] = [GameSettings, OptimiserSettings, PPOSettings, ActionSettings]
+    groups += [DesireSettings, RewardTermSettings, *(each.Settings for each in WRAPPERS.values())]
     values = {name: value for name, value in student.to_dict().items() if name in _INHERITED}
-    for group in (*groups, *rewards, *wrappers):
+    for group in groups:
         values |= student[group].model_dump()
     ppo, student_steps = student[PPOSettings], student[RolloutSettings].num_steps
     num_steps = min(student_steps, ROLLOUT_STEPS)
@@ -126,11 +122,10 @@ def _as_explorer(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _as_specialist(values: dict[str, Any], spec: EnvSpec) -> dict[str, Any]:
-    """For the second teacher, which has the most peers left to serve.
+    """For the teachers after the first.
 
     A plain one-hot identity lets a teacher share all that it learns between peers, but also settle
-    on one way to play with all of them. A large one makes it try something else with each. For
-    the last few peers that is worse: their tries are too few, and they no longer pool their luck.
+    on one way to play with all of them. A large one makes it try something else with each.
     """
     scale = min(IDENTITY_WEIGHT * math.sqrt(spec.obs_size), MOST_IDENTITY_SCALE)
     return values | {"identity_scale": scale, "lr": values["lr"] / 2}
