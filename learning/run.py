@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from environment import Task, UserError
-from environment.common.arrays import child_seed
 from environment.common.errors import exits_as_errors
-from environment.common.global_random import global_generators_kept, seed_global_generators
+from environment.common.global_random import global_generators_kept
 from environment.common.paths import user_path
 from learning import checkpoint, input_checks
 from learning.config import Config
@@ -222,8 +221,6 @@ class Run:
 
 @exits_as_errors()
 def _open_trainer(undo: ExitStack, config: Config, saved: dict[str, Any] | None) -> Trainer:
-    # For outside environments in this process that draw from Python's or NumPy's generator.
-    seed_global_generators(child_seed(config[RunSettings].seed, saved["step"] if saved else 0))
     trainer = undo.enter_context(closing(Trainer(config, saved)))
     trainer.task.notes += check_network_peers(trainer.task)
     return trainer

@@ -9,6 +9,7 @@ from typing import Any
 from environment import WRAPPERS, GameSettings, UserError
 from environment.common.paths import user_path
 from environment.common.settings import flag
+from environment.game import PROCESS_SETTINGS
 from environment.pool_files import PoolFile
 from evaluation.tasks import is_about_pools
 from experiments.jobs.job import FREE_TO_CHANGE, RECORD, RESULT
@@ -20,7 +21,7 @@ from learning.run_settings import RunSettings
 _FREE_IN_A_METHOD = {"seed", "use_dummy_vec_env", *FREE_TO_CHANGE}
 _OF_TRAINING_ONLY = {
     *("multi_agent", "separate_model", "desire_id", "peer_labels"),
-    *("opponent_id", "opponent_pool", "use_dummy_vec_env"),
+    *("opponent_id", "opponent_pool", *PROCESS_SETTINGS),
 }
 
 

@@ -14,6 +14,7 @@ from learning.teachers.settings import TeacherSettings
 
 FULL_HEADROOM = 0.25
 """Once the student is nearer to its teachers than this, they would soon hold it back."""
+MAX_LOG_RATIO = 1.0
 
 
 @OBJECTIVES.register("imitation")
@@ -65,7 +66,16 @@ class Imitation(Objective):
         log_prob = out.distribution.log_prob(out.batch["teacher_action"])
         loss = -out.batch.mean(out.batch["imitation_gate"] * log_prob)
         self.setup.tally.add("loss/imitation", loss)
-        return self._weight * loss
+        return self._weight * (loss + self._drift(out))
+
+    def _drift(self, out: Pass) -> Tensor:
+        """The KL from the acting policy, where no teacher is imitated. PPO's own loss does not
+        defend a habit whose advantage has become 0, so imitation elsewhere could wipe out a look.
+        """
+        batch = out.batch
+        log_ratio = out.distribution.log_prob(batch["action"]) - batch["log_prob"]
+        log_ratio = log_ratio.clamp_max(MAX_LOG_RATIO)
+        return batch.mean((batch["imitation_gate"] == 0) * (log_ratio.expm1() - log_ratio))
 
     def _gate(self, rollout: RolloutStorage) -> Tensor:
         classification, teachers = self.setup.objectives["classification"], self.setup.teachers

@@ -160,6 +160,15 @@ def test_the_student_imitates_its_peers_teacher_as_far_as_it_knows_the_peer(gate
     torch.testing.assert_close(rollout["imitation_gate"], gate if gated else torch.ones_like(gate))
 
 
+def test_where_no_teacher_is_imitated_the_student_is_held_to_how_it_acted():
+    trainer = with_teachers(teacher_steps=1200)
+    rollout = trainer.collector.collect()
+    rollout["imitation_gate"] = (torch.arange(10) % 5 > 0)[:, None].expand(rollout.shape).float()
+    rollout["log_prob"] = rollout["log_prob"] + math.log(2)
+    drift = trainer.setup.objectives["imitation"]._drift(trainer.policy(rollout.whole()))
+    assert drift.item() == pytest.approx((0.5 - 1 + math.log(2)) / 5, abs=0.01)
+
+
 def test_imitation_fades_with_time_and_stops_once_the_student_has_caught_up():
     trainer = with_teachers(imitation_coef=2, imitation_decay_steps="50%")
     setup, imitation = trainer.setup, trainer.setup.objectives["imitation"]
