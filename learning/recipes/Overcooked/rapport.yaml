@@ -4,11 +4,11 @@ desire_share: 0
 advice_coef: 0
 peer_labels: identity
 reward_scale: 1
-num_env_steps: 20M
+num_env_steps: 17M
 ent_coef_decay_steps: 100%
 # A teacher masters only some of the nine dishes, and the first may not have one to hand over.
-teacher_steps: 54%
-max_teachers: 6
+teacher_steps: 53%
+max_teachers: 5
 teacher_handover: false
 auxiliary_policy_cls_coef: 0.3
 policy_cls_reward_coef: 10
