@@ -13,6 +13,7 @@ from learning import Config, Run
 from learning.configuration import CHANGEABLE_ON_RESUME
 from learning.monitor.settings import MonitorSettings
 from learning.network_peer import check_network_peers
+from learning.resuming import differences, read_run
 from learning.run_settings import RunSettings
 from learning.trained import Trained, describe_pool, new_policy
 from learning.warm_start import adopt_policy
@@ -48,11 +49,11 @@ def saved_settings(folder: Path) -> dict[str, Any] | None:
 
 def open_stage(config: Config, folder: Path) -> Run:
     """A new run, or the one in `folder` if it has the same settings."""
-    wanted, saved = config.to_dict(), saved_settings(folder)
-    if saved is None:
+    wanted, latest = config.to_dict(), folder / "checkpoints" / "latest.pt"
+    if not latest.exists():
         return Run.start(config, folder)
-    for name, value in wanted.items():
-        if name not in CHANGEABLE_ON_RESUME and saved.get(name) != value:
+    for name in differences(config, read_run(latest)):
+        if name not in CHANGEABLE_ON_RESUME:
             raise UserError(
                 f"{folder} was started with another {flag(name)}: choose a new --run-dir."
             )

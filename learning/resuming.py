@@ -9,9 +9,10 @@ from environment import UserError
 from environment.common.settings import flag
 from learning import checkpoint
 from learning.config import Config
-from learning.configuration import continued_config
+from learning.configuration import continued_config, restore_config
 from learning.input_checks import follow_changes
 from learning.input_files import Moves
+from learning.migrations import upgrade
 from learning.monitor.progress import warn
 from learning.run_folder import RunFolder, edited_settings
 
@@ -26,16 +27,16 @@ def read_run(file: Path) -> dict[str, Any]:
 def plan_resume(file: Path, flags: Mapping[str, Any]) -> tuple[Config, dict[str, Any], Moves]:
     """The settings, the checkpoint with its inputs' present paths, and how those have moved."""
     saved = read_run(file)
-    home, stored = RunFolder.holding(file), saved["config"]
+    home, latest = RunFolder.holding(file), saved
     if home and file.name != "latest.pt":
         # config.yaml was written from the latest settings, which earlier resumes may have changed.
-        stored = None
+        latest = {}
         with suppress(UserError):
-            stored = read_run(file.with_name("latest.pt"))["config"]
-    if not (home and stored):
+            latest = read_run(file.with_name("latest.pt"))
+    if not (home and latest):
         return _with_changes(saved, flags)
     try:
-        edits = edited_settings(home, stored)
+        edits = edited_settings(home, latest)
     except UserError as error:
         raise _edit_refused(home, error) from None
     try:
@@ -50,6 +51,15 @@ def plan_resume(file: Path, flags: Mapping[str, Any]) -> tuple[Config, dict[str,
         )
         warn(f"{home / 'config.yaml'} was edited, and counts as {', '.join(sources)}.")
     return plan
+
+
+def differences(config: Config, saved: Mapping[str, Any]) -> list[str]:
+    """The settings in which a checkpoint is not a run of `config`. One of an earlier release may
+    have what a default meant then."""
+    wanted, stored = config.to_dict(), restore_config(saved["config"]).to_dict()
+    then = {name: wanted[name] for group in config.groups for name in group.changed()}
+    upgrade({"config": then, "spec": saved["spec"]})
+    return [name for name, x in wanted.items() if stored.get(name) not in (x, then.get(name, x))]
 
 
 def _with_changes(

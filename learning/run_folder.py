@@ -15,6 +15,7 @@ from learning import checkpoint
 from learning.config import Config
 from learning.configuration import restore_config
 from learning.folder_lock import FolderLock
+from learning.migrations import upgrade
 from learning.monitor.progress import warn
 from learning.run_settings import RunSettings
 
@@ -105,13 +106,14 @@ class RunFolder:
         self._lock.close()
 
 
-def edited_settings(folder: Path, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Those in which the folder's config.yaml differs from what latest.pt has `stored`."""
-    file = folder / "config.yaml"
+def edited_settings(folder: Path, latest: Mapping[str, Any]) -> dict[str, Any]:
+    """Those in which the folder's config.yaml differs from the content of its latest.pt."""
+    file, stored = folder / "config.yaml", latest["config"]
     with suppress(OSError):
         if not file.exists() or file.read_bytes() == to_yaml(stored).encode():
             return {}
     written = read_yaml(file)
+    upgrade({"config": written, "spec": latest["spec"]})
     before = restore_config(stored).to_dict()
     after = restore_config({"env_name": stored["env_name"], **written}).to_dict()
     unknown = {name: written[name] for name in written.keys() - after.keys() - stored.keys()}

@@ -50,7 +50,7 @@ class _Stream:
 def output_may_close() -> Iterator[None]:
     """Whatever is printed once nobody reads it, by an environment too, is discarded."""
     out, err = (stream and _Stream(stream) for stream in (sys.stdout, sys.stderr))
-    with redirect_stdout(out), redirect_stderr(err):  # type: ignore[type-var]
+    with redirect_stdout(out), redirect_stderr(err):
         try:
             yield
         finally:

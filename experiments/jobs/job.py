@@ -18,6 +18,7 @@ from experiments.records import as_recorded, read_record, write_record
 from learning import checkpoint, input_files
 from learning.configuration import CHANGEABLE_ON_RESUME, restore_config
 from learning.folder_lock import require_held
+from learning.resuming import differences
 from learning.run_folder import RunFolder
 
 RECORD, RESULT, SCORES, LOG = "job.json", "result.json", "evaluation.json", "log.txt"
@@ -75,7 +76,7 @@ class Job:
             return False
         # A resume by hand leaves other scores, or a checkpoint that these are not of.
         wanted = scores.get("step"), self.scoring["eval_repeats"]
-        return not run or (run["step"], run["eval_repeats"]) == wanted
+        return not run or (run["step"], run["config"]["eval_repeats"]) == wanted
 
     def check_folder(self) -> None:
         """Refuse a folder that holds other work."""
@@ -91,9 +92,10 @@ class Job:
                     "--run-dir, or delete that folder to have it run again."
                 )
         if run := self._stored_run():
-            asked = _without_paths(self.settings)
-            for name in asked.keys() & run.keys() - FREE_TO_CHANGE - {"save_interval"}:
-                if run[name] != asked[name]:
+            asked, found = _without_paths(self.settings), _without_paths(run["config"])
+            for name in differences(restore_config(self.settings), run):
+                is_free = name in FREE_TO_CHANGE or name == "save_interval"
+                if not is_free and asked.get(name) != found.get(name):
                     raise UserError(
                         f"{self.folder} was trained on by hand, with another {flag(name)}, so it "
                         "is not this command's run any more. Move it away to have it run again."
@@ -133,7 +135,7 @@ class Job:
         return 0.0
 
     def _stored_run(self) -> dict[str, Any]:
-        """The settings and the `step` of the latest checkpoint, if there is one to read."""
+        """The `config`, `spec` and `step` of the latest checkpoint, if there is one to read."""
         with suppress(OSError, UserError):
             return _summary(self.folder / LATEST, input_files.stamp(self.folder / LATEST))
         return {}
@@ -160,7 +162,7 @@ def folder_name(name: str) -> str:
 @functools.cache
 def _summary(file: Path, version: object) -> dict[str, Any]:
     state = checkpoint.read(file)
-    return _without_paths(restore_config(state["config"]).to_dict()) | {"step": state["step"]}
+    return {name: state[name] for name in ("config", "spec", "step")}
 
 
 def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:

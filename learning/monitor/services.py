@@ -1,8 +1,10 @@
 """Weights & Biases and TensorBoard. Both are imported only when they are asked for."""
 
+import importlib
 import os
 import secrets
 from pathlib import Path
+from typing import Any, cast
 
 from environment import UserError
 from learning.checkpoint import write_atomically
@@ -67,14 +69,14 @@ class TensorBoard:
     flag = "--tensorboard"
 
     def __init__(self, config: Config, folder: Path, step: int) -> None:
-        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
         from torch.utils.tensorboard import SummaryWriter
 
         # What a crashed run wrote after its last checkpoint is hidden.
         self._writer = SummaryWriter(folder / "tensorboard", purge_step=step + 1, flush_secs=10)
         # TensorBoard ignores the first such mark in a folder, and older runs began without one.
-        restart = Event(session_log=SessionLog(status=SessionLog.START))
-        self._writer.file_writer.add_event(restart, step + 1)
+        events = importlib.import_module("tensorboard.compat.proto.event_pb2")
+        restart = events.Event(session_log=events.SessionLog(status=events.SessionLog.START))
+        cast(Any, self._writer.file_writer).add_event(restart, step + 1)
 
     def log(self, metrics: dict[str, float]) -> None:
         for name, value in metrics.items():

@@ -179,6 +179,7 @@ def test_threads_are_as_asked_or_one_for_each_core(train, monkeypatch):
 def test_a_gpu_is_used_unless_turned_off(refusal, monkeypatch, flags, device, deterministic):
     seen, asked = [], []
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "init", lambda: None)
     monkeypatch.setattr(torch, "use_deterministic_algorithms", asked.append)
     monkeypatch.setattr(os, "environ", {})
     # A device with no memory ends the run before anything is put on it.

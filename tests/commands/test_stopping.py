@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import train as command
-from environment import UserError
+from environment import GAMES, UserError
 from evaluation.__main__ import main as evaluate
 from learning import Run, checkpoint, plugins
 from learning.monitor import stop_signals
@@ -27,7 +27,6 @@ from tests.commands.runs import (
     words,
 )
 from tests.forks import in_a_fork, needs_posix
-from tests.outside_envs import Constant
 
 LONGER = f"{KUHN} --num-env-steps 64 --eval-interval 0"
 
@@ -59,12 +58,9 @@ def test_a_second_ctrl_c_stops_at_once(monkeypatch, capsys):
 
 
 @needs_posix
-@pytest.mark.parametrize(
-    ("number", "connect", "workers"),
-    [("SIGINT", "pipe", True), ("SIGHUP", "openpty", False)],
-)
+@pytest.mark.parametrize(("number", "connect"), [("SIGINT", "pipe"), ("SIGHUP", "openpty")])
 def test_a_signal_to_the_group_saves_even_when_nobody_reads_any_more(
-    tmp_path, monkeypatch, number, connect, workers
+    tmp_path, monkeypatch, number, connect
 ):
     def lose_the_reader():
         children.put([child.pid for child in multiprocessing.active_children()])
@@ -76,7 +72,7 @@ def test_a_signal_to_the_group_saves_even_when_nobody_reads_any_more(
         reader, writer = getattr(os, connect)()
         theirs.append(reader)
         sys.stdout = sys.stderr = os.fdopen(writer, "w")
-        flags = f"--{'no-' * workers}use-dummy-vec-env --num-env-steps 1B --run-dir run"
+        flags = "--no-use-dummy-vec-env --num-env-steps 1B --run-dir run"
         return command.main(words(outside("Constant"), flags))
 
     number, theirs, children = getattr(signal, number), [], multiprocessing.SimpleQueue()
@@ -84,7 +80,7 @@ def test_a_signal_to_the_group_saves_even_when_nobody_reads_any_more(
     assert in_a_fork(training) == 128 + number
     assert saved("run")["step"] == steps_logged(tmp_path / "run")[-1] == 32
     pids = children.get()
-    assert bool(pids) == workers and not any(map(psutil.pid_exists, pids))
+    assert pids and not any(map(psutil.pid_exists, pids))
 
 
 @needs_posix
@@ -102,11 +98,11 @@ def test_a_hangup_never_stops_at_once_and_under_nohup_not_at_all(train, monkeypa
         signal.signal(signal.SIGHUP, handler)
 
 
-@pytest.mark.parametrize("method", ["look", "pay"])
+@pytest.mark.parametrize("method", ["observe", "step"])
 def test_an_environment_that_exits_is_no_success(train, refusal, monkeypatch, capsys, method):
-    line = f"{outside('Constant')} --use-dummy-vec-env --num-env-steps 16 --eval-interval 0"
+    line = f"{SHORT} --num-env-steps 16"
     run = train(line)
-    monkeypatch.setattr(Constant, method, lambda *_: sys.exit(0))
+    monkeypatch.setattr(GAMES["KuhnPoker"], method, lambda *_: sys.exit(0))
     assert "SystemExit" in refusal(line) and "SystemExit" in refusal(
         "--resume run --num-env-steps 32"
     )

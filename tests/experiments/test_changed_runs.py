@@ -2,15 +2,18 @@
 
 import shutil
 
+import gymnasium
+import numpy as np
 import pytest
 
 import train
 from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.progress import Progress
 from experiments.records import read_record
-from tests.commands.runs import contents, words
+from tests.commands.runs import PLAIN, contents, rewrite, saved, words
 from tests.experiments.commands import PLUGIN, RECIPE, run, study_file, table
 from tests.experiments.conftest import POPULATION
+from tests.outside_envs import Constant
 
 SHORT = "settings: {num_env_steps: 192, eval_interval: 0, validation_repeats: 16}"
 FIRST = "runs/quick-seed1"
@@ -91,3 +94,21 @@ def test_a_robot_is_known_by_its_content_and_an_older_record_by_its_path(tmp_pat
         job.check_folder()
     job.write("job.json", {"identity": {"robot": str(robot)}, "paths": []})
     job.check_folder()
+
+
+def test_what_a_default_meant_in_an_earlier_release_is_no_change(tmp_path, monkeypatch):
+    monkeypatch.setattr(Constant, "observation_space", gymnasium.spaces.Box(0, 1, (4, 4, 3)))
+    monkeypatch.setattr(Constant, "look", lambda _: np.zeros((4, 4, 3), np.float32))
+    (file := tmp_path / "study.yaml").write_text(
+        "env_name: tests.outside_envs:Constant-v0\nrecipes: [plain.yaml]\nseeds: [1]"
+    )
+    (tmp_path / "plain.yaml").write_text("algo: ppo")
+    cnn = "--hidden-channels 2 --kernel-sizes 2 --strides 1 --num-env-steps 16 --eval-interval 0"
+    command = "study", file, "--run-dir", tmp_path / "study", PLAIN, cnn, "--eval-repeats 1"
+    assert run(*command) == 0
+    (folder,) = (tmp_path / "study/runs").iterdir()
+    rewrite(folder / "checkpoints/latest.pt", lambda state: state["config"].pop("channel_axis"))
+    lines = (folder / "config.yaml").read_text().splitlines()
+    (folder / "config.yaml").write_text("\n".join(x for x in lines if "channel_axis" not in x))
+    (folder / "result.json").unlink()
+    assert run(*command) == 0 and saved(folder)["config"]["channel_axis"] == "last"
