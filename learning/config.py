@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from environment import EnvSpec, GameSettings, Settings, Task
+from environment.common.settings import flag
 from environment.isaac import Launch
 from learning.run_settings import RunSettings
 
@@ -15,6 +16,8 @@ class Config:
 
     def __init__(self, groups: Iterable[Settings]) -> None:
         self.groups = tuple(groups)
+        self.dropped: dict[str, str] = {}
+        """The settings of a built-in recipe that gave way to the flags or the game, and why."""
 
     def __getitem__(self, kind: type[Group]) -> Group:
         for group in self.groups:
@@ -34,6 +37,14 @@ class Config:
     def to_dict(self) -> dict[str, Any]:
         """Every setting as plain data, in the form of a recipe."""
         return {name: value for group in self.groups for name, value in group.model_dump().items()}
+
+    def describe_dropped(self) -> str:
+        """`dropped` as text, with a line for each reason. Empty if nothing was dropped."""
+        flags: dict[str, list[str]] = {}
+        for name, reason in self.dropped.items():
+            flags.setdefault(reason, []).append(flag(name))
+        lines = "".join(f"\n  {' '.join(names)}: {reason}" for reason, names in flags.items())
+        return lines and f"Dropped from the recipe:{lines}"
 
 
 class CheckedSettings(Settings):

@@ -81,12 +81,14 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
     ignored = IgnoredSettings.read(_own(IgnoredSettings, values))
     if turned_off := [name for name, value in ignored if value is False]:
         raise UserError(f"{flag(turned_off[0])} is always on, and cannot be turned off.")
-    task = None
+    task, dropped = None, dict[str, str]()
     # A built-in recipe's settings give way when the user turns off what they depend on.
     while True:
         try:
             config = _read_groups(values, find_game(str(values["env_name"])).Settings)
-            _refuse_other_groups(config, given)
+            unused = _of_other_groups(config, values)
+            if name := next((name for name in given if name in unused), None):
+                raise UserError(f"{flag(name)} does not apply to this run. {unused[name]}")
             trust_named_code(config[RunSettings].env_name, config[GameSettings].model_dump())
             if not config[GameSettings].allows_copies:
                 require_memory_to_launch(config)
@@ -99,11 +101,16 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
             check_evaluations(config, task.pools)
             require_memory_for_weights(config, spec)
             require_named_signals(config, task)
+            config.dropped = unused | dropped
             return config
         except NoEffect as error:
             if error.name in given or error.name not in values:
                 raise
             del values[error.name]
+            # It is no news where the recipe itself leaves the switch off.
+            switches = {flag(name) for group in all_groups() for name in group.model_fields}
+            if error.switch not in switches - {*map(flag, given), *map(flag, dropped)}:
+                dropped[error.name] = str(error).replace(f"{flag(error.name)} has no ", "No ")
 
 
 def restore_config(saved: Mapping[str, Any]) -> Config:
@@ -186,19 +193,21 @@ def _spell_out(values: Mapping[str, Any], source: str | None) -> dict[str, Any]:
     return spelt
 
 
-def _refuse_other_groups(config: Config, given: Mapping[str, Any]) -> None:
-    """Refuse the settings of games, algorithms and encoders that this run does not use."""
-    used = {*config.to_dict(), *IgnoredSettings.model_fields}
-    for name, value in given.items():
-        owners = [group for group in all_groups() if name in group.model_fields]
+def _of_other_groups(config: Config, values: Mapping[str, Any]) -> dict[str, str]:
+    """The values that are for games, algorithms and encoders which this run does not use, each
+    with a sentence that says whose it is."""
+    used = {name for group in (*config.groups, IgnoredSettings()) for name, _ in group}
+    unused = {}
+    for name, value in values.items():
         # A built-in game has no workers, so it already is what this flag asks for.
         if name in used or (name == "use_dummy_vec_env" and value is True):
             continue
+        owners = [group for group in all_groups() if name in group.model_fields]
         with contextlib.suppress(UserError):
             if (
                 not issubclass(owners[0], GameSettings)
                 and not owners[0].read({name: value}).changed()
             ):
                 continue
-        titles = "; ".join(title(group) for group in owners)
-        raise UserError(f"{flag(name)} does not apply to this run. It is a setting of: {titles}.")
+        unused[name] = f"It is a setting of: {'; '.join(map(title, owners))}."
+    return unused

@@ -17,11 +17,11 @@ class UserError(ValueError):
 
 
 class NoEffect(UserError):
-    """A setting was given that would do nothing beside the others."""
+    """The setting `name` would do nothing beside the others, maybe for lack of a `switch`."""
 
-    def __init__(self, name: str, message: str) -> None:
+    def __init__(self, name: str, message: str, switch: str = "") -> None:
         super().__init__(message)
-        self.name = name
+        self.name, self.switch = name, switch
 
 
 def missing_extra(who: str, needed: str, extra: str) -> UserError:

@@ -149,7 +149,7 @@ class Settings(pydantic.BaseModel):
             problem = error.errors()[0]
             message, cause = _explain(problem, source), problem.get("ctx", {}).get("error")
             if isinstance(cause, NoEffect):
-                raise NoEffect(cause.name, message) from None
+                raise NoEffect(cause.name, message, cause.switch) from None
             raise UserError(message) from None
         if not is_stored:
             _require_within_limits(settings, None, (), source)
@@ -168,7 +168,7 @@ class Settings(pydantic.BaseModel):
         """Refuse any of `names` (by default all) that was changed, for lack of `switch`."""
         for name in self.changed():
             if name in names or not names:
-                raise NoEffect(name, f"{flag(name)} has no effect without {switch}.")
+                raise NoEffect(name, f"{flag(name)} has no effect without {switch}.", switch)
 
 
 def _read_value(value: Any, field: FieldInfo) -> Any:
