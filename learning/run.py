@@ -62,6 +62,8 @@ class Run:
             run = cls(trainer, folder, None)
             run._begin([], [])
             undo.pop_all()
+        if config.dropped:
+            print(config.describe_dropped(), flush=True)
         return run
 
     @classmethod

@@ -193,6 +193,29 @@ def test_a_built_in_recipes_values_give_way_but_the_users_own_do_not(write, refu
     assert "--advice-decay-steps has no effect" in refusal(line, "--recipe", own)
 
 
+def test_every_recipe_value_that_a_flag_displaces_is_named_with_its_cause():
+    whole, config = configure("Overcooked"), configure("Overcooked", latent_training=False)
+    changed = {name for name, value in config.to_dict().items() if value != whole.to_dict()[name]}
+    assert changed - {"latent_training"} == set(config.dropped)
+    assert config.dropped["latent_dim"] == "No effect without --latent-training."
+    assert "PPO" in configure("KuhnPoker", "default", algo="dqn").dropped["gae_lambda"]
+    assert "without peers" in configure("CartPole-v1", "pace").dropped["auxiliary_policy_cls_coef"]
+
+
+@pytest.mark.parametrize("game", ["Overcooked", "KuhnPoker", "MPE", "Foraging", "CartPole-v1"])
+def test_a_default_recipe_has_nothing_to_report(game):
+    assert configure(game, seed=2).describe_dropped() == ""
+
+
+def test_a_new_run_prints_what_was_dropped(train, capsys):
+    train(f"--recipe pace {SHORT} --no-latent-training")
+    assert re.search(
+        r"Dropped from the recipe:\n.*--latent-dim.*: No effect without --latent-training\.\n",
+        capsys.readouterr().out,
+        re.S,
+    )
+
+
 @pytest.mark.parametrize(
     ("game", "name", "value"),
     [
