@@ -1,12 +1,13 @@
 import re
 
+import pydantic
 import pytest
 
 import arguments
 import train as command
-from environment import GameSettings, Task
+from environment import GAMES, GameSettings, Settings, Task, UserError
 from environment.common.settings import flag, plain_types
-from learning import configure, recipes
+from learning import ALGORITHMS, OBJECTIVES, RolloutSettings, configure, recipes
 from learning.groups import all_groups
 from learning.memory import estimate_bytes
 from tests.commands.runs import ADAPTING, QUICK, SHORT, outside, same_weights, saved, words
@@ -237,6 +238,45 @@ def test_so_it_is_with_drawing_flags_and_a_pool_file(
     assert re.match(f"error: {flag(name)} (has no effect with --pool-file|.* no kinds)", message)
     monkeypatch.setattr(recipes, "load", lambda *_: ({name: value}, {}))
     assert settings_of(line, "built-in")[name] != value
+
+
+@pytest.fixture
+def plug_in(monkeypatch):
+    def register(registry, base, field):
+        group = pydantic.create_model("Mine", __base__=base, **{field: (float, 0.5)})
+        monkeypatch.setitem(registry._parts, "mine", type("Part", (), {"Settings": group}))
+
+    return register
+
+
+@pytest.mark.parametrize(
+    ("registry", "base", "field", "message"),
+    [
+        (GAMES, GameSettings, "gamma", "RolloutSettings and .*Mine both have a setting gamma"),
+        (OBJECTIVES, Settings, "clip_param", "PPOSettings and .*Mine both have"),
+        (ALGORITHMS, RolloutSettings, "gamma", "only one --gamma"),
+        (OBJECTIVES, Settings, "resume", "Rename .*Mine.resume"),
+    ],
+)
+def test_a_plug_in_cannot_take_a_name_that_is_in_use(plug_in, registry, base, field, message):
+    plug_in(registry, base, field)
+    for start in (lambda: configure("KuhnPoker"), lambda: arguments.parse([])):
+        with pytest.raises(UserError, match=message):
+            start()
+
+
+@pytest.mark.parametrize(
+    ("registry", "base", "field"),
+    [
+        (GAMES, GameSettings, "horizon"),
+        (ALGORITHMS, Settings, "clip_param"),
+        (ALGORITHMS, RolloutSettings, "own_field"),
+    ],
+)
+def test_parts_that_never_meet_or_that_inherit_a_name_may_share_it(plug_in, registry, base, field):
+    before = configure("KuhnPoker").to_dict()
+    plug_in(registry, base, field)
+    assert configure("KuhnPoker").to_dict() == before
 
 
 def test_a_folder_beside_a_recipe_hides_no_built_in_name(tmp_path):
