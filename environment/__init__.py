@@ -14,6 +14,7 @@ from environment.common.errors import UserError
 from environment.common.settings import Settings
 from environment.contract import BatchedEnv, EnvSpec, Observation, Step
 from environment.game import GAMES, Game, GameSettings, Outcome, Seat
+from environment.isaac import task as _simulator_task  # noqa: F401 (it claims its prefix)
 from environment.pettingzoo_view import aec_env, parallel_env
 from environment.pool import Peer, PeerSet, PeerSpec, Pools
 from environment.task import Task

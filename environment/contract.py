@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from environment.spaces import ActionSpec, flat_size
@@ -139,12 +140,26 @@ class Step:
     """False where the action was ignored. A reward or ending there belongs to the row's
     last real transition."""
     signals: dict[str, Tensor] = field(default_factory=dict)
-    """Numbers for each row, such as `success`, `cost`, `key_point` and `desire_reward`."""
+    """Numbers for each row, such as `success` and `cost`."""
     peers: PeerView | None = None
 
     @property
     def done(self) -> Tensor:
         return self.terminated | self.truncated
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What a simulator is started with, where a process can hold only one instance of it."""
+
+    num_envs: int = 16
+    seed: int = 0
+    cuda: bool = True
+
+    @property
+    def device(self) -> torch.device:
+        has_gpu = self.cuda and torch.cuda.is_available()
+        return torch.device("cuda", torch.cuda.current_device()) if has_gpu else torch.device("cpu")
 
 
 class BatchedEnv(ABC):

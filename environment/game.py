@@ -27,11 +27,18 @@ class GameSettings(Settings):
 
     allows_copies: ClassVar[bool] = True
     """False for a simulator of which a process can hold only one instance."""
+    default_recipe: ClassVar[str | None] = None
+    """The file in recipes/by_space to start from; by default the game's spaces choose one."""
+    self_play_only: ClassVar[tuple[str, ...]] = ("multi_agent", "separate_model")
+    """The settings that shape training by self-play, and not the game that an agent then plays."""
+    preference: ClassVar[str | None] = None
+    """The whole-number setting, if any, that gives self-play agents different tastes. A
+    population's --desires are its values."""
 
     player_id: Whole = 0
     """The ego's seat."""
     peer_labels: Literal["identity", "kind"] = "identity"
-    """What the classifier names: each training peer, or its kind (Overcooked: the liked foods)."""
+    """What the classifier names: each training peer, or the kind that its pool gives it."""
     opponent_id: Whole | None = None
     """Train against this one peer set of the training pool."""
     opponent_pool: Literal["train", "validation", "eval"] = "train"
@@ -49,8 +56,9 @@ class GameSettings(Settings):
             *DrawnPoolSettings.model_fields,
             *getattr(self, "drawing", ()),
             *PROCESS_SETTINGS,
+            *self.self_play_only,
         }
-        return self.model_dump(exclude={*others, "desire_id"} - {"player_id"})
+        return self.model_dump(exclude=others - {"player_id"})
 
     def for_pools(self) -> Self:
         """These settings, for playing one seat against a pool."""
@@ -118,9 +126,9 @@ class Outcome:
     """[rows] bool, or [rows, seats] where seats can leave one by one."""
     truncated: Array
     signals: dict[str, Array] = field(default_factory=dict)
-    """[rows] for each name, about the ego's seat. `success` marks a won episode, `key_point`
-    a visit, `desire_reward` is the reward that the peer would like, and `advice` is the action
-    that a teacher would have taken in the ego's place, or -1."""
+    """[rows] for each name, about the ego's seat. `success` marks a won episode. A name that
+    starts with `advice` holds the action that a teacher would have taken in the ego's place, or
+    -1. Reward shapers and losses say which others they read."""
 
 
 class Game(ABC):
@@ -136,6 +144,15 @@ class Game(ABC):
     """Whether it has a `set_level`."""
     peer_order: Array | None = None
     """[envs, peer seats], if the ego sees its peers in an order that `begin_period` shuffles."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """`welcome` is the former name of `on_assign`, and overriding either overrides both."""
+        super().__init_subclass__(**options)
+        names = ("on_assign", "welcome")
+        hook = next(vars(base)[n] for base in cls.__mro__ for n in names if n in vars(base))
+        for name in names:
+            if getattr(cls, name) is not hook:
+                setattr(cls, name, hook)
 
     def __init__(self, settings: Any, num_envs: int, seed: int) -> None:
         self.settings = settings
@@ -185,8 +202,10 @@ class Game(ABC):
     def begin_period(self, rows: Rows) -> None:  # noqa: B027 (optional)
         """Called before the reset that starts a period."""
 
-    def welcome(self, rows: Rows, trained_with: GameSettings) -> None:  # noqa: B027 (optional)
+    def on_assign(self, rows: Rows, trained_with: GameSettings) -> None:  # noqa: B027 (optional)
         """A learned peer, which was trained with these settings, takes its seat for a period."""
+
+    welcome = on_assign
 
     def set_level(self, level: float) -> None:
         """The curriculum's level, from 0 to 1, for the episodes that start from now on. A game

@@ -1,12 +1,10 @@
 """A named game with its settings: the source of its pools, its spec and its environments."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
-from environment import isaac
 from environment.adapters.listed_pools import listed_pools
 from environment.adapters.outside_code import close_or_warn
 from environment.adapters.outside_game import OutsideGame
@@ -14,14 +12,11 @@ from environment.common.arrays import child_seed
 from environment.common.errors import NoEffect, UserError
 from environment.common.global_random import seeded
 from environment.common.settings import Settings
-from environment.contract import BatchedEnv, EnvSpec, SeatSpec
+from environment.contract import BatchedEnv, EnvSpec, Launch, SeatSpec
 from environment.game import Game, GameSettings, Seat
-from environment.isaac.launch import Launch, simulator_of
-from environment.isaac.settings import IsaacSettings
-from environment.isaac.simulator import Simulator
 from environment.names import find_game, game_class
 from environment.pictures import find_pictures
-from environment.pool import Pool, Pools, label_names
+from environment.pool import Pool, label_names
 from environment.pool_env import PoolEnv
 from environment.self_play import SelfPlayEnv, self_play_spec
 from environment.spaces import ActionSpec, describe
@@ -31,8 +26,12 @@ from environment.wrapper import WRAPPERS, Wrapper
 class Task:
     """`Task("Overcooked").make(task.pools.train, 72)` gives the learner's view."""
 
+    prefix: ClassVar[str] = ""
+    """A subclass that declares one is what `Task` gives for the names that start with it."""
+
     def __new__(cls, name: str = "", *args: Any, **options: Any) -> "Task":
-        return super().__new__(IsaacTask if name.startswith(isaac.PREFIX) else cls)
+        kinds = (kind for kind in cls.__subclasses__() if kind.prefix != cls.prefix)
+        return super().__new__(next((kind for kind in kinds if name.startswith(kind.prefix)), cls))
 
     def __init__(
         self,
@@ -41,7 +40,8 @@ class Task:
         others: Iterable[Settings] = (),
         launch: Launch | None = None,
     ) -> None:
-        """Among the `others` are the settings of any wrappers. Only Isaac tasks need `launch`."""
+        """Among the `others` are the settings of any wrappers. `launch` is for a simulator of
+        which a process can hold only one instance."""
         self.name, self._launch = name, launch or Launch()
         self.settings = settings or find_game(name).Settings.read({})
         groups = {type(group): group for group in others}
@@ -55,6 +55,16 @@ class Task:
     @property
     def allows_copies(self) -> bool:
         return self.settings.allows_copies
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether another library's code takes its steps, which may then be slow."""
+        return issubclass(self.game_class, OutsideGame)
+
+    @property
+    def fixed_num_envs(self) -> int | None:
+        """The number of environments that all step, however few are used, if there is one."""
+        return None
 
     def _inspect(self) -> None:
         self.game_class = game_class(self.name)
@@ -91,9 +101,8 @@ class Task:
         if not (seats := len(self.training_spec.learning_seats)):
             return self.make(self.pools.train, num_rows, seed, **options)
         with self._new_game(self.settings, num_rows // seats, seed) as game:
-            return SelfPlayEnv(
-                game, self.training_spec, seed=child_seed(seed, 1), **_without_peers(options)
-            )
+            options.pop("watch", None)
+            return SelfPlayEnv(game, self.training_spec, seed=child_seed(seed, 1), **options)
 
     def _wrapped_spec(self) -> EnvSpec:
         spec = self.bare_spec
@@ -169,55 +178,6 @@ class Task:
             step_seconds=game.step_seconds,
             has_levels=game.has_levels,
         )
-
-
-class IsaacTask(Task):
-    """What `Task` gives for `isaac:module:factory`. It has a pool of one and no `Game`, and its
-    simulator starts when a spec or an environment is first needed."""
-
-    settings: IsaacSettings
-
-    def _inspect(self) -> None:
-        self.pools, self.notes = Pools(), []
-
-    @property
-    def simulator(self) -> Simulator:
-        return simulator_of(self.name, self.settings.env_kwargs, self._launch)
-
-    @cached_property
-    def bare_spec(self) -> EnvSpec:  # type: ignore[override]
-        return self.simulator.spec
-
-    @cached_property
-    def spec(self) -> EnvSpec:  # type: ignore[override]
-        return self._wrapped_spec()
-
-    @cached_property
-    def training_spec(self) -> EnvSpec:  # type: ignore[override]
-        return self.spec
-
-    @cached_property
-    def seats(self) -> list[SeatSpec]:  # type: ignore[override]
-        return [SeatSpec(self.bare_spec.observation, self.bare_spec.action)]
-
-    def make(self, pool: Pool, num_envs: int, seed: int = 0, **options: Any) -> BatchedEnv:
-        """The environments that were made before can no longer be stepped."""
-        options = _without_peers(options)
-        env = isaac.IsaacEnv(self.simulator, num_envs, seed=child_seed(seed, 0), **options)
-        return self._wrap(env, seed)
-
-    def make_for_training(self, num_rows: int, seed: int, **options: Any) -> BatchedEnv:
-        if (made := self.simulator.num_envs) != num_rows:
-            raise UserError(
-                f"{self.name} has made {made:,} environments, and training needs {num_rows:,}. "
-                f"Pass --num-processes {made}, or let the factory take num_envs."
-            )
-        return self.make(self.pools.train, num_rows, seed, **options)
-
-
-def _without_peers(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of `PoolEnv`'s options that the views with no peers take too."""
-    return {name: options[name] for name in options.keys() - {"watch", "matchmaker"}}
 
 
 def _describe_seat(seat: Seat) -> SeatSpec:

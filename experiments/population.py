@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import pydantic
 
 from environment import Settings, Task, UserError
-from environment.common.settings import Count
+from environment.common.settings import Count, flag
 from environment.common.yaml_files import to_yaml
 from environment.names import find_game
 from environment.pool import POOL_NAMES
@@ -40,7 +40,7 @@ class PopulationSettings(Settings):
     eval_seeds: tuple[Seed, ...] = pydantic.Field((301, 302), min_length=1)
     """Those of the held-out peers."""
     desires: tuple[Count, ...] = ()
-    """Train every seed once with each of these as its --desire-id."""
+    """Train every seed once with each of these tastes, in a game that has a setting for them."""
     stages: tuple[Stage, ...] = pydantic.Field(STAGES, min_length=1)
     """The checkpoints of each run that become training peers."""
     held_out_stages: tuple[Stage, ...] = pydantic.Field(("final",), min_length=1)
@@ -78,10 +78,15 @@ def plan_population(
     runner.check_against(flags)
     if "seed" in flags:
         raise UserError("A population takes --train-seeds and --eval-seeds in place of --seed.")
-    if "desire_id" in flags:
-        raise UserError("A population takes --desires in place of --desire-id.")
+    built_in, own = recipes.load(recipe, flags)
+    values = built_in | own | dict(flags)
+    preference = find_game(env_name := recipes.env_name_in(values)).Settings.preference or ""
+    if preference in flags:
+        raise UserError(f"A population takes --desires in place of {flag(preference)}.")
+    if population.desires and not preference:
+        raise UserError(f"--desires does not apply: {env_name} has no setting for tastes.")
     configs = {
-        desire: _self_play(recipe, {**flags, **({"desire_id": desire} if desire else {})})
+        desire: _self_play(recipe, values, {**flags, **({preference: desire} if desire else {})})
         for desire in population.desires or (None,)
     }
     members = []
@@ -96,15 +101,12 @@ def plan_population(
     return members
 
 
-def _self_play(recipe: str, flags: dict[str, Any]) -> Config:
-    """With a seat for every player, and the checkpoints that the stages need."""
-    built_in, own = recipes.load(recipe, flags)
-    values = built_in | own | flags
-    if "env_name" not in values:
-        raise UserError("--env-name is needed, such as --env-name Overcooked.")
+def _self_play(recipe: str, values: Mapping[str, Any], flags: dict[str, Any]) -> Config:
+    """With a seat for every player, and the checkpoints that the stages need. `values` are the
+    recipe's and the user's together."""
     group = find_game(name := str(values["env_name"])).Settings
     rules = {key: values[key] for key in group.model_fields if key in values}
-    for key in ("multi_agent", "separate_model", "desire_id", "peer_labels"):
+    for key in (*group.self_play_only, "peer_labels"):
         rules.pop(key, None)
     task = Task(name, group.read(rules))
     if len(task.seats) < 2:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from environment import EnvSpec, GameSettings, Settings, Task
 from environment.common.settings import flag
-from environment.isaac import Launch
+from environment.contract import Launch
 from learning.run_settings import RunSettings
 
 Group = TypeVar("Group", bound=Settings)

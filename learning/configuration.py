@@ -76,8 +76,7 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
     values = built_in | given
     if recipe == "self_play" and str(values.get("multi_agent", 1)) == "1":
         raise UserError("--recipe self_play needs --multi-agent, with the number of seats.")
-    if "env_name" not in values:
-        raise UserError("--env-name is needed, such as --env-name Overcooked.")
+    env_name = recipes.env_name_in(values)
     ignored = IgnoredSettings.read(_own(IgnoredSettings, values))
     if turned_off := [name for name, value in ignored if value is False]:
         raise UserError(f"{flag(turned_off[0])} is always on, and cannot be turned off.")
@@ -85,7 +84,7 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
     # A built-in recipe's settings give way when the user turns off what they depend on.
     while True:
         try:
-            config = _read_groups(values, find_game(str(values["env_name"])).Settings)
+            config = _read_groups(values, find_game(env_name).Settings)
             unused = _of_other_groups(config, values)
             if name := next((name for name in given if name in unused), None):
                 raise UserError(f"{flag(name)} does not apply to this run. {unused[name]}")

@@ -37,27 +37,27 @@ class NetworkPeer(Peer):
             each["path"]: _policy_for(each, seat, obs_size, self._action) for each in variants
         }
         self.learns_from_play = any(map(remembers, self._policies.values()))
-        self._benches: list[_Bench] = []
+        self._groups: list[_Slots] = []
 
     def meet(self, rows: Rows, variant: Array) -> None:
         super().meet(rows, variant)
-        for bench in self._benches:
-            bench.rows[np.isin(bench.rows, rows)] = _FREE
+        for group in self._groups:
+            group.rows[np.isin(group.rows, rows)] = _FREE
         paths = np.array(self._paths)[variant]
         for path in dict.fromkeys(paths.tolist()):
             waiting = rows[paths == path]
-            self.game.welcome(waiting, self._policies[path].config[GameSettings])
-            benches = [bench for bench in self._benches if bench.path == path]
-            for bench in benches:
-                waiting = bench.seat(waiting)
+            self.game.on_assign(waiting, self._policies[path].config[GameSettings])
+            groups = [group for group in self._groups if group.path == path]
+            for group in groups:
+                waiting = group.assign(waiting)
             if len(waiting):
-                # Doubling keeps the benches few where peers are matched anew.
-                size = max(len(waiting), sum(len(bench.rows) for bench in benches))
-                self._add_bench(path, size).seat(waiting)
+                # Doubling keeps the groups few where peers are matched anew.
+                size = max(len(waiting), sum(len(group.rows) for group in groups))
+                self._add_slots(path, size).assign(waiting)
 
     def reset(self, rows: Rows) -> None:
-        for bench, slots, _ in self._seated(rows):
-            bench.reward[slots] = 0
+        for group, slots, _ in self._seated(rows):
+            group.reward[slots] = 0
 
     @torch.no_grad()
     def act(self, rows: Rows) -> Array:
@@ -66,43 +66,43 @@ class NetworkPeer(Peer):
         # Distributions draw from torch's generator, which is lent to this peer's own stream.
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(below(self.streams, int(rows[0]), 2**53))
-            for bench, slots, at in self._seated(rows):
-                chosen = bench.act(slots, obs[at], None if mask is None else mask[at])
+            for group, slots, at in self._seated(rows):
+                chosen = group.act(slots, obs[at], None if mask is None else mask[at])
                 actions[at] = self._action.to_native(chosen)
         return actions
 
     @torch.no_grad()
     def observe(self, rows: Rows, reward: Array, done: Array) -> None:
-        for bench, slots, at in self._seated(rows):
-            bench.reward[slots] += reward[at]
+        for group, slots, at in self._seated(rows):
+            group.reward[slots] += reward[at]
             if done[at].any():
                 final_obs = self.game.observe(rows[at[done[at]]], self.seat)
-                bench.conclude(slots[done[at]], final_obs)
+                group.end_episodes(slots[done[at]], final_obs)
 
     def state_dict(self) -> dict[str, Any]:
-        benches = [copy.deepcopy(bench.state_dict()) for bench in self._benches]
-        return super().state_dict() | {"benches": benches}
+        groups = [copy.deepcopy(group.state_dict()) for group in self._groups]
+        return super().state_dict() | {"benches": groups}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         super().load_state_dict(state)
-        self._benches = []
+        self._groups = []
         for saved in copy.deepcopy(state["benches"]):
-            self._add_bench(saved["path"], len(saved["rows"])).load_state_dict(saved)
+            self._add_slots(saved["path"], len(saved["rows"])).load_state_dict(saved)
 
-    def _add_bench(self, path: str, size: int) -> "_Bench":
-        self._benches.append(_Bench(path, self._policies[path], size))
-        return self._benches[-1]
+    def _add_slots(self, path: str, size: int) -> "_Slots":
+        self._groups.append(_Slots(path, self._policies[path], size))
+        return self._groups[-1]
 
-    def _seated(self, rows: Rows) -> Iterator[tuple["_Bench", Rows, Rows]]:
-        """Each bench that has any of `rows`, their slots on it, and their places in `rows`."""
+    def _seated(self, rows: Rows) -> Iterator[tuple["_Slots", Rows, Rows]]:
+        """Each group that has any of `rows`, their slots in it, and their indices in `rows`."""
         place = np.full(self.game.num_envs + 1, -1)  # The last entry answers for free slots.
         place[rows] = np.arange(len(rows))
-        for bench in self._benches:
-            if len(slots := np.flatnonzero(place[bench.rows] >= 0)):
-                yield bench, slots, place[bench.rows[slots]]
+        for group in self._groups:
+            if len(slots := np.flatnonzero(place[group.rows] >= 0)):
+                yield group, slots, place[group.rows[slots]]
 
 
-class _Bench:
+class _Slots:
     """One `Player` whose slots serve only the environments that its policy plays in.
 
     As for the ego, a step lasts from one turn to the next, so a move stays open until then.
@@ -119,7 +119,7 @@ class _Bench:
         self._move: dict[str, Tensor] = {}
         """The action of each open move, and the latent's noise."""
 
-    def seat(self, rows: Rows) -> Rows:
+    def assign(self, rows: Rows) -> Rows:
         """Give free slots to as many of the rows as fit. The rest are returned."""
         slots = np.flatnonzero(self.rows == _FREE)[: len(rows)]
         self.rows[slots] = rows[: len(slots)]
@@ -141,7 +141,7 @@ class _Bench:
                 self._move.setdefault(name, inputs[name])[slots] = inputs[name][slots]
         return inputs["action"].numpy()[slots]
 
-    def conclude(self, slots: Rows, final_obs: Array) -> None:
+    def end_episodes(self, slots: Rows, final_obs: Array) -> None:
         self._close_moves(slots, final_obs)
 
     def state_dict(self) -> dict[str, Any]:

@@ -7,31 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import torch
-
 from environment.adapters.importing import import_callable
 from environment.common.errors import UserError
 from environment.common.global_random import seeded
+from environment.contract import Launch
 from environment.isaac.lab import LabSimulator
 from environment.isaac.reading import kind_of
 from environment.isaac.simulator import Simulator, accepted, blaming, core_of
 from environment.isaac.vec_task import VecTaskSimulator
 
 PREFIX = "isaac:"
-
-
-@dataclass(frozen=True)
-class Launch:
-    """What the factory is asked for, if the process has no simulator yet."""
-
-    num_envs: int = 16
-    seed: int = 0
-    cuda: bool = True
-
-    @property
-    def device(self) -> torch.device:
-        has_gpu = self.cuda and torch.cuda.is_available()
-        return torch.device("cuda", torch.cuda.current_device()) if has_gpu else torch.device("cpu")
 
 
 @dataclass(frozen=True)

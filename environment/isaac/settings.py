@@ -11,6 +11,8 @@ class IsaacSettings(OutsideSettings):
     """Isaac tasks"""
 
     allows_copies = False
+    # Its spaces are not known until it starts, and that needs the number of environments.
+    default_recipe = "isaac"
 
     def for_video(self) -> Self:
         """Other options would need a second simulator."""

@@ -63,7 +63,7 @@ class Overcooked(Game):
         self.state.desire[rows] = self.settings.desire_id or ALL_FOODS
         self._teacher_is_silent[rows] = self._has_key_point
 
-    def welcome(self, rows: Rows, trained_with: GameSettings) -> None:
+    def on_assign(self, rows: Rows, trained_with: GameSettings) -> None:
         self.state.desire[rows] = getattr(trained_with, "desire_id", None) or ALL_FOODS
 
     def reset(self, rows: Rows) -> None:

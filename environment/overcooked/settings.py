@@ -22,6 +22,8 @@ class OvercookedSettings(DrawnPoolSettings):
     """Overcooked"""
 
     drawing = ("recipe_type", "pool_split", "p")
+    self_play_only = (*DrawnPoolSettings.self_play_only, "desire_id")
+    preference = "desire_id"
 
     env_config: Kitchen = pydantic.Field(default_factory=_default_kitchen)
     """The kitchen: `divided` (the paper's, and the default), `open`, or a YAML file."""

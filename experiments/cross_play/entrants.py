@@ -19,10 +19,7 @@ from learning.run_folder import RunFolder
 from learning.run_settings import RunSettings
 
 _FREE_IN_A_METHOD = {"seed", "use_dummy_vec_env", *FREE_TO_CHANGE}
-_OF_TRAINING_ONLY = {
-    *("multi_agent", "separate_model", "desire_id", "peer_labels"),
-    *("opponent_id", "opponent_pool", *PROCESS_SETTINGS),
-}
+_OF_TRAINING_ONLY = {"peer_labels", "opponent_id", "opponent_pool", *PROCESS_SETTINGS}
 
 
 @dataclass
@@ -41,7 +38,8 @@ class Entrant:
     def game(self, listed: PoolFile | None) -> dict[str, Any]:
         """The settings in which its game, with the peers that are `listed`, is not the default."""
         group, name = self.trained.config[GameSettings], self.trained.config[RunSettings].env_name
-        own = group.model_dump(include=set(group.changed()) - _OF_TRAINING_ONLY)
+        names = set(group.changed()) - _OF_TRAINING_ONLY - set(group.self_play_only)
+        own = group.model_dump(include=names)
         if listed:
             own = {key: value for key, value in own.items() if not is_about_pools(key, type(group))}
         require_named_code(name, own)

@@ -27,8 +27,8 @@ class MonitorSettings(CheckedSettings):
     """Periods against each validation peer set."""
     eval_repeats: Annotated[Whole, Limit(MAX_REPEATS)] = 100
     """Periods against each held-out peer set when training ends; 0 skips that and the report.
-    At 100, Gymnasium and PettingZoo games get as many as fit in about 100,000 steps. An
-    Isaac task gets at least one in each environment."""
+    At 100, Gymnasium and PettingZoo games get as many as fit in about 100,000 steps. A
+    tensor simulator gets at least one in each environment."""
     best_metric: Literal["return", "success"] = "return"
     """The validation score that chooses best.pt and stops a run early."""
     score_window: Count = 500

@@ -1,7 +1,8 @@
 """Recipes: YAML files of settings. The built-in ones lie beside this file.
 
 A name is looked up in the environment's folder, then in `shared`. `extends` starts a recipe
-from another, or from a list of others, by name or by path.
+from another, or from a list of others, by name or by path. A built-in default that
+`replaces` an earlier one names it, for the command lines that only fit that one.
 """
 
 import copy
@@ -11,7 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from environment import GameSettings, Task, UserError, isaac
+from environment import GAMES, GameSettings, Task, UserError
 from environment.common.errors import did_you_mean
 from environment.common.paths import user_path
 from environment.common.yaml_files import read_yaml
@@ -24,10 +25,6 @@ from learning.pretrained import OPPONENT_ID
 FOLDER = Path(__file__).parent
 _FILE_KEYS = ("env_config", "pool_file", "robot", "time_bounds")
 _MAX_DEPTH = 10
-_FORMER_DEFAULTS = {
-    "Overcooked/default.yaml": "advised",
-    "by_space/adaptive.yaml": "former_default",
-}
 
 Values = dict[str, Any]
 _read_built_in = functools.cache(read_yaml)
@@ -43,6 +40,8 @@ def load(recipe: str, flags: Mapping[str, Any], depth: int = 0) -> tuple[Values,
     is_own = not path.resolve().is_relative_to(FOLDER.resolve())
     values = read_yaml(path) if is_own else copy.deepcopy(_read_built_in(path.resolve()))
     parents = values.pop("extends", [])
+    if not is_own:
+        values.pop("replaces", None)
     values = with_files_beside(path, values)
     built_in: Values = {}
     own: Values = {}
@@ -60,15 +59,21 @@ def names(env_name: str) -> dict[str, Path]:
 
 
 def former_default(flags: Mapping[str, Any]) -> str | None:
-    """The recipe that `rapport` replaced as this environment's default, if it did."""
-    default = _find("default", flags)
-    return _FORMER_DEFAULTS.get(default.relative_to(FOLDER).as_posix())
+    """The recipe that was this environment's default before the present one, if any."""
+    return _read_built_in(_find("default", flags).resolve()).get("replaces")
+
+
+def env_name_in(values: Mapping[str, Any]) -> str:
+    """The environment that settings name, which they must."""
+    if "env_name" not in values:
+        raise UserError(
+            f"--env-name is needed: one of {', '.join(GAMES)}, or a Gymnasium or PettingZoo id."
+        )
+    return str(values["env_name"])
 
 
 def _find(name: str, flags: Mapping[str, Any]) -> Path:
-    if "env_name" not in flags:
-        raise UserError("--env-name is needed, such as --env-name Overcooked.")
-    env_name = str(flags["env_name"])
+    env_name = env_name_in(flags)
     game = find_game(env_name)
     known = names(env_name)
     if name in ("default", "base", "without_pool") and name not in known:
@@ -87,8 +92,8 @@ def _find(name: str, flags: Mapping[str, Any]) -> Path:
 
 def _kind_of_task(env_name: str, settings: GameSettings, recipe: str) -> str:
     """The recipe for an environment that has none of its own."""
-    if env_name.startswith(isaac.PREFIX):
-        return "isaac"  # Its simulator cannot start until the number of environments is known.
+    if settings.default_recipe:
+        return settings.default_recipe
     spec = Task(env_name, settings).spec
     if spec.pool_size > 1 and recipe == "default":
         return "adaptive"

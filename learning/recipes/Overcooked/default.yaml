@@ -1,1 +1,2 @@
 extends: rapport
+replaces: advised
