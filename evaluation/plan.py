@@ -7,10 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from environment import Task, UserError
-from environment.adapters.outside_game import OutsideGame
 from environment.common.arrays import Array
 from environment.pool import Pool, label_table
-from environment.task import IsaacTask
 from evaluation.settings import OnlineSettings
 from learning.monitor.evaluation_size import require_playable
 from learning.monitor.settings import MonitorSettings
@@ -48,11 +46,9 @@ class Plan:
 
     @property
     def block_size(self) -> int:
-        most = MOST_OUTSIDE_ROWS if _is_outside(self.task) else MOST_ROWS
+        most = MOST_OUTSIDE_ROWS if self.task.is_outside else MOST_ROWS
         most = min(most, max(NUMBERS_IN_A_BLOCK // max(self.task.spec.obs_size, self.episodes), 1))
-        if isinstance(self.task, IsaacTask):
-            most = self.task.simulator.num_envs  # All of them step, however few are used.
-        blocks = -(-self.periods // most)
+        blocks = -(-self.periods // (self.task.fixed_num_envs or most))
         return -(-self.periods // blocks)
 
     def schedule(self, first: Array, seed: int) -> Array:
@@ -83,11 +79,10 @@ def make_plan(trained: Trained, settings: OnlineSettings, task: Task) -> Plan:
         notes += _notes_on_peers(trained, task, [getattr(task.pools, pool_name)[n] for n in peers])
     episodes = settings.episodes or default_episodes(trained)
     repeats = settings.repeats or monitor.eval_repeats or DEFAULT_REPEATS
-    if not settings.repeats and repeats == DEFAULT_REPEATS and _is_outside(task):
+    if not settings.repeats and repeats == DEFAULT_REPEATS and task.is_outside:
         steps = len(peers) * episodes * (task.spec.horizon or GUESSED_HORIZON)
         repeats = min(max(OUTSIDE_STEPS // steps, FEWEST_REPEATS), repeats)
-        if isinstance(task, IsaacTask):
-            repeats = max(repeats, task.simulator.num_envs)
+        repeats = max(repeats, task.fixed_num_envs or 0)
     require_playable(len(peers), episodes, repeats, ("--episodes", "--repeats"))
     if repeats == 1:
         notes.append("One period against each peer set gives no intervals: raise --repeats.")
@@ -105,10 +100,6 @@ def default_pool(trained: Trained) -> str:
 def default_episodes(trained: Trained) -> int:
     config = trained.config
     return config[MonitorSettings].eval_episodes or config[HistorySettings].history_size
-
-
-def _is_outside(task: Task) -> bool:
-    return isinstance(task, IsaacTask) or issubclass(task.game_class, OutsideGame)
 
 
 def _fitted(trained: Trained, task: Task) -> Task:

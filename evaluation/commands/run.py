@@ -9,7 +9,7 @@ from typing import Any
 
 import pydantic
 
-from environment import GAMES, WRAPPERS, GameSettings, Settings, UserError
+from environment import GAMES, GAMES, WRAPPERS, GameSettings, Settings, UserError
 from environment.common.flags import add_flags
 from environment.common.paths import user_path
 from environment.common.settings import flag
@@ -90,8 +90,9 @@ def execute(options: dict[str, Any]) -> int:
 
 
 def _refuse_training_flags(flags: Mapping[str, Any], pool: str) -> None:
+    self_play_only = {name for game in GAMES.values() for name in game.Settings.self_play_only}
     for name in flags:
-        if name in ("opponent_id", "opponent_pool", "multi_agent", "separate_model", "desire_id"):
+        if name in ("opponent_id", "opponent_pool", *self_play_only):
             raise UserError(f"{flag(name)} is for training. Choose peers with --pool and --peers.")
         if name.endswith("_pool_size") and name != f"{pool}_pool_size":
             raise UserError(f"{flag(name)} has no effect with --pool {pool}.")

@@ -25,7 +25,7 @@ class Replays:
 
 def record_replays(runs: Sequence[ReportedRun]) -> Replays:
     """Against peers spread evenly through the pool, with a fixed seed: none is picked by result.
-    An Isaac task has no game to draw, and gets none."""
+    A tensor simulator has no game to draw, and gets none."""
     sheet, periods = SpriteSheet(), []
     for run in (each for each in runs if each.task.allows_copies):
         count = min(max(_REPLAYS // len(runs), 1), len(run.pool))

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from environment import Task, UserError, isaac
+from environment import GameSettings, Task, UserError
 from environment.common.paths import user_path
 from environment.pool import Pool
 from evaluation.online import online_test
@@ -123,7 +123,7 @@ def _load(source: Path, repeats: int | None) -> ReportedRun:
 def _task_of(trained: Trained) -> Task:
     """A simulator is not started unless a score is missing."""
     env_name = trained.config[RunSettings].env_name
-    if not env_name.startswith(isaac.PREFIX):
+    if trained.config[GameSettings].allows_copies:
         return trained.task()
     require_named_code(env_name, {})
     return trained.config.task()
