@@ -32,7 +32,7 @@ class EnvSpec:
     """The ego's observation space, from `spaces.describe`."""
     action: ActionSpec
     pool_size: int = 1
-    """The number of peer sets in the training pool; in self-play, of separate models."""
+    """The number of peer sets in the training pool. Self-play has no pool, and this is 1."""
     label_names: tuple[tuple[str, ...], ...] = ()
     """For each peer seat, the classes that its training peers fall into."""
     peer_obs_sizes: tuple[int, ...] = ()
@@ -54,6 +54,13 @@ class EnvSpec:
     """Whether rewards can arrive on steps that are not `valid`."""
     learning_seats: tuple[SeatSpec, ...] = ()
     """In self-play, every seat. `observation` and `action` are then the widest of them."""
+    self_play_policies: int = 0
+    """In self-play, the policies that its seats are assigned; otherwise 0."""
+
+    @property
+    def num_policies(self) -> int:
+        """How many values `Observation.policy_id` takes: against a pool, one for each peer set."""
+        return self.self_play_policies or self.pool_size
 
     @cached_property
     def obs_size(self) -> int:
@@ -86,6 +93,9 @@ class EnvSpec:
                 for seat in saved["learning_seats"]
             ),
         }
+        if saved["learning_seats"] and "self_play_policies" not in saved:
+            # The first release counted them as the pool's size.
+            saved = saved | {"self_play_policies": saved["pool_size"], "pool_size": 1}
         return cls(**(saved | actions))
 
 
@@ -98,7 +108,7 @@ class Observation:
     peer_id: Tensor
     """[rows]: the index in the pool of the peer set that the row faces."""
     policy_id: Tensor
-    """[rows]: which per-opponent actor and critic serve the row."""
+    """[rows]: which of the `num_policies` actors and critics serves the row."""
     labels: Tensor
     """[rows, peer seats]: an index into `label_names`, or -1 for a class not seen in training."""
     mask: Tensor | None = None

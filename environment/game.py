@@ -29,7 +29,7 @@ class GameSettings(Settings):
     """False for a simulator of which a process can hold only one instance."""
     default_recipe: ClassVar[str | None] = None
     """The file in recipes/by_space to start from; by default the game's spaces choose one."""
-    self_play_only: ClassVar[tuple[str, ...]] = ("multi_agent", "separate_model")
+    self_play_only: ClassVar[tuple[str, ...]] = ("multi_agent", "separate_model", "num_policies")
     """The settings that shape training by self-play, and not the game that an agent then plays."""
     preference: ClassVar[str | None] = None
     """The whole-number setting, if any, that gives self-play agents different tastes. A
@@ -49,6 +49,9 @@ class GameSettings(Settings):
     """Self-play: the number of seats, all of which learn. The default recipe is `self_play`."""
     separate_model: bool = False
     """In self-play, each seat has its own weights."""
+    num_policies: PoolSize = 1
+    """In self-play, the policies that learn together. Each seat draws one for every episode; with
+    --separate-model, from this many of its own."""
 
     def rules(self) -> dict[str, Any]:
         """The settings that make the game what it is, whoever the peers are."""
@@ -62,14 +65,15 @@ class GameSettings(Settings):
 
     def for_pools(self) -> Self:
         """These settings, for playing one seat against a pool."""
-        return self.model_copy(update={"multi_agent": 1, "separate_model": False})
+        alone = {"multi_agent": 1, "separate_model": False, "num_policies": 1}
+        return self.model_copy(update=alone)
 
     @pydantic.model_validator(mode="after")
     def _check_seats(self) -> Self:
         if self.opponent_id is None:
             self.needs("--opponent-id", "opponent_pool")
         if self.multi_agent == 1:
-            self.needs("--multi-agent", "separate_model")
+            self.needs("--multi-agent", "separate_model", "num_policies")
         else:
             self.needs("--multi-agent 1", "opponent_id", "peer_labels", "train_pool_size")
         return self

@@ -23,7 +23,8 @@ MAX_MOVES_WITHOUT_EGO = 10_000
 Watch = Literal["nothing", "actions", "all"]
 Matchmaker = Callable[[Rows, Array, Array], Array]
 """Given rows between episodes, their peer sets and the number of episodes that they have
-finished in the period (0 as one starts), the peer sets that they meet next."""
+finished in the period (0 as one starts), the peer sets that they meet next. `SelfPlayEnv` asks
+it for [environments, seats] policies in place of [rows] peer sets."""
 
 
 class PoolEnv(GameEnv):

@@ -13,6 +13,7 @@ from environment.common.errors import UserError
 from environment.contract import EnvSpec, Observation, SeatSpec, Step
 from environment.game import Game
 from environment.game_env import GameEnv
+from environment.pool_env import Matchmaker
 
 
 def self_play_spec(spec: EnvSpec, seats: Sequence[SeatSpec], game: Game) -> EnvSpec:
@@ -33,7 +34,8 @@ def self_play_spec(spec: EnvSpec, seats: Sequence[SeatSpec], game: Game) -> EnvS
         observation=spec.observation if alike else widest,
         action=max((seat.action for seat in seats), key=lambda action: action.width),
         one_hot_blocks=spec.one_hot_blocks if alike else (),
-        pool_size=len(seats) if settings.separate_model else 1,
+        pool_size=1,
+        self_play_policies=settings.num_policies * (len(seats) if settings.separate_model else 1),
         label_names=(),
         peer_obs_sizes=(),
         peer_actions=(),
@@ -48,6 +50,12 @@ class SelfPlayEnv(GameEnv):
     A seat that waits, or has left, is not `valid`. One that returns starts a new episode, so each
     seat counts its own period. Narrower seats are padded with zeros and illegal actions. Every
     row gets the game's signals, which are about `--player-id`'s seat.
+
+    With `--num-policies` N above 1, each seat is assigned one of N as its environment starts an
+    episode: uniformly, or by the `matchmaker`. That is given the environments, their last
+    [environments, seats] choices and the episodes that they have finished in the period, and gives
+    the next choices, from 0 to N - 1. Choice k is `policy_id` k, or with `--separate-model`,
+    `seat * N + k`.
     """
 
     def __init__(
@@ -58,6 +66,7 @@ class SelfPlayEnv(GameEnv):
         period_episodes: int = 1,
         seed: int = 0,
         device: torch.device | str = "cpu",
+        matchmaker: Matchmaker | None = None,
         level: float | None = None,
     ) -> None:
         super().__init__(game, spec, device, level, seed)
@@ -65,7 +74,10 @@ class SelfPlayEnv(GameEnv):
         self._has_left = np.zeros((game.num_envs, len(self._seats)), bool)
         self._seat_episode = np.zeros(self._has_left.shape, np.int64)
         self.num_rows = self._has_left.size
-        self._policy_id = self._tensor(np.arange(self.num_rows) % spec.pool_size)
+        self._matchmaker, self._choices = matchmaker, game.settings.num_policies
+        self._choice = np.zeros(self._has_left.shape, np.int64)
+        self._name_policies()
+        self._peer_id = self._tensor(np.zeros(self.num_rows, np.int64))
         self._labels = self._tensor(np.zeros((self.num_rows, 0), np.int64))
         with self._generators:
             self._start_episodes(self._all)
@@ -116,6 +128,7 @@ class SelfPlayEnv(GameEnv):
         return state and state | {
             "has_left": self._has_left.copy(),
             "seat_episode": self._seat_episode.copy(),
+            "choice": self._choice.copy(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -123,11 +136,34 @@ class SelfPlayEnv(GameEnv):
         self._has_left[:] = state["has_left"]
         in_step = (self._episode[:, None] + self._has_left) % self._period_episodes
         self._seat_episode[:] = state.get("seat_episode", in_step)
+        self._choice[:] = state.get("choice", 0)
+        self._name_policies()
 
     def _start_episodes(self, envs: Rows) -> None:
+        if self._choices > 1:
+            self._choice[envs] = self._choose_policies(envs)
+            self._name_policies()
         self.game.begin_period(envs[self._episode[envs] == 0])
         self.game.reset(envs)
         self._has_left[envs] = False
+
+    def _choose_policies(self, envs: Rows) -> Array:
+        before = self._choice[envs]
+        if not self._matchmaker:
+            return torch.randint(self._choices, before.shape).numpy()
+        with self._generators.paused():
+            after = np.asarray(self._matchmaker(envs, before, self._episode[envs]))
+        if after.shape != before.shape or not np.isin(after, range(self._choices)).all():
+            raise UserError(
+                f"In self-play a matchmaker must give a policy from 0 to {self._choices - 1} for "
+                f"each environment and seat, in the shape {before.shape}. It gave {after!r:.80}."
+            )
+        return after
+
+    def _name_policies(self) -> None:
+        """In a new tensor: the observations that were handed out keep their own."""
+        first = np.arange(len(self._seats)) * self._choices * self.game.settings.separate_model
+        self._policy_id = self._by_row(first + self._choice)
 
     def _movers(self) -> Array:
         to_move = self.game.to_move(self._all)
@@ -150,7 +186,7 @@ class SelfPlayEnv(GameEnv):
             self._check_mask(mask)
         return Observation(
             obs=self._by_row(obs),
-            peer_id=self._policy_id,
+            peer_id=self._peer_id,
             policy_id=self._policy_id,
             labels=self._labels,
             mask=None if mask is None else self._by_row(mask),

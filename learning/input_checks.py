@@ -112,7 +112,8 @@ def _fingerprint(path: str) -> str:
 @functools.cache
 def _weights_digest(file: Path, version: object) -> str:
     """Not the file's: the same policy may be saved again, or without the rest of its run."""
-    total = hashlib.sha256()
-    for _, weights in sorted(checkpoint.read(file).get("policy", {}).items()):
+    state = checkpoint.read(file)
+    total = hashlib.sha256(str(state.get("member", "")).encode())
+    for _, weights in sorted(state.get("policy", {}).items()):
         total.update(weights.numpy().tobytes())
     return total.hexdigest()

@@ -35,12 +35,16 @@ class Trained:
     """After `seated`: the self-play agent with all its seats."""
     teacher_steps: int = 0
     """Those of `step` that trained its teachers."""
+    member: int = 0
+    """Which of a self-play agent's `--num-policies` plays."""
 
     @classmethod
-    def load(cls, path: str | Path, seat: int | None = None) -> "Trained":
+    def load(
+        cls, path: str | Path, seat: int | None = None, member: int | None = None
+    ) -> "Trained":
         """From a checkpoint file, or from a run folder's latest one: `seated`, and on the CPU."""
         path = checkpoint.locate(path)
-        return cls.from_state(checkpoint.read(path), path).seated(seat)
+        return cls.from_state(checkpoint.read(path), path).seated(seat, member)
 
     @classmethod
     def from_state(cls, state: dict[str, Any], source: Path | str) -> "Trained":
@@ -56,33 +60,41 @@ class Trained:
                     classifier = Classifier.for_policy(policy)
                     classifier.load_state_dict(state["classifier"])
                     classifier.requires_grad_(False)
-                steps = {"step": state["step"], "teacher_steps": state.get("teacher_steps", 0)}
-                return cls(policy.requires_grad_(False), classifier, state["pool"], **steps)
+                counts = {name: state.get(name, 0) for name in ("teacher_steps", "member")}
+                policy.requires_grad_(False)
+                return cls(policy, classifier, state["pool"], state["step"], **counts)
             except (KeyError, TypeError, RuntimeError) as error:
                 raise UserError(f"{source} is damaged: {error!r:.200}") from None
 
-    def seated(self, seat: int | None = None) -> "Trained":
-        """A self-play agent as the player of one seat, by default its `--player-id`, on the CPU.
-        Any other agent is given back as it is."""
-        whole = self.whole or self
-        spec = whole.policy.spec
+    def seated(self, seat: int | None = None, member: int | None = None) -> "Trained":
+        """A self-play agent as one of its policies in one seat, by default its `--player-id`, on
+        the CPU. Any other agent is given back as it is."""
+        whole, game = self.whole or self, self.config[GameSettings]
+        spec, member = whole.policy.spec, self.member if member is None else member
+        if not 0 <= member < game.num_policies:
+            raise UserError(f"This agent's members are 0 to {game.num_policies - 1}.")
         if not spec.learning_seats:
             return self
-        seat = self.config[GameSettings].player_id if seat is None else seat
+        seat = game.player_id if seat is None else seat
         if not 0 <= seat < len(spec.learning_seats):
             raise UserError(f"This agent's seats are 0 to {len(spec.learning_seats) - 1}.")
         own = spec.learning_seats[seat]
         alone = dataclasses.replace(
-            spec, observation=own.observation, action=own.action, pool_size=1, learning_seats=()
+            spec,
+            observation=own.observation,
+            action=own.action,
+            learning_seats=(),
+            self_play_policies=0,
         )
         with torch.random.fork_rng(devices=[]):
             policy = new_policy(self.config, alone).requires_grad_(False)
         weights = whole.policy.state_dict()
+        policy_id = seat * game.num_policies * game.separate_model + member
         for name, target in policy.state_dict().items():
-            weight = weights[name][[seat]] if spec.pool_size > 1 else weights[name]
+            weight = weights[name][[policy_id]] if spec.num_policies > 1 else weights[name]
             # What is cut away served the padding of a narrower seat.
             target.copy_(weight[tuple(map(slice, target.shape))])
-        return Trained(policy, None, self.pool, self.step, whole)
+        return Trained(policy, None, self.pool, self.step, whole, member=member)
 
     def to(self, device: torch.device) -> "Trained":
         """Move its networks."""
@@ -94,7 +106,8 @@ class Trained:
         """A small checkpoint that can play, and start a run by `--init-from`, but not resume."""
         if (file := Path(path).expanduser()).is_dir():
             raise UserError(f"{path} is a folder: name a file, such as agent.pt.")
-        checkpoint.write_atomically(file, checkpoint.serialise((self.whole or self).state_dict()))
+        state = dataclasses.replace(self.whole or self, member=self.member).state_dict()
+        checkpoint.write_atomically(file, checkpoint.serialise(state))
 
     @property
     def config(self) -> Config:
@@ -135,7 +148,7 @@ class Trained:
             "pool": self.pool,
             "step": self.step,
             "teacher_steps": self.teacher_steps,
-        }
+        } | ({"member": self.member} if self.member else {})
 
 
 def new_policy(config: Config, spec: EnvSpec) -> LatentPolicy:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pydantic
 
-from environment import GAMES, GAMES, WRAPPERS, GameSettings, Settings, UserError
+from environment import GAMES, WRAPPERS, GameSettings, Settings, UserError
 from environment.common.flags import add_flags
 from environment.common.paths import user_path
 from environment.common.settings import flag

@@ -6,7 +6,7 @@ import torch
 from gymnasium import spaces
 from pettingzoo.utils.conversions import parallel_to_aec
 
-from environment import GAMES, Game, Outcome, Pools, Seat, UserError
+from environment import GAMES, EnvSpec, Game, Outcome, Pools, Seat, UserError
 from environment.adapters.peers import RandomPeer
 from environment.overcooked.state import food_bits
 from environment.pool import PeerSet, PeerSpec
@@ -18,6 +18,7 @@ from tests.outside_envs import Leaving, task_of
 from tests.tiny_games import LATENT, trained_for, trainer_for, weights
 
 SEPARATE = {"multi_agent": 2, "separate_model": True}
+POPULATION = {"multi_agent": 2, "num_policies": 3}
 
 
 @GAMES.register("Signal")
@@ -93,6 +94,67 @@ def test_a_step_of_the_game_counts_once_and_each_seat_gets_its_own_reward():
     assert trainer.policy.actor.copies == 1
 
 
+@pytest.mark.parametrize("separate_model", [False, True])
+def test_each_episode_draws_every_seats_policy_uniformly(separate_model):
+    flags = POPULATION | {"separate_model": separate_model, "num_processes": 50, "num_steps": 100}
+    trainer = trainer_for("KuhnPoker", **flags)
+    rollout, spec = trainer.collector.collect(), trainer.policy.spec
+    assert (spec.pool_size, spec.num_policies) == (1, 6 if separate_model else 3)
+    policy, done = rollout["policy_id"].view(100, 50, 2), rollout["done"].view(100, 50, 2)[:-1]
+    assert torch.equal(policy[1:][~done], policy[:-1][~done])
+    first, second = policy[1:][done.all(2)].T
+    pairs = (3 * first + second - 3 * separate_model).bincount() / len(first)
+    assert pairs.tolist() == pytest.approx([1 / 9] * 9, abs=0.03)
+
+
+def test_a_step_that_ends_an_episode_bootstraps_from_the_policy_that_played_it():
+    task = task_of("Signal", **POPULATION | SEPARATE)
+    env = task.make_for_training(2, 0, matchmaker=lambda _, last, __: np.add(last, [1, 2]) % 3)
+    steps = [env.step(torch.zeros(2, 1, dtype=torch.long)) for _ in range(4)]
+    assert [step.final.policy_id.tolist() for step in steps] == [[1, 5], [1, 5], [2, 4], [2, 4]]
+    assert [step.next.policy_id.tolist() for step in steps] == [[1, 5], [2, 4], [2, 4], [0, 3]]
+    for wrong in (lambda _, last, __: last + 3, lambda envs, *_: envs):
+        with pytest.raises(UserError, match="a policy from 0 to 2 for each environment and seat"):
+            task.make_for_training(2, 0, matchmaker=wrong)
+
+
+def test_only_the_policies_that_a_matchmaker_pairs_learn_to_talk(tmp_path):
+    flags = {"lr": 0.01, "hidden_dims": [8], "num_steps": 16, "threads": 1, "num_policies": 2}
+    config = configure("Signal", algo="ppo", **SEPARATE, **flags)
+    trainer = Trainer(config, matchmaker=lambda _, last, __: np.ones_like(last))
+    for _ in range(32):
+        trainer.update()
+    trainer.trained().seated(member=1).save(tmp_path / "paired.pt")
+    assert success(Trained.load(tmp_path / "paired.pt"), "train") > 0.95
+    idle = Trained.load(tmp_path / "paired.pt", member=0)
+    assert success(idle, "train") == pytest.approx(0.5, abs=0.12)
+    assert torch.equal(
+        idle.policy.actor.state_dict().popitem()[1],
+        Trainer(config).trained().policy.actor.state_dict().popitem()[1],
+    )
+    with pytest.raises(UserError, match="members are 0 to 1"):
+        idle.seated(member=2)
+
+
+def test_a_spec_that_counted_its_policies_as_its_pool_still_reads():
+    spec = task_of("KuhnPoker", **SEPARATE).training_spec
+    stored = spec.to_dict() | {"pool_size": 2}
+    del stored["self_play_policies"]
+    assert EnvSpec.from_dict(stored) == spec and spec.num_policies == 2
+
+
+@pytest.mark.parametrize("hook", ["on_assign", "welcome"])
+def test_a_game_hears_of_a_learned_peer_under_either_name(hook):
+    def note(game, rows, trained_with):
+        getattr(super(kind, game), hook)(rows, trained_with)
+        heard.append(game.state.desire[rows].tolist())
+
+    kind, heard = type("Mine", (GAMES["Overcooked"],), {hook: note}), []
+    settings = kind.Settings(multi_agent=2, desire_id=3)
+    kind(settings, 2, 0).on_assign(np.array([1]), settings)
+    assert heard == [[3]]
+
+
 class Departing(Leaving):
     action_spaces = dict.fromkeys("abc", spaces.Discrete(2))
 
@@ -124,6 +186,8 @@ def test_a_seat_that_leaves_gives_no_samples_and_the_others_play_on(name):
         ("KuhnPoker", {"multi_agent": 2, "recurrent_policy": True, "rnn_hidden_dim": 4}),
         ("KuhnPoker", {"multi_agent": 2, "history_size": 3} | LATENT),
         ("MPE", {"multi_agent": 4}),
+        ("KuhnPoker", POPULATION | {"recurrent_policy": True, "rnn_hidden_dim": 4}),
+        ("KuhnPoker", POPULATION | SEPARATE),
     ],
     ids=str,
 )
@@ -173,6 +237,11 @@ def test_a_desire_pays_only_for_its_own_foods():
         ("KuhnPoker", {"separate_model": True}, "--multi-agent"),
         ("KuhnPoker", {"multi_agent": 2, "algo": "dqn"}, "acts on every step"),
         ("KuhnPoker", SEPARATE | {"joint_training": True}, "--no-separate-model"),
+        ("KuhnPoker", {"num_policies": 2}, "--multi-agent"),
+        ("KuhnPoker", POPULATION | {"joint_training": True}, "--num-policies 1"),
+        ("KuhnPoker", POPULATION | {"use_meta_episode": True}, "--num-policies 1"),
+        ("KuhnPoker", POPULATION | {"normalize_obs": True}, "one policy's data change another"),
+        ("Overcooked", POPULATION | {"algo": "dqn"}, "--num-policies"),
         ("Overcooked", {"desire_id": 3}, "--multi-agent"),
         ("Overcooked", {"multi_agent": 2, "desire_id": 6}, "allows no dish"),
         ("Overcooked", {"multi_agent": 2, "auxiliary_policy_cls_coef": 1} | LATENT, "peers"),
