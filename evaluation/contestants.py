@@ -10,6 +10,7 @@ from evaluation.analysis import Analysis
 from evaluation.periods import Contestant, Sheet
 from evaluation.plan import Plan
 from learning.model.distributions import uniform_actions
+from learning.play import PolicyActor
 from learning.player import Player
 from learning.trained import Trained
 
@@ -25,26 +26,26 @@ class TrainedAgent(Contestant):
         self.device, self.watch = policy.device, Player.watch(policy)
         seed = int(torch.randint(2**31, ()))
         self._player = Player(policy, sheet.rows, seed=seed, window=plan.settings.window)
+        self._actor = PolicyActor(self._player, plan.settings.deterministic)
         self.latents = np.zeros((latent_rows, sheet.episodes, policy.latent_size), np.float32)
 
     def act(self, seen: Observation) -> Tensor:
-        deterministic = self.plan.settings.deterministic
         if len(self.sheet.starting):
             self._analysis.before_episodes(self._player, seen, self.sheet)
-        self._labels, self._decision = seen.labels, self._player.decide(seen, not deterministic)
-        distribution = self._decision.distribution
-        self._action = distribution.mode() if deterministic else distribution.sample()
-        return self._action
+        self._labels = seen.labels
+        return self._actor.act(seen)
 
     def observe(self, step: Step, ended: Rows) -> None:
-        self._player.observe(self._decision, self._action, step)
+        self._actor.observe(step)
         self._analysis.after_step(step, ended, self.sheet)
         if not len(ended):
             return
         if len(kept := ended[ended < len(self.latents)]):
-            self.latents[kept, self.sheet.episode[kept]] = self._decision.z[kept].cpu().numpy()
+            self.latents[kept, self.sheet.episode[kept]] = (
+                self._actor.decision.z[kept].cpu().numpy()
+            )
         if self._classifier and (labels := self._labels[ended]).ge(0).any():
-            seats = self._classifier(self._decision.z[ended])
+            seats = self._classifier(self._actor.decision.z[ended])
             guesses = torch.stack([seat.argmax(1) for seat in seats], 1)
             accuracy = (guesses == labels).sum(1) / (labels >= 0).sum(1)
             self.sheet.write("accuracy", ended, accuracy.cpu().numpy())

@@ -15,7 +15,7 @@ from environment.common.global_random import seeded
 from evaluation.analysis import ANALYSES, Analysis
 from evaluation.contestants import RandomPlayer, TrainedAgent
 from evaluation.emptied import EmptiedAgent, remembers_across_episodes
-from evaluation.periods import Contestant, MakeContestant, Sheet, play
+from evaluation.periods import Contestant, MakeContestant, Sheet, play_block
 from evaluation.plan import Plan, make_plan
 from evaluation.results import (
     HEADLINES,
@@ -145,7 +145,7 @@ class _Contest:
             first = np.arange(start, min(start + plan.block_size, plan.periods)) % peers
             sheet = Sheet(plan.schedule(first, child_seed(seed, _SCHEDULE, start)))
             with torch.no_grad(), seeded(child_seed(seed, _ACTIONS, start)):
-                play(make(plan, sheet), child_seed(seed, _GAMES, start))
+                play_block(make(plan, sheet), child_seed(seed, _GAMES, start))
             bootstrap.add(first, sheet.measures)
             for measure in by_period.keys() & sheet.measures.keys():
                 by_period[measure][start : start + sheet.rows] = _row_means(sheet.measures[measure])

@@ -15,6 +15,7 @@ from environment.game_env import GameEnv
 from environment.isaac import IsaacEnv
 from environment.pool_env import Watch
 from evaluation.plan import Plan
+from learning.play import play
 
 STEP_LIMIT = 10_000
 
@@ -62,7 +63,7 @@ class Contestant(ABC):
 MakeContestant = Callable[[Plan, Sheet], Contestant]
 
 
-def play(contestant: Contestant, seed: int) -> None:
+def play_block(contestant: Contestant, seed: int) -> None:
     """Fill in the contestant's sheet. Every row plays all of its episodes, however long they
     are, and what it plays while it waits for the others is not counted."""
     plan, sheet = contestant.plan, contestant.sheet
@@ -82,25 +83,38 @@ def play(contestant: Contestant, seed: int) -> None:
             inner.game = cast(Game, _StepLimit(inner.game, limit, sheet))
         elif limit and isinstance(inner, IsaacEnv):
             inner.cut_episodes_at(limit)
-        seen, totals = env.observe(), np.zeros((3, sheet.rows))
-        while sheet.episode.min() < sheet.episodes:
-            step = env.step(contestant.act(seen))
-            totals[0] += step.reward.cpu().numpy()
-            for total, signal in zip(totals[1:], ("success", "key_point"), strict=True):
-                if signal in step.signals:
-                    total += step.signals[signal].cpu().numpy() > 0
-                    sheet.signals_seen.add(signal)
-            ended = np.flatnonzero(step.done.cpu().numpy() & (sheet.episode < sheet.episodes))
-            if len(ended):
-                sheet.write("return", ended, totals[0, ended])
-                sheet.write("success", ended, totals[1, ended] > 0)
-                sheet.write("visits", ended, totals[2, ended])
-                totals[:, ended] = 0
-            contestant.observe(step, ended)
-            sheet.episode[ended] += 1
-            seen, sheet.starting = step.next, ended[sheet.episode[ended] < sheet.episodes]
+        for _ in play(env, _Scorer(contestant)):
+            if sheet.episode.min() == sheet.episodes:
+                break
     sheet.was_cut |= isinstance(inner, IsaacEnv) and inner.was_cut
     sheet.measures["cumulative_return"] = sheet.measures["return"].cumsum(1)
+
+
+class _Scorer:
+    """Lets a contestant play, and writes each episode's totals to its sheet."""
+
+    def __init__(self, contestant: Contestant) -> None:
+        self._contestant, self._totals = contestant, np.zeros((3, contestant.sheet.rows))
+
+    def act(self, obs: Observation) -> Tensor:
+        return self._contestant.act(obs)
+
+    def observe(self, step: Step) -> None:
+        sheet, totals = self._contestant.sheet, self._totals
+        totals[0] += step.reward.cpu().numpy()
+        for total, signal in zip(totals[1:], ("success", "key_point"), strict=True):
+            if signal in step.signals:
+                total += step.signals[signal].cpu().numpy() > 0
+                sheet.signals_seen.add(signal)
+        ended = np.flatnonzero(step.done.cpu().numpy() & (sheet.episode < sheet.episodes))
+        if len(ended):
+            sheet.write("return", ended, totals[0, ended])
+            sheet.write("success", ended, totals[1, ended] > 0)
+            sheet.write("visits", ended, totals[2, ended])
+            totals[:, ended] = 0
+        self._contestant.observe(step, ended)
+        sheet.episode[ended] += 1
+        sheet.starting = ended[sheet.episode[ended] < sheet.episodes]
 
 
 class _StepLimit:

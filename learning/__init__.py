@@ -5,21 +5,30 @@ from learning import distillation, high_level, teachers  # noqa: F401 (they regi
 from learning.agent import Agent, load_agent
 from learning.algo.base import ALGORITHMS, Algorithm, EpochAlgorithm
 from learning.algo.dqn import DQN
-from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.parts import (
+    OBJECTIVES,
+    Callback,
+    Feature,
+    Loss,
+    Objective,
+    Part,
+    RewardShaper,
+    Steering,
+)
 from learning.algo.ppo import PPO_
 from learning.algo.vbpe import VBPE
-from learning.collector import RolloutSettings
 from learning.config import CheckedSettings, Config
 from learning.configuration import configure
 from learning.model.aggregation import AGGREGATIONS, Aggregation
 from learning.model.encoders import ENCODERS, HistoryEncoder
-from learning.model.policy import LatentPolicy
+from learning.model.network import NETWORKS, Network
+from learning.model.policy import LatentPolicy, PolicyOutput
 from learning.network_peer import NetworkPeer
 from learning.plugins import import_plugins
 from learning.run import Run
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.returns import advantages
-from learning.storage.rollout import RolloutStorage
+from learning.storage.rollout import RolloutSettings, RolloutStorage
 from learning.trained import Trained
 from learning.trainer import Trainer
 
@@ -28,23 +37,32 @@ __all__ = [
     "ALGORITHMS",
     "DQN",
     "ENCODERS",
+    "NETWORKS",
     "OBJECTIVES",
     "PPO_",
     "VBPE",
     "Agent",
     "Aggregation",
     "Algorithm",
+    "Callback",
     "CheckedSettings",
     "Config",
     "EpochAlgorithm",
+    "Feature",
     "HistoryEncoder",
     "LatentPolicy",
+    "Loss",
+    "Network",
     "NetworkPeer",
     "Objective",
+    "Part",
     "PeriodicHistoryStorage",
+    "PolicyOutput",
+    "RewardShaper",
     "RolloutSettings",
     "RolloutStorage",
     "Run",
+    "Steering",
     "Trained",
     "Trainer",
     "advantages",

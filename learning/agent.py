@@ -12,7 +12,7 @@ from environment.adapters.reading import find_mask, read_mask
 from environment.contract import PeerView
 from environment.pictures import shrunk
 from environment.spaces import ActionSpec, flatten
-from learning.model.policy import Pass
+from learning.model.policy import PolicyOutput
 from learning.player import Player
 from learning.trained import Trained, remembers
 
@@ -37,7 +37,7 @@ class Agent:
             raise UserError(f"opponent must be from 0 to {self._spec.pool_size - 1}.")
         self._opponent = opponent
         self._player = Player(self._policy, 1, tracks_value=True, window=self._window)
-        self._pending: tuple[Pass, Tensor] | None = None
+        self._pending: tuple[PolicyOutput, Tensor] | None = None
 
     @torch.no_grad()
     def act(self, obs: Any, mask: Any = None, deterministic: bool = False) -> Any:

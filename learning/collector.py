@@ -1,60 +1,36 @@
 """Playing a rollout: the one collector that every algorithm uses."""
 
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from environment import BatchedEnv, EnvSpec, Observation, Step
+from environment import BatchedEnv, Observation, Step
 from environment.common.arrays import Array
-from environment.common.settings import Count, Share
 from environment.pool_env import Watch
-from learning.config import CheckedSettings, Config
+from learning.algo.base import Algorithm
+from learning.algo.parts import RewardShaper, Setup, Steering
 from learning.episodes import EpisodeScores
 from learning.mode import ModeSettings
 from learning.model.costs import CostSettings
 from learning.model.inputs import InputSettings
-from learning.model.policy import Pass
+from learning.model.policy import PolicyOutput
+from learning.play import play
 from learning.player import Player
 from learning.storage.batch import NEXT, Batch
 from learning.storage.returns import discounted_so_far
-from learning.storage.rollout import RolloutStorage
-
-if TYPE_CHECKING:
-    from learning.algo.base import Algorithm
-    from learning.algo.setup import Setup
+from learning.storage.rollout import RolloutSettings, RolloutStorage
 
 _BULK_SAMPLES = 4096
 _STEPS_BETWEEN_NORMALISER_UPDATES = 16
 
 
-class RolloutSettings(CheckedSettings):
-    """Rollouts"""
-
-    num_processes: Count = 16
-    """Environments that run at once, rounded up to a multiple of the training pool's size."""
-    num_steps: Count = 128
-    """Steps of each environment in a rollout."""
-    gamma: Share = 0.99
-    """The discount."""
-    use_proper_time_limit: bool = True
-    """A truncated episode bootstraps from its final observation (not within meta-episodes)."""
-
-    def num_rows(self, spec: EnvSpec) -> int:
-        if spec.learning_seats:
-            return self.num_processes * len(spec.learning_seats)
-        return -(-self.num_processes // spec.pool_size) * spec.pool_size
-
-    def check(self, config: Config, spec: EnvSpec) -> None:
-        if config[ModeSettings].use_meta_episode:
-            self.needs("--no-use-meta-episode", "use_proper_time_limit")
-
-
-def fields_read(setup: "Setup") -> set[str]:
+def fields_read(setup: Setup) -> set[str]:
     return {name for objective in setup.objectives.values() for name in objective.reads}
 
 
-def needed_watch(setup: "Setup") -> Watch:
+def needed_watch(setup: Setup) -> Watch:
     """What the environment must report of the peers, for the policy and the objectives."""
     reads, for_policy = fields_read(setup), Player.watch(setup.policy)
     if "peer_obs" in reads or for_policy == "all":
@@ -63,7 +39,9 @@ def needed_watch(setup: "Setup") -> Watch:
 
 
 class Collector:
-    def __init__(self, env: BatchedEnv, algorithm: "Algorithm") -> None:
+    """The actor of training: it plays by the algorithm, and records each step."""
+
+    def __init__(self, env: BatchedEnv, algorithm: Algorithm) -> None:
         self.env, self.algorithm, self.setup = env, algorithm, algorithm.setup
         self.policy, self.settings = algorithm.policy, algorithm.setup.config[RolloutSettings]
         self._has_critic = self.policy.outputs.critic
@@ -77,6 +55,7 @@ class Collector:
         self._period = torch.zeros(env.num_rows, dtype=torch.long, device=self.policy.device)
         self._discounted_return = torch.zeros(env.num_rows, device=self.policy.device)
         self._unseen_by_normaliser: list[tuple[Observation, Tensor]] = []
+        self._steering, self._records = self.setup.parts(Steering), list[dict[str, Tensor]]()
         self._seen: Observation = env.observe()
         self.episodes: Array | None = None
         """The totals of the episodes that ended in the last rollout."""
@@ -89,7 +68,9 @@ class Collector:
     def _collect(self) -> RolloutStorage:
         if self.setup.level is not None:
             self.env.set_level(self.setup.level)
-        steps = [self._step() for _ in range(self.settings.num_steps)]
+        for step in islice(play(self.env, self, self._seen), self.settings.num_steps):
+            self._seen = step.next
+        steps, self._records = self._records, []
         tokens = self.player.history.storage if self.player.history else None
         rollout = RolloutStorage.from_steps(steps, tokens and tokens.snapshot(), self.policy.pixels)
         del steps
@@ -129,15 +110,20 @@ class Collector:
         self._seen = self.env.observe()
         self.refresh()
 
-    def _step(self) -> dict[str, Tensor]:
-        player, seen = self.player, self._seen
-        record = player.inputs(seen)
-        decision = player.evaluate(record)
+    def act(self, obs: Observation) -> Tensor:
+        record = self.player.inputs(obs)
+        decision = self.player.evaluate(record)
         action = self.algorithm.act(decision)
-        for objective in self.algorithm.objectives:
-            objective.look(seen)
-            action = objective.steer(decision, action, record)
-        step = self.env.step(action)
+        for part in self._steering:
+            part.look(obs)
+            action = part.steer(decision, action, record)
+        if "plain_obs" in self._reads:
+            record["plain_obs"] = obs.obs
+        self._pending = obs, decision, action, record
+        return action
+
+    def observe(self, step: Step) -> None:
+        player, (seen, decision, action, record) = self.player, self._pending
         record |= self._outcome(decision, action, step) | {"labels": seen.labels}
 
         player.observe_action(decision, action, step)
@@ -146,18 +132,17 @@ class Collector:
         player.observe_endings(step)
         if self._meta_episodes:
             record |= self._look_ahead(step.next, None)
-        for objective in self.algorithm.objectives:
-            objective.observe(step)
+        for part in self._steering:
+            part.observe(step)
         if self.policy.obs_moments:
             self._unseen_by_normaliser.append((seen, step.valid))
             if self._normalises_final_obs:
                 self._unseen_by_normaliser.append((step.final, step.done))
             if len(self._unseen_by_normaliser) >= _STEPS_BETWEEN_NORMALISER_UPDATES:
                 self._update_normaliser()
-        self._seen = step.next
-        return self.policy.pixels.pack_fields(record)
+        self._records.append(self.policy.pixels.pack_fields(record))
 
-    def _outcome(self, decision: Pass, action: Tensor, step: Step) -> dict[str, Tensor]:
+    def _outcome(self, decision: PolicyOutput, action: Tensor, step: Step) -> dict[str, Tensor]:
         record = {
             "action": action,
             "reward": step.reward,
@@ -191,7 +176,7 @@ class Collector:
             return {f"final_{name}": (each.t() * truncated).t() for name, each in estimates.items()}
         return {}
 
-    def _estimates(self, out: Pass) -> dict[str, Tensor]:
+    def _estimates(self, out: PolicyOutput) -> dict[str, Tensor]:
         costs = {"cost_values": out.cost_values} if self.policy.cost_critics else {}
         return {"value": out.value} | costs
 
@@ -222,8 +207,8 @@ class Collector:
         for name, field in rollout.fields.items():
             if name.startswith("signal/"):
                 self.setup.tally.add(name, field.mean())
-        for objective in self.algorithm.objectives:
-            reward = objective.reward(rollout, reward)
+        for shaper in self.setup.parts(RewardShaper):
+            reward = shaper.reward(rollout, reward)
         if moments:
             so_far, self._discounted_return = discounted_so_far(
                 rollout, reward, self.settings.gamma, self._discounted_return
@@ -243,9 +228,9 @@ class Collector:
                 part = {
                     name: field[start : start + _BULK_SAMPLES] for name, field in fields.items()
                 }
-                out = self.policy.forward(Batch(part, pixels=rollout.pixels))
-                if "latent" in part:
-                    out.z = part["latent"]
+                out = self.policy(
+                    Batch(part, pixels=rollout.pixels), z=part.get("latent"), actor=False
+                )
                 values.append(self._estimates(out))
             for name in values[0]:
                 rollout[name] = torch.cat([each[name] for each in values]).unflatten(0, shape)

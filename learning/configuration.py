@@ -11,7 +11,7 @@ from environment.common.settings import flag, plain_types
 from environment.game import PROCESS_SETTINGS
 from environment.names import find_game
 from learning import checkpoint, recipes
-from learning.algo.base import ALGORITHMS
+from learning.algo.base import ALGORITHMS, check_support
 from learning.config import CheckedSettings, Config
 from learning.groups import IgnoredSettings, active_groups, all_groups
 from learning.memory import require_memory_for_weights, require_memory_to_launch
@@ -92,6 +92,7 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
                 require_memory_to_launch(config)
             task = task or config.task()
             spec = task.training_spec
+            check_support(config)
             for group in config.groups:
                 if isinstance(group, CheckedSettings):
                     group.check(config, spec)

@@ -7,13 +7,19 @@ from torch import Tensor
 
 from environment import EnvSpec, Observation, Step, UserError
 from learning import checkpoint
-from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.parts import (
+    OBJECTIVES,
+    Callback,
+    Feature,
+    Loss,
+    Setup,
+    Steering,
+)
 from learning.algo.ppo import PPOSettings
-from learning.algo.setup import Setup
 from learning.config import CheckedSettings, Config
-from learning.model.policy import Pass
+from learning.model.policy import PolicyOutput
+from learning.play import PolicyActor
 from learning.player import Player
-from learning.run_settings import RunSettings
 from learning.storage.rollout import RolloutStorage
 from learning.tally import Tally
 from learning.trained import Trained
@@ -27,8 +33,8 @@ class DistillationSettings(CheckedSettings):
     log-probabilities and values in place of reward. best_loss.pt has the lowest loss."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
-        if config[RunSettings].algo != "ppo" or spec.learning_seats:
-            self.needs("--algo ppo, without self-play")
+        if spec.learning_seats:
+            self.needs("--multi-agent 1")
         if not self.distil_from:
             return
         reason = "learning from reward, which --distil-from replaces"
@@ -40,11 +46,12 @@ class DistillationSettings(CheckedSettings):
 
 
 @OBJECTIVES.register("distillation")
-class Distillation(Objective):
+class Distillation(Loss, Steering, Callback):
     """½(log π − log π of the teacher)² + ¼(V − V of the teacher)², on the teacher's actions."""
 
     Settings = DistillationSettings
     settings: DistillationSettings
+    requires = Feature.TRUST_REGION
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -67,27 +74,25 @@ class Distillation(Objective):
         if "teacher_memory" in setup.kept:
             self._teacher.load_state_dict(setup.kept["teacher_memory"])
             self._refresh_history()
-        self._losses = Tally()
+        self._actor, self._losses = PolicyActor(self._teacher), Tally()
 
     def look(self, seen: Observation) -> None:
-        self._decision = self._teacher.decide(self._for_teacher(seen))
+        self._actor.act(self._for_teacher(seen))
 
-    def steer(self, decision: Pass, action: Tensor, record: dict[str, Tensor]) -> Tensor:
-        teacher = self._decision
-        self._action = teacher.distribution.sample()
-        record["teacher_log_prob"] = teacher.distribution.log_prob(self._action)
+    def steer(self, decision: PolicyOutput, action: Tensor, record: dict[str, Tensor]) -> Tensor:
+        teacher, action = self._actor.decision, self._actor.action
+        record["teacher_log_prob"] = teacher.distribution.log_prob(action)
         record["teacher_value"] = teacher.value * teacher.policy.reward_unit
         record["steered"] = torch.ones_like(record["peer_id"], dtype=torch.bool)
-        return self._action
+        return action
 
     def observe(self, step: Step) -> None:
-        step = dataclasses.replace(step, final=self._for_teacher(step.final))
-        self._teacher.observe(self._decision, self._action, step)
+        self._actor.observe(dataclasses.replace(step, final=self._for_teacher(step.final)))
 
     def trains_alone(self) -> bool:
         return True
 
-    def loss(self, out: Pass) -> Tensor:
+    def loss(self, out: PolicyOutput) -> Tensor:
         batch = out.batch
         acting = (out.distribution.log_prob(batch["action"]) - batch["teacher_log_prob"]).square()
         judging = (out.value - batch["teacher_value"] / out.policy.reward_unit).square()

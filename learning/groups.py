@@ -7,9 +7,8 @@ from environment import GAMES, WRAPPERS, Settings
 from environment.common.settings import Count
 from environment.names import ADAPTER_SETTINGS
 from learning.algo.base import ALGORITHMS
-from learning.algo.objective import OBJECTIVES
 from learning.algo.optimiser import OptimiserSettings
-from learning.collector import RolloutSettings
+from learning.algo.parts import OBJECTIVES
 from learning.memory import MemorySettings
 from learning.mode import ModeSettings
 from learning.model.costs import CostSettings
@@ -22,6 +21,7 @@ from learning.monitor.settings import MonitorSettings, TrackerSettings
 from learning.pretrained import PretrainedSettings
 from learning.run_settings import RunSettings
 from learning.storage.context import HistorySettings
+from learning.storage.rollout import RolloutSettings
 
 Groups = list[type[Settings]]
 

@@ -14,6 +14,7 @@ from environment import WRAPPERS, BatchedEnv, EnvSpec, Observation, Step, UserEr
 from environment.common.settings import Count, Whole
 from environment.spaces import ActionSpec
 from learning.config import CheckedSettings, Config
+from learning.play import PolicyActor, play
 from learning.player import Player
 from learning.trained import Trained, require_same_spaces
 
@@ -57,6 +58,7 @@ class HighLevel(Wrapper):
         device = self._seen.obs.device
         policy = Trained.load(str(settings.low_level_policy)).policy.to(device)
         self._player = Player(policy, env.num_rows, seed=seed)
+        self._actor = PolicyActor(self._player, deterministic=True)
         self._age = torch.zeros(env.num_rows, dtype=torch.long, device=device)
         self._command = torch.zeros(env.num_rows, self.spec.action.parts, device=device)
         self._low, self._high = (
@@ -96,10 +98,7 @@ class HighLevel(Wrapper):
         if not self.settings.command_inputs and is_due.any():
             self.env.command(is_due, self._command)
             self._seen = self.env.observe()
-        decision = self._player.decide(self._commanded(self._seen))
-        chosen = decision.distribution.mode()
-        step = self.env.step(chosen)
-        self._player.observe(decision, chosen, step)
+        step = next(play(self.env, self._actor, self._commanded(self._seen)))
         self._age = torch.where(step.done, 0, self._age + step.valid)
         self._seen = step.next
         return dataclasses.replace(

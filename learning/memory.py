@@ -11,8 +11,7 @@ from environment import EnvSpec, Settings, UserError
 from environment.pictures import Picture
 from environment.spaces import ActionSpec
 from learning.algo.base import ALGORITHMS
-from learning.algo.objectives.contrastive import ContrastiveSettings
-from learning.collector import RolloutSettings
+from learning.algo.losses.latent import ContrastiveSettings
 from learning.config import Config
 from learning.mode import ModeSettings
 from learning.model.convolution import output_shape, output_size
@@ -23,6 +22,7 @@ from learning.model.network import NetworkSettings
 from learning.model.transformer import TransformerSettings
 from learning.run_settings import RunSettings
 from learning.storage.context import HistorySettings
+from learning.storage.rollout import RolloutSettings
 
 _PROCESS_BYTES = 400e6
 _SMALL_FIELDS = 40

@@ -1,6 +1,6 @@
 """Which networks a run trains."""
 
-from environment import EnvSpec, Settings, UserError
+from environment import EnvSpec, UserError
 from learning.config import CheckedSettings, Config
 
 
@@ -30,11 +30,6 @@ class ModeSettings(CheckedSettings):
     @property
     def from_best_responses(self) -> bool:
         return self.latent_training and (self.recon_obj or self.value_obj)
-
-    def needs_reward(self, rewards: Settings) -> None:
-        """Refuse settings that shape the reward, where nothing learns from it."""
-        if self.from_best_responses:
-            rewards.needs("an algorithm that learns from reward")
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         if spec.learning_seats and spec.pool_size > 1:

@@ -15,13 +15,11 @@ from learning.mode import ModeSettings
 from learning.model.distributions import encode_action
 from learning.model.encoders import HistoryEncoder
 from learning.model.inputs import InputSettings, TokenSettings, is_privileged
-from learning.model.policy import LatentPolicy, Pass
+from learning.model.policy import LatentPolicy, PolicyOutput
 from learning.model.running_history import RunningHistory
 from learning.recent import RecentPast
 from learning.storage.batch import Batch
 from learning.storage.context import ContextRule, HistorySettings
-from learning.storage.history import PeriodicHistoryStorage
-from learning.storage.pixels import NO_PICTURES
 
 
 class Player:
@@ -58,7 +56,7 @@ class Player:
         if isinstance(policy.encoder, HistoryEncoder):
             rule = ContextRule.of(self._history_settings, seed)
             rule = dataclasses.replace(rule, window=window or rule.window)
-            storage = new_history_storage(policy, num_rows, seed) if keeps_tokens else None
+            storage = policy.new_history(num_rows, seed) if keeps_tokens else None
             self.history = RunningHistory(policy.encoder, rule, num_rows, device, storage)
 
     @staticmethod
@@ -72,7 +70,7 @@ class Player:
         """The fields from which the policy can compute this moment, now or while learning."""
         policy, state = self.policy, seen.state
         if policy.state_moments and state is not None:
-            state = policy.state_moments.forward(state)
+            state = policy.state_moments(state)
         fields = {
             "obs": self._recent.extend(self.normalise(seen.obs)),
             "peer_id": seen.peer_id,
@@ -87,18 +85,20 @@ class Player:
             fields["place"] = torch.as_tensor(self.history.table.T.copy(), device=seen.obs.device)
         return {name: field for name, field in fields.items() if field is not None}
 
-    def evaluate(self, inputs: dict[str, Tensor]) -> Pass:
-        return Pass(self.policy, Batch(inputs), self.history.read() if self.history else None)
+    def evaluate(self, inputs: dict[str, Tensor]) -> PolicyOutput:
+        return self.policy(
+            Batch(inputs), self.history.read() if self.history else None, critic=False
+        )
 
-    def decide(self, seen: Observation, noisy: bool = True) -> Pass:
-        """The policy's view of this moment. It changes nothing that is remembered."""
+    def decide(self, seen: Observation, noisy: bool = True) -> PolicyOutput:
+        """The policy's output for these observations and what it remembers, which is unchanged."""
         return self.evaluate(self.inputs(seen, noisy))
 
-    def observe(self, decision: Pass, action: Tensor, step: Step) -> None:
+    def observe(self, decision: PolicyOutput, action: Tensor, step: Step) -> None:
         self.observe_action(decision, action, step)
         self.observe_endings(step)
 
-    def observe_action(self, decision: Pass, action: Tensor, step: Step) -> None:
+    def observe_action(self, decision: PolicyOutput, action: Tensor, step: Step) -> None:
         """Remember the step itself; episodes that it ended are still open afterwards."""
         policy = self.policy
         if policy.memory_size:
@@ -116,7 +116,7 @@ class Player:
             ]
             if self._tokens.has_rew_done:
                 reward, moments = step.reward[:, None], policy.reward_moments
-                parts += [moments.forward(reward) if moments else reward, step.done[:, None]]
+                parts += [moments(reward) if moments else reward, step.done[:, None]]
             valid = _rows(step.valid)
             self._add_tokens(valid, [_select(part, valid) for part in parts])
 
@@ -188,22 +188,7 @@ class Player:
 
     def normalise(self, obs: Tensor) -> Tensor:
         moments = self.policy.obs_moments
-        return moments.forward(obs) if moments else obs
-
-
-def new_history_storage(
-    policy: LatentPolicy, num_rows: int, seed: int
-) -> PeriodicHistoryStorage | None:
-    """An empty store for the policy's tokens; None if it reads no history."""
-    if not policy.reads_history:
-        return None
-    tokens, rule = (
-        policy.config[TokenSettings],
-        ContextRule.of(policy.config[HistorySettings], seed),
-    )
-    empty = torch.zeros(0, tokens.size(policy.spec), device=policy.device)
-    pixels = policy.pixels if tokens.self_obs_mode else NO_PICTURES
-    return PeriodicHistoryStorage(num_rows, rule, empty, pixels)
+        return moments(obs) if moments else obs
 
 
 def _rows(flags: Tensor) -> Rows:

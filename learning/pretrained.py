@@ -7,7 +7,7 @@ from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.encoders import reads_history
 from learning.model.inputs import InputSettings
-from learning.model.policy import LatentPolicy, Pass
+from learning.model.policy import LatentPolicy, PolicyOutput
 from learning.storage.batch import Batch
 
 OPPONENT_ID = "%OPP_ID%"
@@ -44,7 +44,7 @@ class BestResponses:
     def has_q(self) -> bool:
         return self.policy.outputs.q_head or self.policy.outputs.greedy
 
-    def consult(self, batch: Batch) -> Pass:
+    def consult(self, batch: Batch) -> PolicyOutput:
         """Their view of another policy's steps, without what it added to its observations."""
         fields = {
             "obs": batch["obs"][:, : self.policy.spec.obs_size],
@@ -52,4 +52,4 @@ class BestResponses:
             "mask": batch.get("mask"),
             "state": batch.get("state"),
         }
-        return self.policy.forward(Batch({k: v for k, v in fields.items() if v is not None}))
+        return self.policy(Batch({k: v for k, v in fields.items() if v is not None}), critic=False)

@@ -12,6 +12,7 @@ from environment.common.errors import exits_as_errors
 from environment.common.global_random import global_generators_kept
 from environment.common.paths import user_path
 from learning import checkpoint, input_checks
+from learning.algo.parts import Callback
 from learning.config import Config
 from learning.episodes import RETURN, SUCCESS
 from learning.input_files import follow_moves
@@ -115,7 +116,20 @@ class Run:
         patience = self.settings.early_stop_patience
         return patience is not None and self.leaderboard.misses >= patience
 
-    def train(self, validate: Validate | None = None) -> None:
+    def train(self, validate: Validate | None = None, callbacks: Iterable[Callback] = ()) -> None:
+        """Update until --num-env-steps, unless patience, a signal or a callback ends it sooner."""
+        own = self.trainer.callbacks
+        self.trainer.callbacks = [*own, *callbacks]
+        try:
+            for callback in self.trainer.callbacks:
+                callback.on_start(self)
+            self._train(validate)
+            for callback in self.trainer.callbacks:
+                callback.on_end(self)
+        finally:
+            self.trainer.callbacks = own
+
+    def _train(self, validate: Validate | None) -> None:
         trainer, settings = self.trainer, self.settings
         total = self.config[RunSettings].num_env_steps
         eval_interval = settings.eval_interval
@@ -148,6 +162,8 @@ class Run:
                 if has_lost_inputs:
                     self._save([])
                     input_checks.require_unchanged(self._inputs)
+                if False in [each.on_update(self, metrics) for each in trainer.callbacks]:
+                    break
             self._save([])
             self.stopped_by = signals.received
 

@@ -8,13 +8,13 @@ from environment import GAMES, Task, UserError
 from environment.common.errors import did_you_mean
 from environment.common.global_random import seeded
 from environment.time_aware.settings import TimeSettings
-from learning.algo.objectives.curriculum import CurriculumSettings
-from learning.algo.objectives.reward_terms import RewardTermSettings
-from learning.collector import RolloutSettings
+from learning.algo.callbacks.curriculum import CurriculumSettings
+from learning.algo.reward_shapers import RewardTermSettings
 from learning.config import Config
 from learning.model.costs import CostSettings
 from learning.model.distributions import Categorical
 from learning.run_settings import RunSettings
+from learning.storage.rollout import RolloutSettings
 
 MAX_STEPS = 10_000
 

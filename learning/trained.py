@@ -13,7 +13,7 @@ from environment.common.settings import steps_of
 from environment.pool import Pool
 from learning import checkpoint
 from learning.algo.base import ALGORITHMS
-from learning.algo.objectives.classification import ClassificationSettings
+from learning.algo.pace import ClassificationSettings
 from learning.config import Config
 from learning.configuration import restore_config
 from learning.mode import ModeSettings

@@ -2,20 +2,20 @@
 
 import sys
 from collections.abc import Callable
+from inspect import getattr_static
 from typing import Any
 
 import torch
 from torch import nn
 
-from environment import BatchedEnv, UserError
+from environment import BatchedEnv, EnvSpec, UserError
 from environment.common.arrays import child_seed
 from environment.common.global_random import Generators, global_generators_kept
 from environment.pool_env import Matchmaker
 from learning import runtime, warm_start
 from learning.algo.base import ALGORITHMS, RolledBack
-from learning.algo.objective import OBJECTIVES
-from learning.algo.setup import Setup
-from learning.collector import Collector, RolloutSettings, needed_watch
+from learning.algo.parts import OBJECTIVES, Callback, Loss, Part, Setup
+from learning.collector import Collector, needed_watch
 from learning.config import Config
 from learning.episodes import EpisodeWindow
 from learning.memory import require_memory
@@ -26,7 +26,7 @@ from learning.monitor.settings import MonitorSettings
 from learning.pretrained import BestResponses, PretrainedSettings
 from learning.run_settings import RunSettings
 from learning.storage.context import HistorySettings
-from learning.storage.rollout import RolloutStorage
+from learning.storage.rollout import RolloutSettings, RolloutStorage
 from learning.teachers.settings import TeacherSettings
 from learning.teachers.stage import TeacherStage
 from learning.trained import Trained, describe_pool, new_policy, require_same_spaces
@@ -91,9 +91,9 @@ class Trainer:
             self.setup.step = saved["step"] - self._teacher_steps
             self.setup.kept = dict(saved["kept"])
             self.setup.window.episodes = saved["window"]
-        for name, objective in OBJECTIVES.items():
-            if objective.is_wanted(config, spec):
-                self.setup.objectives[name] = objective(self.setup).to(device)
+        for name in _wanted_parts(config, spec, saved):
+            self.setup.objectives[name] = OBJECTIVES[name](self.setup).to(device)
+        self.callbacks = self.setup.parts(Callback)
         self._objectives = nn.ModuleDict(self.setup.objectives)
         self._take_pretrained(saved)
         self.algorithm = ALGORITHMS[run.algo](self.setup)
@@ -155,8 +155,8 @@ class Trainer:
         if not self.was_rolled_back:
             if self.collector.episodes is not None:
                 setup.window.add(self.collector.episodes)
-            for objective in algorithm.objectives:
-                objective.after_update(rollout)
+            for callback in self.callbacks:
+                callback.after_update(rollout)
         self._require_finite_weights()
         self.collector.refresh()
         setup.tally.add("optimiser/lr", algorithm.optimiser.rate)
@@ -173,6 +173,7 @@ class Trainer:
             "best_responses": teachers
             and Trained(teachers.policy, None, teachers.pool, 0).state_dict(),
             "teachers": self._teachers and self._teachers.state_dict(),
+            "parts": list(self.setup.objectives),
             "objectives": self._objectives.state_dict(),
             "algorithm": self.algorithm.state_dict(),
             "collector": self.collector.state_dict(),
@@ -191,8 +192,10 @@ class Trainer:
     def _learn(self, rollout: RolloutStorage) -> bool:
         """False if the update was undone."""
         with torch.no_grad():
-            for objective in self.algorithm.objectives:
-                objective.before_update(rollout)
+            for part in self.setup.parts(Loss):
+                part.prepare(rollout)
+            for callback in self.callbacks:
+                callback.before_update(rollout)
         self.policy.train(self.policy.encoder_learns)
         try:
             self.algorithm.update(rollout)
@@ -275,3 +278,18 @@ class Trainer:
                     f"Training diverged after step {self.step:,}: the weights are no longer "
                     "finite. Try a lower --lr or --reward-scale, or --normalize-obs."
                 )
+
+
+def _wanted_parts(config: Config, spec: EnvSpec, saved: dict[str, Any] | None) -> list[str]:
+    """A resumed run keeps its parts. One that did not list them had those with changed settings."""
+    if saved and "parts" in saved:
+        return list(saved["parts"])
+    return [
+        name
+        for name, part in OBJECTIVES.items()
+        if (
+            config[part.Settings].changed()
+            if saved and getattr_static(part, "is_wanted") is getattr_static(Part, "is_wanted")
+            else part.is_wanted(config, spec)
+        )
+    ]

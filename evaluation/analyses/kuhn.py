@@ -16,7 +16,7 @@ from environment.kuhn.peer import ScriptedPlayer
 from evaluation.analysis import ANALYSES, Analysis
 from evaluation.periods import Contestant, MakeContestant, Sheet
 from evaluation.plan import Plan
-from learning.model.policy import Pass
+from learning.model.policy import PolicyOutput
 from learning.player import Player
 
 _DECISIONS = analysis.decision_observations()
@@ -70,7 +70,7 @@ def chances(player: Player, seen: Observation, deterministic: bool) -> tuple[Arr
     decisions = seen.obs.new_tensor(_DECISIONS)[:, :, None].expand(-1, -1, rows, -1)
     check = seen.peer_id.new_full((rows, 1), rules.PASS)
 
-    def chance(decision: Pass) -> Array:
+    def chance(decision: PolicyOutput) -> Array:
         options = decision.distribution
         betting = options.mode()[:, 0] if deterministic else options.log_prob(1 - check).exp()
         return betting.cpu().numpy()

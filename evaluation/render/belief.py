@@ -7,7 +7,7 @@ import torch
 
 from environment import Game, PeerSet, Task
 from environment.common.arrays import Array
-from learning.model.policy import Pass
+from learning.model.policy import PolicyOutput
 from learning.trained import Trained
 
 
@@ -32,7 +32,7 @@ class BeliefReader:
             [kinds.get(name) or name for name in names] for names in trained.policy.spec.label_names
         ]
 
-    def read(self, decision: Pass, game: Game) -> list[Belief]:
+    def read(self, decision: PolicyOutput, game: Game) -> list[Belief]:
         """For the first row, in seat order; none without a classifier."""
         classifier, latent = self._trained.classifier, self._trained.policy.latent
         if classifier is None or latent is None:

@@ -20,6 +20,7 @@ from evaluation.render.camera import Camera
 from evaluation.render.painter import PAINTERS, OwnFrames, Painter
 from evaluation.render.scene import Scene
 from evaluation.settings import OnlineSettings, Seed
+from learning.play import PolicyActor, play
 from learning.player import Player
 from learning.trained import Trained
 
@@ -151,24 +152,18 @@ def _play(
 ) -> None:
     game = camera.game
     assert game
-    painter, player = into.painter, Player(trained.policy, 1, seed=settings.seed)
-    reader = BeliefReader(trained, painter.task, painter.peers)
-    noisy = not settings.deterministic
-    decision = player.decide(env.observe(), noisy)
-    beliefs = reader.read(decision, game)
-    steps, total, success = 0, 0.0, False
+    painter, reader = into.painter, BeliefReader(trained, into.painter.task, into.painter.peers)
+    actor = PolicyActor(Player(trained.policy, 1, seed=settings.seed), settings.deterministic)
+    moves, steps, total, success = play(env, actor), 0, 0.0, False
+    beliefs = reader.read(actor.player.decide(env.observe(), noisy=False), game)
     for _ in range(settings.max_steps):
         episode = len(into.endings)
         if steps % painter.steps_per_frame == 0:
             moment = Moment(camera.board(), beliefs, episode, steps, total, False)
             if not viewer(into, moment):
                 return
-        choices = decision.distribution
-        action = choices.sample() if noisy else choices.mode()
-        step = env.step(action)
-        player.observe(decision, action, step)
-        decision = player.decide(step.next, noisy)
-        beliefs = reader.read(decision, game)
+        step = next(moves)
+        beliefs = reader.read(actor.player.decide(step.next, noisy=False), game)
         steps, total = steps + 1, total + float(step.reward)
         success = success or bool(step.signals.get("success", False))
         if step.done:

@@ -9,12 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from environment import BatchedEnv, Observation, Task, UserError, Wrapper
+from environment import BatchedEnv, Observation, Step, Task, UserError, Wrapper
 from environment.common.arrays import Array, Rows
 from environment.time_aware import Bounds, TimeAware, TimeSettings
 from evaluation.tasks import choose_task
 from learning.high_level import HighLevelSettings
 from learning.model.policy import LatentPolicy
+from learning.play import PolicyActor, play
 from learning.player import Player
 from learning.trained import Trained
 
@@ -35,28 +36,31 @@ class Trial:
             env = env.env
         assert isinstance(env, TimeAware)
         self.timed = env
-        self._player = Player(policy, env.num_rows)
+        self._actor = PolicyActor(Player(policy, env.num_rows), deterministic=True)
         self._sees_time = policy.spec.obs_size == self.env.spec.obs_size
         self._totals = torch.zeros(4, env.num_rows, device=policy.device)
         self.first_obs = self._for_policy(self.env.observe()).obs
         """What the policy saw as each row's latest episode began."""
         self._held: Tensor | float = 0.0
 
+    def act(self, obs: Observation) -> Tensor:
+        obs, steps = self._for_policy(obs), self.timed.clocks.steps
+        self.first_obs = torch.where(steps[:, None] == 0, obs.obs, self.first_obs)
+        action, self._is_due = self._actor.act(obs), steps % self._stretch == 0
+        if self._stretch > 1:
+            action = self._held = torch.where(
+                self._is_due[:, None], action / self._stretch, self._held
+            )
+        return action
+
+    def observe(self, step: Step) -> None:
+        final, valid = self._for_policy(step.final), step.valid & self._is_due
+        self._actor.observe(dataclasses.replace(step, final=final, valid=valid))
+
     @torch.no_grad()
     def step(self, is_slow: Tensor | bool = False) -> tuple[Rows, Episodes]:
         """The rows whose episode ended, and those episodes. `is_slow` marks a slow stage."""
-        seen, steps = self._for_policy(self.env.observe()), self.timed.clocks.steps
-        self.first_obs = torch.where(steps[:, None] == 0, seen.obs, self.first_obs)
-        decision = self._player.decide(seen, noisy=False)
-        action = chosen = decision.distribution.mode()
-        is_due = steps % self._stretch == 0
-        if self._stretch > 1:
-            action = self._held = torch.where(is_due[:, None], chosen / self._stretch, self._held)
-        self.outcome = step = self.env.step(action)
-        final = self._for_policy(step.final)
-        self._player.observe(
-            decision, chosen, dataclasses.replace(step, final=final, valid=step.valid & is_due)
-        )
+        self.outcome = step = next(play(self.env, self))
         clocks, seconds = self.timed.last, self.timed.step_seconds
         now = clocks.instability * step.valid
         self._totals[0].clamp_(min=now)

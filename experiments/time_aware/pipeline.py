@@ -18,9 +18,9 @@ from experiments.stages import run_stage, saved_settings
 from experiments.time_aware.plan import DISTIL, FASTEST, PLAIN, PUNCTUAL, STARTS_FROM, Plan
 from learning import runtime
 from learning.checkpoint import write_atomically
-from learning.collector import RolloutSettings
 from learning.folder_lock import FolderLock
 from learning.run_settings import RunSettings
+from learning.storage.rollout import RolloutSettings
 from learning.trained import Trained
 
 BOUNDS, POLICY = "bounds", "policy.pt"

@@ -1,5 +1,34 @@
-"""Algorithms, and the objectives that they share. Importing this registers them all."""
+"""Algorithms, and the parts that plug into them."""
 
-from learning.algo import dqn, objectives, ppo, random_policy, vbpe
+from learning.algo import dqn, pace, ppo, random_policy, reward_shapers, soft_imitation, vbpe
+from learning.algo.callbacks import critic_warmup, curriculum, matchmaking, milestones
+from learning.algo.losses import advice, bounds, constraints, latent, prediction
+from learning.algo.parts import OBJECTIVES, Part
 
-__all__ = ["dqn", "objectives", "ppo", "random_policy", "vbpe"]
+__all__ = ["dqn", "ppo", "random_policy", "vbpe"]
+
+# Checkpoints depend on these names, and on this order: of rewards, losses and Adam's parameters.
+_BUILT_IN: dict[str, type[Part]] = {
+    "desire": reward_shapers.DesireReward,
+    "classification": pace.Classification,
+    "reward_terms": reward_shapers.RewardTerms,
+    "identification": pace.IdentificationReward,
+    "visits": reward_shapers.VisitReward,
+    "contrastive": latent.Contrastive,
+    "peer_prediction": prediction.PeerPrediction,
+    "regulariser": latent.Regulariser,
+    "advice": advice.Advice,
+    "soft_imitation": soft_imitation.SoftImitation,
+    "transition": prediction.TransitionPrediction,
+    "q_head": prediction.QHead,
+    "value_prediction": prediction.ValuePrediction,
+    "bounds": bounds.BoundsLoss,
+    "constraints": constraints.Constraints,
+    "critic_warmup": critic_warmup.CriticWarmup,
+    "matchmaking": matchmaking.Matchmaking,
+    "curriculum": curriculum.Curriculum,
+    "milestones": milestones.Milestones,
+    "strangers": matchmaking.Strangers,
+}
+for _name, _part in _BUILT_IN.items():
+    OBJECTIVES.register(_name)(_part)

@@ -10,10 +10,11 @@ from environment import EnvSpec
 from environment.common.registry import Registry
 from environment.common.settings import PositiveDuration, Repeats, Weight
 from learning.algo.optimiser import Optimiser, OptimiserSettings
-from learning.algo.setup import Setup
+from learning.algo.parts import OBJECTIVES, Feature, Loss, Setup
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
-from learning.model.policy import Outputs, Pass
+from learning.model.policy import Outputs, PolicyOutput
+from learning.run_settings import RunSettings
 from learning.storage.batch import Batch
 from learning.storage.minibatches import Minibatches
 from learning.storage.rollout import RolloutStorage
@@ -24,9 +25,11 @@ class RolledBack(Exception):
 
 
 class Algorithm(ABC):
-    """Subclass this and register it in `ALGORITHMS`."""
+    """How a policy learns from rollouts. Subclass this and register it in `ALGORITHMS`."""
 
     Settings: ClassVar[type[CheckedSettings]]
+    supports: ClassVar[frozenset[Feature]] = frozenset({Feature.REWARD, Feature.POLICY_GRADIENT})
+    """The settings of a part that requires anything else are refused."""
     looks_ahead = False
     """Whether rollouts need the `next_` fields, for `Batch.following`."""
 
@@ -34,6 +37,7 @@ class Algorithm(ABC):
         self.setup, self.policy, self.tally = setup, setup.policy, setup.tally
         self.settings: Any = setup.config[self.Settings]
         self.objectives = list(setup.objectives.values())
+        self._losses = setup.parts(Loss)
         optimiser = setup.config[OptimiserSettings]
         self.independent_copies = self.policy.actor.copies
         self.groups = setup.spec.pool_size if optimiser.pcgrad else self.independent_copies
@@ -52,7 +56,7 @@ class Algorithm(ABC):
         """For the memory estimate: the steps that it keeps, and the steps in a minibatch."""
         return 0, rollout_size
 
-    def act(self, decision: Pass) -> Tensor:
+    def act(self, decision: PolicyOutput) -> Tensor:
         """The action to take while collecting."""
         return decision.distribution.sample()
 
@@ -64,19 +68,28 @@ class Algorithm(ABC):
     def update(self, rollout: RolloutStorage) -> None:
         """Learn from the rollout, or raise `RolledBack`."""
 
-    def descend(self, batch: Batch, own_loss: Callable[[Pass], Tensor | None]) -> bool:
-        """One step on the algorithm's loss and the objectives'; none if `own_loss` gives None."""
+    def gradient_step(
+        self, batch: Batch, own_loss: Callable[[PolicyOutput], Tensor | None]
+    ) -> bool:
+        """One step on the algorithm's loss and the parts'; none if `own_loss` gives None."""
         batch.groups = self.groups
-        out = Pass(self.policy, batch, None)
-        alone = [objective for objective in self.objectives if objective.trains_alone()]
+        alone = [part for part in self._losses if part.trains_alone()]
+        needs_networks = not alone or not all(part.reads_only_z for part in alone)
+        out = self.policy(batch, actor=needs_networks, critic=needs_networks)
         losses = [] if alone else [own_loss(out)]
         if losses and losses[0] is None:
             return False
-        losses += [objective.loss(out) for objective in alone or self.objectives]
+        losses += [part.loss(out) for part in alone or self._losses]
         terms = [loss for loss in losses if loss is not None]
         if terms:
-            self.tally.add("optimiser/grad_norm", self.optimiser.descend(sum(terms[1:], terms[0])))
+            self.tally.add("optimiser/grad_norm", self.optimiser.step(sum(terms[1:], terms[0])))
         return True
+
+    descend = gradient_step
+
+    def __init_subclass__(cls) -> None:
+        if "descend" in vars(cls):  # A plug-in may override it under either name.
+            cls.gradient_step = cls.descend  # type: ignore[method-assign]
 
     def take_files(self) -> dict[str, dict[str, Any]]:
         """What it wants written to the run folder now, by file name."""
@@ -90,6 +103,14 @@ class Algorithm(ABC):
 
 
 ALGORITHMS: Registry[type[Algorithm]] = Registry("algorithm")
+
+
+def check_support(config: Config) -> None:
+    """Refuse the settings of parts that the run's algorithm does not support."""
+    supports = ALGORITHMS[config[RunSettings].algo].supports
+    for part in OBJECTIVES.values():
+        if part.requires and part.requires not in supports:
+            config[part.Settings].needs(f"an algorithm that {part.requires}, such as --algo ppo")
 
 
 class EpochSettings(CheckedSettings):
@@ -127,7 +148,7 @@ class EpochAlgorithm(Algorithm):
         for _ in range(self.settings.num_epochs):
             yield from units.epoch(self.settings.num_mini_batch, balanced or self.groups > 1)
 
-    def entropy_loss(self, out: Pass) -> Tensor | float:
+    def entropy_loss(self, out: PolicyOutput) -> Tensor | float:
         settings = self.settings
         length, end = settings.ent_coef_decay_steps, settings.ent_coef_final
         weight = self.setup.ramp(length, settings.entropy_coef, end)

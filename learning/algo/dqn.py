@@ -11,16 +11,15 @@ from environment import EnvSpec, UserError
 from environment.common.settings import Count, Repeats, Share, Whole
 from learning.algo.base import ALGORITHMS, Algorithm
 from learning.algo.optimiser import OptimiserSettings
-from learning.algo.setup import Setup
-from learning.collector import RolloutSettings
+from learning.algo.parts import Feature, Setup
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.inputs import InputSettings
 from learning.model.network import NetworkSettings
-from learning.model.policy import Outputs, Pass
+from learning.model.policy import Outputs, PolicyOutput
 from learning.schedules import crossed, ramp
 from learning.storage.replay import Replay
-from learning.storage.rollout import RolloutStorage
+from learning.storage.rollout import RolloutSettings, RolloutStorage
 
 _REPLAYED = {"obs", "mask", "noise", "place", "peer_id", "policy_id"}
 _REPLAYED |= {"action", "training_reward", "terminal"}
@@ -65,8 +64,11 @@ class DQNSettings(CheckedSettings):
 
 @ALGORITHMS.register("dqn")
 class DQN(Algorithm):
+    """L = ½ (Q(o, a) − r − γ Q_target(o', argmax Q(o', ·)))², on minibatches from a replay."""
+
     Settings = DQNSettings
     settings: DQNSettings
+    supports = frozenset({Feature.REWARD})
     looks_ahead = True
 
     def __init__(self, setup: Setup) -> None:
@@ -93,7 +95,7 @@ class DQN(Algorithm):
             self.setup.step, settings.expl_decay_steps, settings.expl_eps, settings.expl_eps_final
         )
 
-    def act(self, decision: Pass) -> Tensor:
+    def act(self, decision: PolicyOutput) -> Tensor:
         luck = torch.rand_like(decision.q)
         explores = torch.rand_like(luck[:, :1]) < self.epsilon
         scores = torch.where(explores, luck, decision.q)
@@ -109,14 +111,14 @@ class DQN(Algorithm):
         for _ in range(settings.num_updates if after >= settings.learning_starts else 0):
             batch = self.replay.sample(settings.mini_batch_size, self.independent_copies)
             if len(batch):
-                self.descend(batch, self.loss)
+                self.gradient_step(batch, self.loss)
 
-    def loss(self, out: Pass) -> Tensor:
+    def loss(self, out: PolicyOutput) -> Tensor:
         batch = out.batch
         with torch.no_grad():
             following = batch.following()
-            best = self.policy.forward(following).distribution.mode()
-            ahead = self.target.forward(following).q.gather(1, best).squeeze(1)
+            best = self.policy(following).distribution.mode()
+            ahead = self.target(following).q.gather(1, best).squeeze(1)
             gamma = self.setup.config[RolloutSettings].gamma
             target = batch["training_reward"] + gamma * ahead.masked_fill(batch["terminal"], 0)
         q = out.q.gather(1, batch["action"]).squeeze(1)

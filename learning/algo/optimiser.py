@@ -90,7 +90,7 @@ class Optimiser:
         if self.settings.use_linear_lr_decay:
             self.scale_rates(ramp(step, self.settings.lr_decay_steps or total_steps, 1, 0))
 
-    def descend(self, losses: Tensor) -> Tensor:
+    def step(self, losses: Tensor) -> Tensor:
         """One step on `losses`, which has one entry or one for each opponent. Gives the norm."""
         for parameter in self._parameters:
             parameter.grad = None

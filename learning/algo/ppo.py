@@ -12,17 +12,16 @@ from learning.algo.base import (
     RolledBack,
     refuse_vbpe_flags,
 )
-from learning.algo.objective import TrustRegion
-from learning.algo.objectives.classification import ClassificationSettings
 from learning.algo.optimiser import OptimiserSettings, Snapshot
-from learning.collector import RolloutSettings
+from learning.algo.pace import ClassificationSettings
+from learning.algo.parts import Feature, Steering, TrustRegion
 from learning.config import Config
 from learning.mode import ModeSettings
 from learning.model.encoders import EncoderSettings
-from learning.model.policy import Outputs, Pass
+from learning.model.policy import Outputs, PolicyOutput
 from learning.model.transformer import TransformerSettings
 from learning.storage.returns import advantages
-from learning.storage.rollout import RolloutStorage
+from learning.storage.rollout import RolloutSettings, RolloutStorage
 
 ADAPTIVE_FACTOR = 1.5
 ADAPTIVE_RANGE = (1e-6, 1e-2)
@@ -77,8 +76,12 @@ class PPOSettings(EpochSettings):
 
 @ALGORITHMS.register("ppo")
 class PPO_(EpochAlgorithm):
+    """Proximal policy optimisation: L = −min(r A, clip(r) A) + c_v ½ (V − R)² − c_e H, where
+    r = π(a | o, z) / π_old(a | o, z). Minibatches are whole periods if there is a history."""
+
     Settings = PPOSettings
     settings: PPOSettings
+    supports = frozenset(Feature)
     _before: Snapshot | None = None
 
     @classmethod
@@ -89,7 +92,7 @@ class PPO_(EpochAlgorithm):
         self.estimate_advantages(rollout)
         self._before = self.optimiser.snapshot() if self.settings.rollback_kl else None
         for batch in self.minibatches(rollout):
-            if not self.descend(batch, self.loss):
+            if not self.gradient_step(batch, self.loss):
                 break
 
     def estimate_advantages(self, rollout: RolloutStorage) -> None:
@@ -107,7 +110,7 @@ class PPO_(EpochAlgorithm):
             advantage = whole.standardise(advantage.flatten(), valid.flatten()).view_as(valid)
         rollout["advantage"] = advantage
 
-    def loss(self, out: Pass) -> Tensor | None:
+    def loss(self, out: PolicyOutput) -> Tensor | None:
         """None when the policy has moved too far for the update to go on."""
         log_prob = out.distribution.log_prob(out.batch["action"])
         if not self._watch_divergence(log_prob.detach() - out.batch["log_prob"]):
@@ -117,20 +120,20 @@ class PPO_(EpochAlgorithm):
         self.tally.add("loss/value", value_loss)
         return policy_loss + self.settings.value_loss_coef * value_loss + self.entropy_loss(out)
 
-    def policy_loss(self, out: Pass, log_prob: Tensor) -> Tensor:
+    def policy_loss(self, out: PolicyOutput, log_prob: Tensor) -> Tensor:
         batch, advantage = out.batch, out.batch["advantage"]
         if self.settings.minibatch_advantage_norm:
             advantage = batch.standardise(advantage)
         region = TrustRegion(batch["log_prob"], self.settings.clip_param)
-        for objective in self.objectives:
-            region = objective.trust_region(batch, region)
+        for part in self.setup.parts(Steering):
+            region = part.trust_region(batch, region)
         ratio = (log_prob - region.log_prob).exp()
         low, high = region.centre * (1 - region.width), region.centre * (1 + region.width)
         clipped = ratio.clamp(low, high)  # type: ignore[arg-type]
         self.tally.add("policy/clip_fraction", (clipped != ratio).float().mean())
         return -batch.mean(torch.minimum(ratio * advantage, clipped * advantage))
 
-    def value_loss(self, out: Pass) -> Tensor:
+    def value_loss(self, out: PolicyOutput) -> Tensor:
         batch, value, reach = out.batch, out.value, self.settings.clip_param
         error = (value - batch["return"]).square()
         if not self.settings.disable_clipped_value_loss:

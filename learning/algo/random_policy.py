@@ -2,8 +2,8 @@
 
 from environment import EnvSpec
 from learning.algo.base import ALGORITHMS, Algorithm
-from learning.algo.objective import OBJECTIVES
 from learning.algo.optimiser import OptimiserSettings
+from learning.algo.parts import OBJECTIVES
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
 from learning.model.distributions import ActionSettings
@@ -30,6 +30,7 @@ class RandomSettings(CheckedSettings):
 @ALGORITHMS.register("random")
 class RandomPolicy(Algorithm):
     Settings = RandomSettings
+    supports = frozenset()
 
     @classmethod
     def outputs(cls, config: Config) -> Outputs:

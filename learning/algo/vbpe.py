@@ -11,16 +11,15 @@ from environment.common.settings import Limit, Positive
 from learning import checkpoint
 from learning.algo.base import ALGORITHMS, EpochAlgorithm, EpochSettings
 from learning.algo.optimiser import OptimiserSettings
-from learning.algo.setup import Setup
-from learning.collector import RolloutSettings
+from learning.algo.parts import Setup
 from learning.config import Config
 from learning.mode import ModeSettings
 from learning.model.inputs import InputSettings, TokenSettings
 from learning.model.network import NetworkSettings
-from learning.model.policy import Outputs, Pass
+from learning.model.policy import Outputs, PolicyOutput
 from learning.pretrained import PretrainedSettings
 from learning.storage.context import HistorySettings
-from learning.storage.rollout import RolloutStorage
+from learning.storage.rollout import RolloutSettings, RolloutStorage
 
 DATA_FILE = "data.pt"
 
@@ -71,6 +70,7 @@ class VBPESettings(EpochSettings):
 class VBPE(EpochAlgorithm):
     Settings = VBPESettings
     settings: VBPESettings
+    supports = frozenset()
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -87,7 +87,7 @@ class VBPE(EpochAlgorithm):
     def outputs(cls, config: Config) -> Outputs:
         return Outputs(critic=False)
 
-    def act(self, decision: Pass) -> Tensor:
+    def act(self, decision: PolicyOutput) -> Tensor:
         actor = self.teachers.consult(decision.batch) if self.settings.collect_all else decision
         return actor.distribution.sample()
 
@@ -102,9 +102,9 @@ class VBPE(EpochAlgorithm):
         with torch.no_grad():
             self._ask_teachers(rollout)
         for batch in self.minibatches(rollout, self.settings.equal_sampling):
-            self.descend(batch, self.loss)
+            self.gradient_step(batch, self.loss)
 
-    def loss(self, out: Pass) -> Tensor:
+    def loss(self, out: PolicyOutput) -> Tensor:
         batch, log_probs = out.batch, out.distribution.log_probs  # type: ignore[attr-defined]
         terms = {}
         if self.mode.recon_obj:

@@ -21,6 +21,6 @@ class Classifier(nn.Module):
 
     def forward(self, z: Tensor) -> list[Tensor]:
         """For each seat, [samples, classes] log-probabilities."""
-        logits = self.head.forward(z if self._gain == 1 else z * self._gain)
+        logits = self.head(z if self._gain == 1 else z * self._gain)
         seats = logits.split(self.label_sizes, 1) if len(self.label_sizes) > 1 else [logits]
         return [short_log_softmax(seat) for seat in seats]

@@ -6,7 +6,6 @@ from environment import EnvSpec, UserError
 from environment.common.settings import Limit, Share, Weight, flag
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
-from learning.run_settings import RunSettings
 
 _FOR_EACH_CHANNEL = ("cost_gammas", "cost_penalties", "cost_limits")
 
@@ -33,8 +32,6 @@ class CostSettings(CheckedSettings):
         if not self.costs:
             self.needs("--costs")
             return
-        if config[RunSettings].algo != "ppo":
-            self.needs("--algo ppo")
         if config[ModeSettings].individual and spec.pool_size > 1:
             self.needs("a single policy", "normalize_costs")
         if len(set(self.costs)) < len(self.costs):

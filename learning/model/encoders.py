@@ -130,7 +130,7 @@ class HistoryEncoder(Encoder):
     def conclude(self, summary: Tensor) -> Tensor:
         if self._late_activation:
             summary = self._late_activation(summary.clone())
-        return self.post.forward(summary)
+        return self.post(summary)
 
 
 ENCODERS: Registry[type[HistoryEncoder]] = Registry("encoder")

@@ -118,13 +118,17 @@ class MLP(nn.Module):
         self._activation_names = [*[activation] * len(hidden), *[None] * bool(outputs)]
 
     def forward(self, x: Tensor, z: Tensor | None = None) -> Tensor:
-        if suits_onednn(x) and self.layers and not self.norms:
+        if suits_onednn(x) and self.layers and not (self.norms or self._has_hooks()):
             layers = cast(Iterable[Linear], self.layers)
             weights = [layer.joined_weight.squeeze(0) for layer in layers]
             biases = [layer.bias.view(-1) for layer in layers]
             return dense_layers(x, z, weights, biases, self._activation_names)
         for number, layer in enumerate(self.layers):
-            x, z = layer.forward(x, z), None
+            x, z = layer(x, z), None
             if number < self._hidden:
                 x = self._activation(self.norms[number](x) if self.norms else x)
         return x if z is None else torch.cat([x, z], -1)
+
+    def _has_hooks(self) -> bool:
+        """The fused path calls no layer, so their hooks would not fire."""
+        return any(layer._forward_hooks or layer._forward_pre_hooks for layer in self.layers)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from environment import EnvSpec, UserError
+from environment.common.registry import Registry
 from environment.common.settings import Count, Whole
 from environment.pictures import ChannelAxis, Picture, find_pictures
 from learning.config import CheckedSettings, Config
@@ -29,6 +30,8 @@ Heads = Mapping[str, tuple[int, float]]
 class NetworkSettings(CheckedSettings):
     """Actor and critic"""
 
+    network: str = "mlp"
+    """The body of the actor and critic: `mlp`, or one that a --plugin registers."""
     hidden_dims: tuple[Count, ...] = (64, 64)
     """Widths of the hidden layers."""
     act_func: Activation = "tanh"
@@ -104,6 +107,7 @@ class NetworkSettings(CheckedSettings):
         return notes
 
     def check(self, config: Config, spec: EnvSpec) -> None:
+        NETWORKS.find(self.network)
         if not self.recurrent_policy:
             self.needs("--recurrent-policy", "rnn_type", "rnn_hidden_dim", "rnn_chunk_length")
         if self.share_actor_critic or self.tabular_critic:
@@ -124,7 +128,9 @@ class NetworkSettings(CheckedSettings):
             if self.share_actor_critic or self.recurrent_policy:
                 raise UserError("A table cannot be shared or recurrent.")
         if self.tabular_actor and self.tabular_critic:
-            self.needs("an actor or critic that is not a table", "hidden_dims", "layer_norm")
+            self.needs(
+                "an actor or critic that is not a table", "hidden_dims", "layer_norm", "network"
+            )
             self.needs("an actor or critic that is not a table", "weight_init")
 
 
@@ -137,7 +143,10 @@ class NetworkOutput:
 
 
 class Network(nn.Module):
-    """CNN, hidden layers and recurrent layer, where asked for, and then the heads."""
+    """CNN, hidden layers and recurrent layer, where asked for, and then the heads.
+
+    Override `make_body`, and register the class in `NETWORKS`, for other hidden layers.
+    """
 
     def __init__(
         self,
@@ -153,15 +162,8 @@ class Network(nn.Module):
         if pictures:
             self.cnn = Convolution(inputs, pictures, settings.cnn_layers, settings.act_func, copies)
             inputs = self.cnn.output_size
-        self.body = MLP(
-            inputs,
-            settings.hidden_dims,
-            settings.act_func,
-            copies=copies,
-            latent_size=latent_size,
-            layer_norm=settings.layer_norm,
-        )
-        self.feature_size, self.memory_size = self.body.output_size, 0
+        self.body, self.feature_size = self.make_body(settings, inputs, latent_size)
+        self.memory_size = 0
         if settings.recurrent_policy:
             self.rnn = CELLS[settings.rnn_type](self.feature_size, settings.rnn_hidden_dim, copies)
             self.feature_size, self.memory_size = self.rnn.size, self.rnn.memory_size
@@ -171,6 +173,21 @@ class Network(nn.Module):
         if settings.weight_init == "paper" and "value" in heads:
             cast(Linear, self.heads["value"]).start_like_torch()
 
+    def make_body(
+        self, settings: NetworkSettings, inputs: int, latent_size: int
+    ) -> tuple[nn.Module, int]:
+        """A module that is called with x [..., inputs] and z [..., latent_size] or None, and the
+        width of its result. With `self.copies` above 1, the leading axis is the opponent."""
+        body = MLP(
+            inputs,
+            settings.hidden_dims,
+            settings.act_func,
+            copies=self.copies,
+            latent_size=latent_size,
+            layer_norm=settings.layer_norm,
+        )
+        return body, body.output_size
+
     def forward(
         self, batch: Batch, x: Tensor, z: Tensor | None, memory: Tensor | None
     ) -> NetworkOutput:
@@ -178,13 +195,17 @@ class Network(nn.Module):
         x = layout.pad(x)
         if self.cnn:
             x = self.cnn(x)
-        x = self.body.forward(x, None if z is None else layout.pad(z))
+        x = self.body(x, None if z is None else layout.pad(z))
         if self.rnn and memory is not None:
             x, memory = self.rnn(x, layout.pad_memory(memory))
             memory = layout.unpad(memory) if batch.chunks is None else None
-        heads = {name: layout.unpad(head.forward(x)) for name, head in self.heads.items()}
+        heads = {name: layout.unpad(head(x)) for name, head in self.heads.items()}
         # Only shared networks have their features read, and sorting them back is not free.
         return NetworkOutput(heads, layout.unpad(x) if self.copies == 1 else x, memory)
+
+
+NETWORKS: Registry[type[Network]] = Registry("network")
+NETWORKS.register("mlp")(Network)
 
 
 class Table(nn.Module):

@@ -24,11 +24,13 @@ from learning.model.inputs import (
     token_pictures,
 )
 from learning.model.latents import Latent, LatentSettings, make_latent
-from learning.model.network import Heads, Network, NetworkOutput, NetworkSettings, Table
+from learning.model.network import NETWORKS, Heads, Network, NetworkOutput, NetworkSettings, Table
 from learning.model.normalisers import RunningMoments
 from learning.storage.batch import Batch
-from learning.storage.context import HistorySettings
+from learning.storage.context import ContextRule, HistorySettings
+from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.minibatches import Batching
+from learning.storage.pixels import NO_PICTURES
 
 ACTION_GAIN = 0.01
 TOKEN_REWARD_CLIP = 10.0
@@ -49,10 +51,10 @@ class Outputs:
 
 
 class LatentPolicy(nn.Module):
-    """Every mode's networks. `policy(batch)` gives a `Pass`, from which results are read.
+    """An actor and its critics and, in latent training, the encoder whose z they are given.
 
-    In the individual mode actor and critic have one copy for each opponent, and so has the
-    critic of a latent policy without `--use-latent-critic`.
+    `policy(batch)` gives a `PolicyOutput`. In the individual mode actor and critic have one copy
+    for each opponent, and so has the critic of a latent policy without `--use-latent-critic`.
     """
 
     hidden_from_actor: Tensor | None
@@ -89,7 +91,9 @@ class LatentPolicy(nn.Module):
             size, settings = inputs.size(spec) + extra, networks
             if networks.critic_act_func and "action" not in heads:
                 settings = networks.model_copy(update={"act_func": networks.critic_act_func})
-            return Network(settings, pictures, heads, size, self.latent_size * latent, copies)
+            return NETWORKS[settings.network](
+                settings, pictures, heads, size, self.latent_size * latent, copies
+            )
 
         actor_heads, critic_heads = self._actor_heads(), self._critic_heads()
         if networks.share_actor_critic:
@@ -118,12 +122,47 @@ class LatentPolicy(nn.Module):
                 self.log_std = nn.Parameter(torch.full(shape, action.log_std_init))
         self.eval()
 
-    def forward(self, batch: Batch, encoded: Tensor | None = None) -> "Pass":
-        """`encoded` is the acting form's result; without it the learning form is run."""
-        return Pass(self, batch, encoded)
+    def forward(
+        self,
+        batch: Batch,
+        encoded: Tensor | None = None,
+        *,
+        z: Tensor | None = None,
+        actor: bool = True,
+        critic: bool = True,
+    ) -> "PolicyOutput":
+        """Encoder → z → actor and critics, for the batch's steps.
+
+        `encoded` [steps, encoder outputs] or `z` [steps, latent size] replaces the stages before
+        it. An actor or critic that is turned off is run only if it is read after all.
+        """
+        out = PolicyOutput(self, batch)
+        if self.encoder and self.latent:
+            if encoded is None and z is None:
+                with torch.set_grad_enabled(torch.is_grad_enabled() and self.encoder_learns):
+                    encoded = self.encoder(batch)
+            out.encoded = encoded
+            out.z = self.latent(encoded, batch.get("noise")) if z is None else z
+        if actor:
+            out.distribution  # noqa: B018
+        if critic:
+            out.critic, out.cost_critics  # noqa: B018
+        return out
 
     def distribution(self, parameters: Tensor, mask: Tensor | None = None) -> Distribution:
         return distributions.make(self._distribution, parameters, self.spec.action, mask)
+
+    def new_history(self, num_rows: int, seed: int) -> PeriodicHistoryStorage | None:
+        """An empty store for this policy's tokens; None if it reads no history."""
+        if not self.reads_history:
+            return None
+        tokens, rule = (
+            self.config[TokenSettings],
+            ContextRule.of(self.config[HistorySettings], seed),
+        )
+        empty = torch.zeros(0, tokens.size(self.spec), device=self.device)
+        pixels = self.pixels if tokens.self_obs_mode else NO_PICTURES
+        return PeriodicHistoryStorage(num_rows, rule, empty, pixels)
 
     @property
     def device(self) -> torch.device:
@@ -165,32 +204,23 @@ class LatentPolicy(nn.Module):
         return heads | ({"q": (self.spec.action.width, ACTION_GAIN)} if self.outputs.q_head else {})
 
 
-class Pass:
-    """The policy applied to a batch. Each result is computed when it is first read."""
+class PolicyOutput:
+    """What `policy(batch)` gives: `z`, the action `distribution`, the `value` and more."""
 
-    def __init__(self, policy: LatentPolicy, batch: Batch, encoded: Tensor | None) -> None:
-        self.policy, self.batch = policy, batch
-        if encoded is not None:
-            self.encoded = encoded
+    encoded: Any
+    """[steps, encoder outputs], in a latent policy."""
+    z: Tensor
+    """[steps, latent size], in a latent policy."""
 
-    @cached_property
-    def encoded(self) -> Tensor:
-        assert self.policy.encoder
-        with torch.set_grad_enabled(torch.is_grad_enabled() and self.policy.encoder_learns):
-            return self.policy.encoder.forward(self.batch)
-
-    @cached_property
-    def z(self) -> Tensor:
-        assert self.policy.latent
-        return self.policy.latent.forward(self.encoded, self.batch.get("noise"))
+    def __init__(self, policy: LatentPolicy, batch: Batch) -> None:
+        self.policy, self.batch, self._needs_grad = policy, batch, torch.is_grad_enabled()
 
     @cached_property
     def actor(self) -> NetworkOutput:
         policy, x = self.policy, self.batch["obs"]
         if policy.hidden_from_actor is not None:
             x = x.masked_fill(policy.hidden_from_actor, 0)
-        z = self.z if policy.latent else None
-        return policy.actor.forward(self.batch, x, z, self._memory(0))
+        return self._run(policy.actor, x, sees_latent=bool(policy.latent), number=0)
 
     @cached_property
     def critic(self) -> NetworkOutput:
@@ -244,15 +274,15 @@ class Pass:
     def _criticise(self, number: int) -> NetworkOutput:
         policy, x, state = self.policy, self.batch["obs"], self.batch.get("state")
         x = x if state is None else torch.cat([x, state], 1)
-        z = self.z if policy.critic_sees_latent else None
-        out: NetworkOutput = policy.critics[number].forward(
-            self.batch, x, z, self._memory(1 + number)
-        )
-        return out
+        return self._run(policy.critics[number], x, policy.critic_sees_latent, 1 + number)
 
-    def _memory(self, network: int) -> Tensor | None:
+    def _run(self, network: nn.Module, x: Tensor, sees_latent: bool, number: int) -> NetworkOutput:
+        """As within the policy's call, even if it comes later."""
         memory = self.batch.get("memory")
-        return None if memory is None else memory.split(self.policy.memory_sizes, 1)[network]
+        memory = None if memory is None else memory.split(self.policy.memory_sizes, 1)[number]
+        with torch.set_grad_enabled(self._needs_grad):
+            out: NetworkOutput = network(self.batch, x, self.z if sees_latent else None, memory)
+        return out
 
 
 def check_networks(config: Config, spec: EnvSpec, outputs: Outputs) -> None:

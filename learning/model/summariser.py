@@ -70,9 +70,9 @@ class Summariser(nn.Module):
             return padded
 
         if sequence is None or count is None:
-            return self.transformer.forward(x, *places, recall)
+            return self.transformer(x, *places, recall)
         joined = np.concatenate([places[0], sequence]), np.concatenate([places[1], count])
-        return self.transformer.forward(x, *joined, recall)
+        return self.transformer(x, *joined, recall)
 
 
 class RunningSummary:
@@ -128,7 +128,7 @@ class RunningSummary:
                 cache.write(layer, rows, count, keys)
             return cache.entries[layer, rows, : count.max()]
 
-        return transformer.forward(x, np.arange(len(rows)), count, recall)
+        return transformer(x, np.arange(len(rows)), count, recall)
 
     def _get(self, rows: Rows) -> Tensor:
         everyone = len(rows) == len(self._all)

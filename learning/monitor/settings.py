@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from environment import EnvSpec, GameSettings
 from environment.common.errors import missing_extra
 from environment.common.settings import MAX_REPEATS, Count, Limit, Repeats, Weight, Whole
-from learning.algo.objective import OBJECTIVES
+from learning.algo.parts import OBJECTIVES
 from learning.config import CheckedSettings, Config
 from learning.monitor.success_probe import require_success
 

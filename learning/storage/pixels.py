@@ -7,7 +7,7 @@ from torch import Tensor
 
 from environment.pictures import Picture
 
-OBSERVATIONS = frozenset({"obs", "next_obs", "final_obs"})
+OBSERVATIONS = frozenset({"obs", "next_obs", "final_obs", "plain_obs"})
 """The fields of a rollout that start with an observation."""
 
 

@@ -6,10 +6,36 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from environment import EnvSpec
 from environment.common.errors import UserError, did_you_mean
+from environment.common.settings import Count, Share
+from learning.config import CheckedSettings, Config
+from learning.mode import ModeSettings
 from learning.storage.batch import Batch
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.pixels import NO_PICTURES, PixelCodec
+
+
+class RolloutSettings(CheckedSettings):
+    """Rollouts"""
+
+    num_processes: Count = 16
+    """Environments that run at once, rounded up to a multiple of the training pool's size."""
+    num_steps: Count = 128
+    """Steps of each environment in a rollout."""
+    gamma: Share = 0.99
+    """The discount."""
+    use_proper_time_limit: bool = True
+    """A truncated episode bootstraps from its final observation (not within meta-episodes)."""
+
+    def num_rows(self, spec: EnvSpec) -> int:
+        if spec.learning_seats:
+            return self.num_processes * len(spec.learning_seats)
+        return -(-self.num_processes // spec.pool_size) * spec.pool_size
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if config[ModeSettings].use_meta_episode:
+            self.needs("--no-use-meta-episode", "use_proper_time_limit")
 
 
 class RolloutStorage:

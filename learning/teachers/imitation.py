@@ -2,12 +2,12 @@
 
 from torch import Tensor
 
-from environment import EnvSpec, Observation
-from learning.algo.objective import OBJECTIVES, Objective
-from learning.algo.objectives.classification import Classification
+from environment import EnvSpec
+from learning.algo.pace import Classification
+from learning.algo.parts import OBJECTIVES, Feature, Loss
 from learning.config import Config
 from learning.episodes import RETURN
-from learning.model.policy import Pass
+from learning.model.policy import PolicyOutput
 from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutStorage
 from learning.teachers.settings import TeacherSettings
@@ -18,12 +18,13 @@ MAX_LOG_RATIO = 1.0
 
 
 @OBJECTIVES.register("imitation")
-class Imitation(Objective):
+class Imitation(Loss):
     """−gate × log π(a | o, z), with a drawn from the peer's teacher. See docs/rapport.md."""
 
     Settings = TeacherSettings
     settings: TeacherSettings
-    reads = frozenset({"latent"})
+    requires = Feature.TRUST_REGION
+    reads = frozenset({"latent", "plain_obs"})  # Each teacher has a normaliser of its own.
     _weight = 0.0
 
     @classmethod
@@ -31,15 +32,7 @@ class Imitation(Objective):
         settings = config[TeacherSettings]
         return bool(settings.teacher_steps and settings.imitation_coef)
 
-    def look(self, seen: Observation) -> None:
-        self._seen = seen
-
-    def steer(self, decision: Pass, action: Tensor, record: dict[str, Tensor]) -> Tensor:
-        if self.setup.policy.obs_moments:
-            record["plain_obs"] = self._seen.obs  # Each teacher has a normaliser of its own.
-        return action
-
-    def before_update(self, rollout: RolloutStorage) -> None:
+    def prepare(self, rollout: RolloutStorage) -> None:
         self._weight = self._present_weight()
         self.setup.tally.add("policy/imitation_weight", self._weight)
         if not self._weight:
@@ -49,18 +42,14 @@ class Imitation(Objective):
         fields: dict[str, Tensor] = {
             name: flat[name] for name in ("peer_id", "policy_id", "mask") if name in flat
         }
-        fields["obs"] = (
-            flat["plain_obs"]
-            if "plain_obs" in flat
-            else rollout.whole()["obs"][:, : self.setup.spec.obs_size]
-        )
+        fields["obs"] = rollout["plain_obs"].flatten(0, 1)
         advised, has_teacher = self.setup.teachers.advise(fields, flat["action"])
         gate = has_teacher * (self._gate(rollout) if self.settings.imitation_gate else 1.0)
         rollout["teacher_action"] = advised.unflatten(0, rollout.shape)
         rollout["imitation_gate"] = gate.view(rollout.shape)
         self.setup.tally.add("policy/imitation_gate", gate.mean())
 
-    def loss(self, out: Pass) -> Tensor | None:
+    def loss(self, out: PolicyOutput) -> Tensor | None:
         if not self._weight:
             return None
         log_prob = out.distribution.log_prob(out.batch["teacher_action"])
@@ -68,7 +57,7 @@ class Imitation(Objective):
         self.setup.tally.add("loss/imitation", loss)
         return self._weight * (loss + self._drift(out))
 
-    def _drift(self, out: Pass) -> Tensor:
+    def _drift(self, out: PolicyOutput) -> Tensor:
         """The KL from the acting policy, where no teacher is imitated. PPO's own loss does not
         defend a habit whose advantage has become 0, so imitation elsewhere could wipe out a look.
         """

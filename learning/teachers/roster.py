@@ -102,8 +102,8 @@ class Roster:
                 part = {name: field[index] for name, field in fields.items()}
                 part["peer_id"] = index.new_tensor(self.aliases[number])[part["peer_id"]]
                 if policy.obs_moments:
-                    part["obs"] = policy.obs_moments.forward(part["obs"])
-                distribution = policy.forward(Batch(part)).distribution
+                    part["obs"] = policy.obs_moments(part["obs"])
+                distribution = policy(Batch(part), critic=False).distribution
                 if isinstance(distribution, Categorical):
                     distribution = policy.distribution(SHARPNESS * distribution.parameters)
                 advised[index] = distribution.sample()

@@ -7,12 +7,10 @@ from environment import WRAPPERS, EnvSpec, GameSettings, Settings
 from environment.common.arrays import child_seed
 from environment.common.errors import UserError
 from environment.common.settings import Count, Duration, Weight, steps_of
-from learning.algo.objectives.classification import ClassificationSettings
-from learning.algo.objectives.desire import DesireSettings
-from learning.algo.objectives.reward_terms import RewardTermSettings
 from learning.algo.optimiser import OptimiserSettings
+from learning.algo.pace import ClassificationSettings
 from learning.algo.ppo import PPOSettings
-from learning.collector import RolloutSettings
+from learning.algo.reward_shapers import DesireSettings, RewardTermSettings
 from learning.config import CheckedSettings, Config
 from learning.configuration import restore_config
 from learning.model.costs import CostSettings
@@ -20,6 +18,7 @@ from learning.model.distributions import ActionSettings
 from learning.model.encoders import reads_history
 from learning.pretrained import PretrainedSettings
 from learning.run_settings import RunSettings
+from learning.storage.rollout import RolloutSettings
 
 ROLLOUT_STEPS = 40
 """A teacher has no periods to keep whole, and learns sooner from short rollouts."""
@@ -31,7 +30,7 @@ _INHERITED = (
     "memory_check",
     *("history_size", "normalize_obs", "obs_clip", "normalize_reward", "reward_scale"),
     *("hidden_dims", "act_func", "hidden_channels", "kernel_sizes", "strides", "paddings"),
-    "channel_axis",
+    *("channel_axis", "network"),
 )
 
 
@@ -57,8 +56,8 @@ class TeacherSettings(CheckedSettings):
         run = config[RunSettings]
         if spec.pool_size == 1 or spec.learning_seats:
             self.needs("several training peers")
-        if run.algo != "ppo" or config[CostSettings].costs:
-            self.needs("--algo ppo, without --costs")
+        if config[CostSettings].costs:
+            self.needs("a task without --costs")
         if not (reads_history(config) and config[ClassificationSettings].auxiliary_policy_cls_coef):
             self.needs("an encoder that reads the history, and --auxiliary-policy-cls-coef")
         if not self.teacher_steps:

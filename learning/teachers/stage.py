@@ -7,8 +7,8 @@ import numpy as np
 from environment import BatchedEnv
 from environment.common.arrays import Array, Rows
 from environment.common.settings import steps_of
-from learning.algo.setup import Setup
-from learning.collector import RolloutSettings
+from learning.algo.parts import Setup
+from learning.storage.rollout import RolloutSettings
 from learning.teachers.exam import Exam, Marks
 from learning.teachers.handover import hand_over
 from learning.teachers.roster import Roster

@@ -187,7 +187,7 @@ def test_a_setting_changes_the_values(base, change):
 def test_each_network_can_be_clipped_apart():
     trainer = trainer_for(SHORTCUT, clip_each_network=True, max_grad_norm=1, costs=["cost/0"])
     policy = trainer.policy
-    trainer.algorithm.optimiser.descend(sum(p.sum() for p in policy.parameters()).reshape(1))
+    trainer.algorithm.optimiser.step(sum(p.sum() for p in policy.parameters()).reshape(1))
     for network in (policy.actor, *policy.critics):
         norm = torch.cat([p.grad.flatten() for p in network.parameters()]).norm()
         assert norm.item() == pytest.approx(1)

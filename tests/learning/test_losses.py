@@ -323,13 +323,13 @@ def test_pcgrad_removes_only_conflicts():
     torch.testing.assert_close(project_conflicts(agreeing), agreeing)
     weight = torch.nn.Parameter(torch.zeros(2))
     optimiser = Optimiser(OptimiserSettings(pcgrad=True, max_grad_norm=9), [weight])
-    optimiser.descend(tensor([[1.0, 0], [-1, 1]]) @ weight)
+    optimiser.step(tensor([[1.0, 0], [-1, 1]]) @ weight)
     assert weight.grad.tolist() == [0.25, 0.75]
 
 
 def test_gradients_are_clipped_for_each_opponent_apart():
     weight = torch.nn.Parameter(torch.zeros(2, 2))
     optimiser = Optimiser(OptimiserSettings(max_grad_norm=1), [weight], independent_copies=2)
-    norms = optimiser.descend((tensor([[3.0, 4], [0.1, 0.1]]) * weight).sum(1))
+    norms = optimiser.step((tensor([[3.0, 4], [0.1, 0.1]]) * weight).sum(1))
     torch.testing.assert_close(norms, tensor([5, sqrt(0.02)]))
     torch.testing.assert_close(weight.grad, tensor([[0.6, 0.8], [0.1, 0.1]]))

@@ -10,7 +10,7 @@ from benchmarks.small_games import catch, corridor, passwords
 from environment import UserError
 from evaluation import OnlineSettings, online_test
 from learning import Trainer, checkpoint, configure
-from learning.algo.objectives.bonus_watch import ROLLOUTS, BonusWatch
+from learning.algo.bonuses import ROLLOUTS, BonusWatch
 from learning.teachers.exam import INFORMED, MISINFORMED, UNTRAINED, Exam, Marks
 from learning.teachers.roster import Roster
 from tests.commands.runs import same
@@ -149,7 +149,7 @@ def test_the_student_imitates_its_peers_teacher_as_far_as_it_knows_the_peer(gate
         trainer.update()
     imitation, rollout = trainer.setup.objectives["imitation"], trainer.collector.collect()
     with torch.no_grad():
-        imitation.before_update(rollout)
+        imitation.prepare(rollout)
     assert (rollout["teacher_action"][..., 0] == rollout["peer_id"]).float().mean() > 0.99
     with torch.no_grad():
         (log_probs,) = trainer.trained().classifier(rollout["latent"].flatten(0, 1))
@@ -221,7 +221,7 @@ def test_a_teacher_of_continuous_actions_advises_its_peers_spot():
     trainer = with_teachers("Catch", lr=0.005, num_mini_batch=8)
     rollout = trainer.collector.collect()
     with torch.no_grad():
-        trainer.setup.objectives["imitation"].before_update(rollout)
+        trainer.setup.objectives["imitation"].prepare(rollout)
     aim = (rollout["teacher_action"] - rollout["plain_obs"][..., :2]).mean(0).view(-1, 8, 2)
     assert aim.mean(0).numpy() == pytest.approx(catch.SPOTS, abs=0.15)
     assert trainer.setup.teachers.value_of_knowing == pytest.approx(2 * 0.5**2, abs=0.1)

@@ -8,8 +8,11 @@ from torch import Tensor
 
 from environment import EnvSpec
 from environment.common.settings import Count, Share
-from learning.algo.objective import OBJECTIVES, Objective
-from learning.algo.setup import Setup
+from learning.algo.parts import (
+    Callback,
+    Part,
+    Setup,
+)
 from learning.config import CheckedSettings, Config
 from learning.episodes import SUCCESS
 from learning.monitor.success_probe import require_success
@@ -39,8 +42,7 @@ class CurriculumSettings(CheckedSettings):
             self.needs("--curriculum")
 
 
-@OBJECTIVES.register("curriculum")
-class Curriculum(Objective):
+class Curriculum(Part, Callback):
     Settings = CurriculumSettings
     settings: CurriculumSettings
     reads_window = True

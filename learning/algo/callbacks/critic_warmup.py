@@ -5,11 +5,14 @@ from torch import Tensor
 
 from environment import EnvSpec
 from environment.common.settings import Whole
-from learning.algo.objective import OBJECTIVES, Objective
-from learning.algo.setup import Setup
+from learning.algo.parts import (
+    Callback,
+    Feature,
+    Part,
+    Setup,
+)
 from learning.config import CheckedSettings, Config
 from learning.model.network import NetworkSettings
-from learning.run_settings import RunSettings
 from learning.storage.rollout import RolloutStorage
 
 
@@ -20,14 +23,14 @@ class CriticWarmupSettings(CheckedSettings):
     """In this many first updates, only the critics learn."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
-        if config[RunSettings].algo != "ppo" or config[NetworkSettings].share_actor_critic:
-            self.needs("--algo ppo with a critic of its own (--no-share-actor-critic)")
+        if config[NetworkSettings].share_actor_critic:
+            self.needs("a critic of its own (--no-share-actor-critic)")
 
 
-@OBJECTIVES.register("critic_warmup")
-class CriticWarmup(Objective):
+class CriticWarmup(Part, Callback):
     Settings = CriticWarmupSettings
     settings: CriticWarmupSettings
+    requires = Feature.TRUST_REGION
     updates: Tensor
 
     def __init__(self, setup: Setup) -> None:

@@ -5,7 +5,7 @@ import pydantic
 
 from environment import EnvSpec
 from environment.common.settings import Share, Weight
-from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.parts import Callback, Part
 from learning.config import CheckedSettings, Config
 from learning.episodes import COSTS, LENGTH, RETURN, SUCCESS
 from learning.model.costs import CostSettings
@@ -35,8 +35,7 @@ class MilestoneSettings(CheckedSettings):
             require_success(config, "--save-partial-ckpt")
 
 
-@OBJECTIVES.register("milestones")
-class Milestones(Objective):
+class Milestones(Part, Callback):
     Settings = MilestoneSettings
     settings: MilestoneSettings
     reads_window = True

@@ -4,10 +4,10 @@ from torch import Tensor
 
 from environment import EnvSpec
 from environment.common.settings import Weight
-from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.parts import Loss
 from learning.config import CheckedSettings, Config
 from learning.model.distributions import ActionSettings
-from learning.model.policy import Pass
+from learning.model.policy import PolicyOutput
 
 
 class BoundsSettings(CheckedSettings):
@@ -21,12 +21,11 @@ class BoundsSettings(CheckedSettings):
             self.needs("Gaussian actions")
 
 
-@OBJECTIVES.register("bounds")
-class BoundsLoss(Objective):
+class BoundsLoss(Loss):
     Settings = BoundsSettings
     settings: BoundsSettings
 
-    def loss(self, out: Pass) -> Tensor:
+    def loss(self, out: PolicyOutput) -> Tensor:
         loss = out.batch.mean((out.distribution.mode().abs() - 1).relu().square().mean(1))
         self.setup.tally.add("loss/bounds", loss)
         return self.settings.bounds_loss_coef * loss

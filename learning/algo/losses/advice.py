@@ -1,17 +1,13 @@
 """Imitating a teacher that the game brings along."""
 
-import sys
-
 from torch import Tensor
 
 from environment import EnvSpec, UserError
 from environment.common.settings import Count, Weight
-from learning.algo.base import ALGORITHMS
-from learning.algo.objective import OBJECTIVES, Objective
+from learning.algo.parts import Feature, Loss
 from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
-from learning.model.policy import Pass
-from learning.run_settings import RunSettings
+from learning.model.policy import PolicyOutput
+from learning.monitor.progress import warn
 from learning.schedules import ramp
 from learning.storage.rollout import RolloutStorage
 
@@ -32,22 +28,19 @@ class AdviceSettings(CheckedSettings):
             self.needs("a game that gives advice on a Discrete action, such as Overcooked")
         if spec.learning_seats:
             self.needs("--multi-agent 1")
-        outputs = ALGORITHMS[config[RunSettings].algo].outputs(config)
-        if outputs.greedy or outputs.uniform or config[ModeSettings].from_best_responses:
-            self.needs("--algo ppo")
         if not self.advice_coef:
             self.needs("--advice-coef")
         elif self.advice_signal not in known:
             raise UserError(f"--advice-signal: this game's are {', '.join(known)}.")
 
 
-@OBJECTIVES.register("advice")
-class Advice(Objective):
+class Advice(Loss):
     Settings = AdviceSettings
     settings: AdviceSettings
+    requires = Feature.POLICY_GRADIENT
     _is_given = _has_warned = False
 
-    def before_update(self, rollout: RolloutStorage) -> None:
+    def prepare(self, rollout: RolloutStorage) -> None:
         name, mask = self.settings.advice_signal, rollout.fields.get("mask")
         advised = rollout["advice"] = rollout.signal(name, "--advice-signal").long()
         given = (advised >= 0) & rollout["valid"]
@@ -57,10 +50,10 @@ class Advice(Objective):
             raise UserError(f"The game's signal {name} advises an action that is not legal.")
         self._is_given = len(actions) > 0
         if self._weight and not (self._is_given or self._has_warned):
-            print("warning: the game gave no advice in a whole rollout.", file=sys.stderr)
+            warn("the game gave no advice in a whole rollout.")
             self._has_warned = True
 
-    def loss(self, out: Pass) -> Tensor | None:
+    def loss(self, out: PolicyOutput) -> Tensor | None:
         if not (self._weight and self._is_given):
             return None
         advised = out.batch["advice"]

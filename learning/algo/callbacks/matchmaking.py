@@ -1,4 +1,4 @@
-"""Drawing each period's peers by their weights, and by how badly the agent does with them."""
+"""Who meets whom in training: peers drawn by weight and priority, and periods with strangers."""
 
 import numpy as np
 import torch
@@ -7,10 +7,15 @@ from torch import Tensor
 from environment import EnvSpec, GameSettings
 from environment.common.arrays import Array, Rows
 from environment.common.settings import Weight
-from learning.algo.objective import OBJECTIVES, Objective
-from learning.algo.setup import Setup
+from learning.algo.parts import (
+    Callback,
+    Part,
+    Setup,
+)
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
+from learning.model.encoders import reads_history
+from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutStorage
 
 MEMORY = 0.9
@@ -29,8 +34,7 @@ class MatchmakingSettings(CheckedSettings):
             self.needs("one policy for several peer sets")
 
 
-@OBJECTIVES.register("matchmaking")
-class Matchmaking(Objective):
+class Matchmaking(Part, Callback):
     Settings = MatchmakingSettings
     settings: MatchmakingSettings
     evidence: Tensor
@@ -66,3 +70,38 @@ class Matchmaking(Objective):
         news = torch.stack([rollout["reward"].flatten(), rollout["done"].flatten()]).double()
         self.evidence.mul_(MEMORY).index_add_(1, rollout["peer_id"].flatten(), news)
         self.setup.tally.add("peers/highest_chance", float(self.chances().max()))
+
+
+class StrangerSettings(CheckedSettings):
+    """Strangers"""
+
+    stranger_weight: Weight = 0.0
+    """w: with K training peer sets, a share w / (K + w) of the periods has a new peer set drawn
+    for every episode. So the narrower the pool, the less the agent relies on its history."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if spec.pool_size == 1 or spec.learning_seats:
+            self.needs("several training peers")
+        if not reads_history(config) or config[HistorySettings].history_size == 1:
+            self.needs("an encoder that reads a history of several episodes")
+
+
+class Strangers(Part):
+    Settings = StrangerSettings
+    settings: StrangerSettings
+    meets_stranger: Tensor
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.register_buffer("meets_stranger", torch.zeros(setup.num_rows, dtype=torch.bool))
+        self._weights = torch.tensor([peer_set.weight for peer_set in setup.pool]).double()
+        self._usual_match, setup.matchmaker = setup.matchmaker, self.match
+
+    def match(self, rows: Rows, peer_id: Array, episode: Array) -> Array:
+        pool_size, weight = self.setup.spec.pool_size, self.settings.stranger_weight
+        usual = self._usual_match(rows, peer_id, episode) if self._usual_match else rows % pool_size
+        starting = rows[episode == 0]
+        luck = torch.rand(len(starting), device=self.meets_stranger.device)
+        self.meets_stranger[starting] = luck < weight / (pool_size + weight)
+        drawn = torch.multinomial(self._weights, len(rows), replacement=True).numpy()
+        return np.where(self.meets_stranger[rows].cpu().numpy(), drawn, usual)

@@ -2,40 +2,56 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from environment.common.arrays import Array
+from environment.common.settings import Count, Repeats
 from learning.algo.optimiser import Optimiser, OptimiserSettings
-from learning.algo.setup import Setup
+from learning.algo.parts import Setup
+from learning.config import CheckedSettings
 from learning.model.classifier import Classifier
-from learning.model.policy import Pass
+from learning.model.policy import PolicyOutput
 from learning.schedules import crossed
 from learning.storage.batch import Batch
 from learning.storage.context import HistorySettings, Places
 from learning.storage.packing import rank_in_group
 from learning.storage.rollout import RolloutStorage
 
-if TYPE_CHECKING:
-    from learning.algo.objectives.classification import ClassificationSettings
-
 HELD_OUT_ONE_IN = 10
 DEFAULT_KEPT_PERIODS = 10
 _KEPT = ("place", "period", "labels", "policy_id")
 
 
-class EncoderSchool:
+class SupervisedEncoderSettings(CheckedSettings):
+    """Training the encoder apart (--auxiliary-policy-cls-coef inf)"""
+
+    encoder_update_interval: Count | None = None
+    """Environment steps between trainings of the encoder; by default every rollout."""
+    encoder_epochs: Repeats = 1
+    """Passes over the kept episodes in each training."""
+    encoder_updates: Repeats | None = None
+    """Minibatches in each training, in place of --encoder-epochs."""
+    encoder_mini_batch_size: Count = 2048
+    """Steps in a minibatch, rounded up to whole periods."""
+    encoder_max_samples_per_period: Count | None = None
+    """The most steps of one period that count in a pass."""
+    history_full_size: Count | None = None
+    """The episodes kept of each environment; by default ten periods."""
+
+
+class SupervisedEncoderUpdate:
     """One period in ten is never trained on, and gives the accuracy that is reported."""
 
     def __init__(
         self,
         setup: Setup,
-        settings: "ClassificationSettings",
+        settings: SupervisedEncoderSettings,
         classifier: Classifier,
-        cross_entropy: Callable[[Pass, str], Tensor],
+        cross_entropy: Callable[[PolicyOutput, str], Tensor],
     ) -> None:
         history, encoder = setup.new_history(), setup.policy.encoder
         assert history and encoder
@@ -47,7 +63,8 @@ class EncoderSchool:
         parameters = [*encoder.parameters(), *classifier.parameters()]
         self._optimiser = Optimiser(setup.config[OptimiserSettings], parameters)
 
-    def attend(self, rollout: RolloutStorage) -> None:
+    def update(self, rollout: RolloutStorage) -> None:
+        """Keep the rollout's episodes, and train on all that are kept if that is due."""
         self._keep(rollout)
         step, size = self._setup.step, self._setup.rollout_size
         if not crossed(step, step + size, self._settings.encoder_update_interval or 1):
@@ -62,7 +79,7 @@ class EncoderSchool:
             batches = (batch for _ in epochs for batch in self._epoch(key, ~held_out))
             self._encoder.train()
             for batch in itertools.islice(batches, limit):
-                self._optimiser.descend(self._cross_entropy(self._pass(batch), "classifier"))
+                self._optimiser.step(self._cross_entropy(self._pass(batch), "classifier"))
             self._encoder.eval()
         with torch.no_grad():
             for batch in self._epoch(key, held_out):
@@ -78,15 +95,13 @@ class EncoderSchool:
         self._history.load_state_dict(state["history"])
         self._optimiser.load_state_dict(state["optimiser"])
 
-    def _pass(self, batch: Batch) -> Pass:
+    def _pass(self, batch: Batch) -> PolicyOutput:
         """With the noise that the actor will see, so that a random latent learns to shrink it."""
         policy = self._setup.policy
         assert policy.latent
-        out = Pass(policy, batch, self._encoder(batch))
-        out.z = policy.latent.forward(
-            out.encoded, policy.latent.draw_noise(len(batch), policy.device)
-        )
-        return out
+        encoded = self._encoder(batch)
+        z = policy.latent(encoded, policy.latent.draw_noise(len(batch), policy.device))
+        return policy(batch, encoded, z=z, actor=False, critic=False)
 
     def _keep(self, rollout: RolloutStorage) -> None:
         assert rollout.history

@@ -4,27 +4,29 @@ import torch
 from torch import Tensor, nn
 
 from environment import UserError
-from learning.algo.objective import OBJECTIVES, Objective
-from learning.algo.setup import Setup
+from learning.algo.parts import (
+    Feature,
+    Loss,
+    Setup,
+)
+from learning.algo.ppo import PPOSettings
 from learning.model.costs import CostSettings
 from learning.model.normalisers import RunningMoments
-from learning.model.policy import Pass
+from learning.model.policy import PolicyOutput
 from learning.storage.returns import advantages, discounted_so_far
 from learning.storage.rollout import RolloutStorage
 
 
-@OBJECTIVES.register("constraints")
-class Constraints(Objective):
+class Constraints(Loss):
     """violation = mean max(r·Âc, clipped r·Âc) + ((1 − γc)(mean Rc − limit) + μ) / σ"""
 
     Settings = CostSettings
     settings: CostSettings
+    requires = Feature.TRUST_REGION
     so_far: Tensor
     penalties: Tensor
 
     def __init__(self, setup: Setup) -> None:
-        from learning.algo.ppo import PPOSettings  # PPO_'s checks import the objectives.
-
         super().__init__(setup)
         self._ppo, channels = setup.config[PPOSettings], len(self.settings.costs)
         self.moments = nn.ModuleList(
@@ -34,7 +36,7 @@ class Constraints(Objective):
         penalties = torch.tensor(self.settings.for_each("cost_penalties"))
         self.register_buffer("penalties", penalties, persistent=False)
 
-    def before_update(self, rollout: RolloutStorage) -> None:
+    def prepare(self, rollout: RolloutStorage) -> None:
         whole, valid = rollout.whole(), rollout["valid"].flatten()
         whole.groups = self.setup.policy.actor.copies
         group = whole["policy_id"] * (whole.groups > 1)
@@ -53,7 +55,7 @@ class Constraints(Objective):
         fields = torch.stack(channels, 2).unflatten(1, rollout.shape)
         rollout["cost_return"], rollout["cost_advantage"], rollout["cost_excess"] = fields
 
-    def loss(self, out: Pass) -> Tensor:
+    def loss(self, out: PolicyOutput) -> Tensor:
         batch, reach = out.batch, self._ppo.clip_param
         ratio = (out.distribution.log_prob(batch["action"]) - batch["log_prob"]).exp()[:, None]
         advantage = batch["cost_advantage"]

@@ -7,12 +7,15 @@ from torch import Tensor
 
 from environment import EnvSpec, Step, UserError
 from environment.common.settings import Count, Positive, Share
-from learning.algo.objective import OBJECTIVES, Objective, TrustRegion
-from learning.algo.setup import Setup
+from learning.algo.parts import (
+    Feature,
+    Setup,
+    Steering,
+    TrustRegion,
+)
 from learning.config import CheckedSettings, Config
-from learning.model.policy import Pass
+from learning.model.policy import PolicyOutput
 from learning.pretrained import PretrainedSettings
-from learning.run_settings import RunSettings
 from learning.schedules import ramp
 from learning.storage.batch import Batch
 from learning.storage.context import HistorySettings
@@ -33,18 +36,16 @@ class SoftImitationSettings(CheckedSettings):
     """Their clip range starts at this, and reaches --clip-param as the chance reaches zero."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
-        if config[RunSettings].algo != "ppo":
-            self.needs("--algo ppo")
         if not self.soft_imitation_init_prob:
             self.needs("--soft-imitation-init-prob")
         elif not config[PretrainedSettings].pretrained_policy_dir:
             raise UserError("--soft-imitation-init-prob needs --pretrained-policy-dir.")
 
 
-@OBJECTIVES.register("soft_imitation")
-class SoftImitation(Objective):
+class SoftImitation(Steering):
     Settings = SoftImitationSettings
     settings: SoftImitationSettings
+    requires = Feature.TRUST_REGION
     uses_best_responses = True
     imitating: Tensor
     is_undecided: Tensor
@@ -56,7 +57,7 @@ class SoftImitation(Objective):
         self.register_buffer("is_undecided", torch.ones(setup.num_rows, dtype=torch.bool))
         self.register_buffer("episode", torch.zeros(setup.num_rows))
 
-    def steer(self, decision: Pass, action: Tensor, record: dict[str, Tensor]) -> Tensor:
+    def steer(self, decision: PolicyOutput, action: Tensor, record: dict[str, Tensor]) -> Tensor:
         settings, teachers = self.settings, self.setup.best_responses
         assert teachers
         chance = torch.full_like(self.episode, settings.soft_imitation_init_prob * self._remaining)

@@ -1,0 +1,136 @@
+"""Training rewards from a game's signals: desires, weighted terms and visits to a key point."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from environment import EnvSpec, GameSettings, UserError
+from environment.common.settings import Count, Share, Weight, Whole
+from learning.algo.bonuses import BonusWatch, follow
+from learning.algo.parts import (
+    RewardShaper,
+    Setup,
+)
+from learning.config import CheckedSettings, Config
+from learning.mode import ModeSettings
+from learning.schedules import ramp
+from learning.storage.rollout import RolloutStorage
+
+
+class DesireSettings(CheckedSettings):
+    """Desire-shaped reward"""
+
+    desire_share: Share | None = None
+    """The share of the training reward that pays only for what the peer wants. By default 1 in
+    individual training and self-play, where the game has desires, and otherwise 0."""
+    desire_ramp_steps: Whole = 0
+    """The share rises from zero over this many steps."""
+
+    def share(self, config: Config) -> float:
+        has_one_desire = config[ModeSettings].individual or config[GameSettings].multi_agent > 1
+        return float(has_one_desire) if self.desire_share is None else self.desire_share
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if "desire_reward" not in spec.signals:
+            self.needs("a game with desires, such as Overcooked")
+        if not self.share(config):
+            self.needs("a --desire-share above 0", "desire_ramp_steps")
+
+
+class DesireReward(RewardShaper):
+    Settings = DesireSettings
+    settings: DesireSettings
+
+    @classmethod
+    def is_wanted(cls, config: Config, spec: EnvSpec) -> bool:
+        return "desire_reward" in spec.signals and config[DesireSettings].share(config) > 0
+
+    def reward(self, rollout: RolloutStorage, reward: Tensor) -> Tensor:
+        length = self.settings.desire_ramp_steps
+        risen = ramp(self.setup.step, length, 0, 1) if length else 1
+        share = risen * self.settings.share(self.setup.config)
+        self.setup.tally.add("reward/desire_share", share)
+        return reward + share * (rollout["signal/desire_reward"] - rollout["reward"])
+
+
+class RewardTermSettings(CheckedSettings):
+    """Reward terms (reported returns leave them out)"""
+
+    reward_terms: tuple[str, ...] = ()
+    """Signals, or keys of `info`, to add to the training reward."""
+    reward_weights: tuple[float, ...] = ()
+    """Their weights at the start, one for each."""
+    reward_weights_final: tuple[float, ...] = ()
+    """Their weights at the end of --reward-weight-steps, if they change."""
+    reward_weight_steps: Count | None = None
+    """The steps over which they move in a straight line; by default the whole run."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if not self.reward_terms:
+            self.needs("--reward-terms")
+        if not self.reward_weights_final:
+            self.needs("--reward-weights-final", "reward_weight_steps")
+        count = len(self.reward_terms)
+        if len(self.reward_weights) != count or len(self.reward_weights_final) not in (0, count):
+            raise UserError(
+                f"--reward-weights, and --reward-weights-final if it is given, take one value for "
+                f"each of the {count} --reward-terms."
+            )
+
+
+class RewardTerms(RewardShaper):
+    Settings = RewardTermSettings
+    settings: RewardTermSettings
+
+    def reward(self, rollout: RolloutStorage, reward: Tensor) -> Tensor:
+        settings, setup = self.settings, self.setup
+        length = settings.reward_weight_steps or setup.total_steps
+        ends = settings.reward_weights_final or settings.reward_weights
+        terms = zip(settings.reward_terms, settings.reward_weights, ends, strict=True)
+        for name, start, end in terms:
+            weight = ramp(setup.step, length, start, end)
+            setup.tally.add(f"reward_weight/{name}", weight)
+            reward = reward + weight * rollout.signal(name, "--reward-terms")
+        return reward
+
+
+class VisitSettings(CheckedSettings):
+    """Visit reward"""
+
+    visit_reward_coef: Weight = 0.0
+    """Paid in training for a visit to the game's key point."""
+    visit_reward_type: Literal["step", "episode", "interaction"] = "step"
+    """Pay at every step there, once an episode, or once a period."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        if "key_point" not in spec.signals:
+            self.needs("a game with a key point")
+        if not self.visit_reward_coef:
+            self.needs("--visit-reward-coef")
+
+
+class VisitReward(RewardShaper):
+    Settings = VisitSettings
+    settings: VisitSettings
+    has_visited: Tensor
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.register_buffer("has_visited", torch.zeros(setup.num_rows, 1))
+        self._watch = BonusWatch("--visit-reward-coef")
+
+    def reward(self, rollout: RolloutStorage, reward: Tensor) -> Tensor:
+        visits = ((rollout["signal/key_point"] > 0) & rollout["valid"]).float()
+        if self.settings.visit_reward_type != "step":
+            resets = rollout[
+                "done" if self.settings.visit_reward_type == "episode" else "period_end"
+            ]
+            before, after = follow(
+                visits[..., None], rollout["valid"], resets, self.has_visited, 0, keep_best=True
+            )
+            visits = (after - before)[..., 0]
+        bonus = self.settings.visit_reward_coef * visits
+        self.setup.tally.add("reward/visits", bonus.mean())
+        self._watch.compare(bonus, reward)
+        return reward + bonus
