@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from environment import UserError
+from environment.common.paths import user_path
 from evaluation.results import Result, Score
 from learning.checkpoint import write_atomically
 
@@ -19,7 +20,7 @@ _COLUMNS = "run,env_name,pool,player,peer,peer_name,episode,measure,mean,low,hig
 
 def destination(flag: str, file: str | Path, *suffixes: str) -> Path:
     """Refuse a file that cannot be written, so that a long test is not played in vain."""
-    path = Path(file).expanduser()
+    path = user_path(file)
     if path.is_dir() or not path.parent.is_dir():
         cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
         raise UserError(f"{flag}: cannot write {path}: {cause}.")

@@ -19,8 +19,8 @@ from learning.algo.ppo import PPO_
 from learning.algo.vbpe import VBPE
 from learning.config import CheckedSettings, Config
 from learning.configuration import configure
-from learning.model.aggregation import AGGREGATIONS, Aggregation
-from learning.model.encoders import ENCODERS, HistoryEncoder
+from learning.model.encoder.aggregation import AGGREGATIONS, Aggregation
+from learning.model.encoder.batched import ENCODERS, HistoryEncoder
 from learning.model.network import NETWORKS, Network
 from learning.model.policy import LatentPolicy, PolicyOutput
 from learning.network_peer import NetworkPeer

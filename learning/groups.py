@@ -13,9 +13,9 @@ from learning.memory import MemorySettings
 from learning.mode import ModeSettings
 from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings
-from learning.model.encoders import ENCODERS, EncoderSettings
+from learning.model.encoder.batched import ENCODERS, EncoderSettings
+from learning.model.encoder.latents import LatentSettings
 from learning.model.inputs import InputSettings, TokenSettings
-from learning.model.latents import LatentSettings
 from learning.model.network import NetworkSettings
 from learning.monitor.settings import MonitorSettings, TrackerSettings
 from learning.pretrained import PretrainedSettings

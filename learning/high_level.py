@@ -1,7 +1,6 @@
 """A policy that commands a frozen one."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from gymnasium import spaces
 from torch import Tensor
 
 from environment import WRAPPERS, BatchedEnv, EnvSpec, Observation, Step, UserError, Wrapper
+from environment.common.paths import user_path
 from environment.common.settings import Count, Whole
 from environment.spaces import ActionSpec
 from learning.config import CheckedSettings, Config
@@ -36,7 +36,7 @@ class HighLevelSettings(CheckedSettings):
     @classmethod
     def _anchor(cls, path: str | None) -> str | None:
         """The run may be resumed from another folder."""
-        return path and str(Path(path).expanduser().absolute())
+        return path and str(user_path(path).absolute())
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not self.low_level_policy:

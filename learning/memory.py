@@ -15,11 +15,11 @@ from learning.algo.losses.latent import ContrastiveSettings
 from learning.config import Config
 from learning.mode import ModeSettings
 from learning.model.convolution import output_shape, output_size
-from learning.model.encoders import EncoderSettings, reads_history
+from learning.model.encoder.batched import EncoderSettings, reads_history
+from learning.model.encoder.latents import LatentSettings
+from learning.model.encoder.transformer import TransformerSettings
 from learning.model.inputs import InputSettings, TokenSettings, input_pictures, token_pictures
-from learning.model.latents import LatentSettings
 from learning.model.network import NetworkSettings
-from learning.model.transformer import TransformerSettings
 from learning.run_settings import RunSettings
 from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutSettings

@@ -13,10 +13,10 @@ from environment.common.arrays import Rows
 from environment.pool_env import Watch
 from learning.mode import ModeSettings
 from learning.model.distributions import encode_action
-from learning.model.encoders import HistoryEncoder
+from learning.model.encoder.batched import HistoryEncoder
+from learning.model.encoder.incremental import RunningHistory
 from learning.model.inputs import InputSettings, TokenSettings, is_privileged
 from learning.model.policy import LatentPolicy, PolicyOutput
-from learning.model.running_history import RunningHistory
 from learning.recent import RecentPast
 from learning.storage.batch import Batch
 from learning.storage.context import ContextRule, HistorySettings

@@ -8,6 +8,7 @@ from typing import Any
 from environment import UserError
 from environment.adapters import import_module
 from environment.adapters.importing import PLUGINS
+from environment.common.paths import user_path
 from environment.names import code_named_by
 
 # Being imported is no sign of trust: `subprocess` always is, and settings carry arguments.
@@ -48,7 +49,7 @@ def plugin_words(settings: Mapping[str, Any], given: Iterable[str] = ()) -> list
 
 
 def _import_file(name: str) -> str:
-    file = Path(name).expanduser().resolve()
+    file = user_path(name).resolve()
     if not file.is_file():
         raise UserError(f"--plugin: there is no file {name}.")
     if str(file.parent) not in sys.path:

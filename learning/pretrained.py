@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from environment import EnvSpec
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
-from learning.model.encoders import reads_history
+from learning.model.encoder.batched import reads_history
 from learning.model.inputs import InputSettings
 from learning.model.policy import LatentPolicy, PolicyOutput
 from learning.storage.batch import Batch

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from environment import EnvSpec, GameSettings, Task, UserError
+from environment.common.paths import user_path
 from environment.common.settings import steps_of
 from environment.pool import Pool
 from learning import checkpoint
@@ -92,7 +93,7 @@ class Trained:
 
     def save(self, path: str | Path) -> None:
         """A small checkpoint that can play, and start a run by `--init-from`, but not resume."""
-        if (file := Path(path).expanduser()).is_dir():
+        if (file := user_path(path)).is_dir():
             raise UserError(f"{path} is a folder: name a file, such as agent.pt.")
         checkpoint.write_atomically(file, checkpoint.serialise((self.whole or self).state_dict()))
 

@@ -10,9 +10,9 @@ from environment.common.settings import flag
 from learning.mode import ModeSettings
 from learning.model.classifier import Classifier
 from learning.model.costs import CostSettings
-from learning.model.encoders import EncoderSettings
+from learning.model.encoder.batched import EncoderSettings
+from learning.model.encoder.latents import LatentSettings
 from learning.model.inputs import InputSettings, TokenSettings
-from learning.model.latents import LatentSettings
 from learning.model.network import NetworkSettings
 from learning.model.policy import LatentPolicy
 from learning.pretrained import OPPONENT_ID, BestResponses

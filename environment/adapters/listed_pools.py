@@ -52,7 +52,7 @@ def _peer_spec(peer: ListedPeer) -> PeerSpec:
         if not Path(peer.checkpoint).exists():
             raise UserError(
                 f"The pool's checkpoint {peer.checkpoint} does not exist. A run keeps its path, "
-                "so if it has moved, put it back or leave a link."
+                "so if it has moved, give a --pool-file that finds it."
             )
         kind, parameters = "checkpoint", {"path": peer.checkpoint}
     return PeerSpec(PEER_KINDS.find(kind), parameters, peer.identity, peer.kind)

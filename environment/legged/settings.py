@@ -7,6 +7,7 @@ import pydantic
 from pydantic import Field
 
 from environment.common.errors import did_you_mean
+from environment.common.paths import user_path
 from environment.common.settings import Horizon, Settings, Share, Threshold, flag
 from environment.game import GameSettings
 
@@ -98,7 +99,7 @@ class LeggedSettings(GameSettings):
                 f"{value!r} is neither an .xml file nor one of {', '.join(ROBOTS)}."
                 + did_you_mean(value, ROBOTS)
             )
-        return str(Path(value).expanduser().absolute())
+        return str(user_path(value).absolute())
 
     @pydantic.model_validator(mode="after")
     def _check_legged(self) -> Self:

@@ -9,6 +9,7 @@ import pydantic
 
 from environment.common.arrays import Array
 from environment.common.errors import UserError, did_you_mean
+from environment.common.paths import user_path
 from environment.common.settings import Horizon, Settings, Weight
 from environment.common.yaml_files import read_yaml
 
@@ -82,7 +83,7 @@ class Kitchen(Settings):
     def load(cls, name: str | Path) -> "Kitchen":
         """A built-in kitchen by its name, or a file."""
         built_in = {path.stem: path for path in BUILT_IN.glob("*.yaml")}
-        path = built_in.get(str(name), Path(name).expanduser())
+        path = built_in.get(str(name), user_path(name))
         if not path.exists():
             raise UserError(
                 f"there is no kitchen file {name}.{did_you_mean(str(name), built_in)} The paper's "

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
+from environment.common.paths import user_path
 from environment.common.settings import Positive, Settings, Weight, Whole
 from environment.contract import BatchedEnv
 from environment.game_env import GameEnv
@@ -53,7 +54,7 @@ class Bounds(Settings):
 
     @classmethod
     def load(cls, name: str | Path) -> "Bounds":
-        path = Path(name).expanduser()
+        path = user_path(name)
         try:
             with path.open("rb") as file:
                 content = json.loads(file.read(MAX_BYTES))

@@ -37,7 +37,7 @@ from learning.config import CheckedSettings, Config
 from learning.episodes import RETURN
 from learning.mode import ModeSettings
 from learning.model.classifier import Classifier
-from learning.model.encoders import reads_history
+from learning.model.encoder.batched import reads_history
 from learning.model.network import NetworkSettings
 from learning.model.policy import PolicyOutput
 from learning.pretrained import PretrainedSettings

@@ -17,9 +17,9 @@ from learning.algo.pace import ClassificationSettings
 from learning.algo.parts import Feature, Steering, TrustRegion
 from learning.config import Config
 from learning.mode import ModeSettings
-from learning.model.encoders import EncoderSettings
+from learning.model.encoder.batched import EncoderSettings
+from learning.model.encoder.transformer import TransformerSettings
 from learning.model.policy import Outputs, PolicyOutput
-from learning.model.transformer import TransformerSettings
 from learning.storage.returns import advantages
 from learning.storage.rollout import RolloutSettings, RolloutStorage
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from environment import EnvSpec, GameSettings, UserError
+from environment.common.paths import user_path
 from environment.common.settings import Limit, Positive
 from learning import checkpoint
 from learning.algo.base import ALGORITHMS, EpochAlgorithm, EpochSettings
@@ -81,7 +82,7 @@ class VBPE(EpochAlgorithm):
         self._data: RolloutStorage | None = None
         self._is_data_unsaved = False
         if self.settings.load_data_dir and setup.step == 0:
-            self._load_data(Path(self.settings.load_data_dir) / DATA_FILE)
+            self._load_data(user_path(self.settings.load_data_dir) / DATA_FILE)
 
     @classmethod
     def outputs(cls, config: Config) -> Outputs:

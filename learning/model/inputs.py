@@ -8,7 +8,7 @@ from environment.common.settings import Positive, Threshold, Whole
 from environment.pictures import Picture, find_pictures
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
-from learning.model.encoders import reads_history
+from learning.model.encoder.batched import reads_history
 from learning.model.network import NetworkSettings
 from learning.storage.pixels import NO_PICTURES, PixelCodec
 

@@ -11,11 +11,13 @@ from torch.nn import functional
 from environment import EnvSpec, UserError
 from learning.config import Config
 from learning.mode import ModeSettings
-from learning.model import distributions, encoders
+from learning.model import distributions
 from learning.model.convolution import Convolution
 from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings, Distribution
-from learning.model.encoders import Encoder, EncoderSettings, HistoryEncoder
+from learning.model.encoder import batched as encoders
+from learning.model.encoder.batched import Encoder, EncoderSettings, HistoryEncoder
+from learning.model.encoder.latents import Latent, LatentSettings, make_latent
 from learning.model.inputs import (
     InputSettings,
     TokenSettings,
@@ -23,7 +25,6 @@ from learning.model.inputs import (
     pixel_codec,
     token_pictures,
 )
-from learning.model.latents import Latent, LatentSettings, make_latent
 from learning.model.network import NETWORKS, Heads, Network, NetworkOutput, NetworkSettings, Table
 from learning.model.normalisers import RunningMoments
 from learning.storage.batch import Batch

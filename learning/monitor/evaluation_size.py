@@ -3,7 +3,7 @@
 from environment import GameSettings, Pools, UserError
 from learning.config import Config
 from learning.mode import ModeSettings
-from learning.model.encoders import EncoderSettings
+from learning.model.encoder.batched import EncoderSettings
 from learning.monitor.settings import MonitorSettings
 from learning.storage.context import HistorySettings
 

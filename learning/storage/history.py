@@ -1,4 +1,4 @@
-"""The tokens of recent periods, and their packing for the encoder's learning form."""
+"""The tokens of recent periods, and their packing for the encoder's batched form."""
 
 import copy
 from dataclasses import dataclass

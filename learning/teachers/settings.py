@@ -15,7 +15,7 @@ from learning.config import CheckedSettings, Config
 from learning.configuration import restore_config
 from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings
-from learning.model.encoders import reads_history
+from learning.model.encoder.batched import reads_history
 from learning.pretrained import PretrainedSettings
 from learning.run_settings import RunSettings
 from learning.storage.rollout import RolloutSettings

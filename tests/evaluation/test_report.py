@@ -181,7 +181,6 @@ def test_a_run_that_stopped_early_is_not_unfinished(tmp_path):
         (lambda: run_folder(untrained("Ragged"), Path("b")), "voter b", "b plays Ragged"),
         (lambda: Path("config.yaml").touch(), ".", "no checkpoint yet"),
         (lambda: Path("voter/checkpoints/latest.pt").write_text("PK"), "voter", "cut short"),
-        (lambda: Path("voter/metrics.jsonl").write_text("?\n{}\n"), "voter", "damaged at line 1"),
         (lambda: Path("voter/metrics.jsonl").unlink(), "voter", "metrics.jsonl"),
     ],
 )

@@ -1,10 +1,11 @@
-"""The acting form, the learning form and the definition of z agree."""
+"""The incremental form, the batched form and the definition of z agree."""
 
 import numpy as np
 import pytest
 import torch
 
-from learning.model.scan import doubling_scan, prefix_totals
+from learning.model.encoder import definition
+from learning.model.encoder.scan import doubling_scan, prefix_totals
 from learning.storage.context import ContextRule, Places
 from learning.storage.minibatches import Minibatches
 from learning.storage.packing import Packed
@@ -122,7 +123,11 @@ def by_definition(trainer, diary, row, episode, seen):
         for tokens in context
     ]
     summary = aggregate(encoder.episodes, summaries, flags)
-    return encoder.post((summary.tanh() if flags.get("act_after_agg") else summary)[None])[0]
+    z = encoder.post((summary.tanh() if flags.get("act_after_agg") else summary)[None])[0]
+    empty = torch.zeros(0, encoder.pre.layers[0].weight.shape[1])
+    stacked = [torch.stack(tokens) if tokens else empty for tokens in context]
+    torch.testing.assert_close(definition.encode(encoder, stacked), z, atol=1e-5, rtol=1e-4)
+    return z
 
 
 @pytest.mark.parametrize("flags", CASES, ids=str)

@@ -8,7 +8,7 @@ import torch
 from torch import tensor
 
 from learning.algo.optimiser import Optimiser, OptimiserSettings, project_conflicts
-from learning.model import latents
+from learning.model.encoder import latents
 from learning.storage.batch import Batch
 from learning.storage.returns import advantages
 from learning.storage.rollout import RolloutStorage

@@ -14,7 +14,7 @@ from learning.algo.parts import (
 )
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
-from learning.model.encoders import reads_history
+from learning.model.encoder.batched import reads_history
 from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutStorage
 

@@ -15,8 +15,8 @@ from learning.algo.parts import (
 )
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
-from learning.model.encoders import EncoderSettings
-from learning.model.latents import LatentSettings
+from learning.model.encoder.batched import EncoderSettings
+from learning.model.encoder.latents import LatentSettings
 from learning.model.layers import MLP
 from learning.model.policy import PolicyOutput
 from learning.storage.context import HistorySettings

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from environment.common.arrays import Array
 from environment.common.registry import Registry
-from learning.model.scan import Combine, larger, prefix_totals
+from learning.model.encoder.scan import Combine, larger, prefix_totals
 from learning.storage.packing import Packed
 
 

@@ -1,4 +1,4 @@
-"""Encoders: what the latent is computed from."""
+"""Encoders in their batched form: what z is made from, for many stored steps at once."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar
@@ -13,11 +13,11 @@ from environment.common.registry import Registry
 from environment.common.settings import Count, Positive
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
-from learning.model.aggregation import AGGREGATIONS
+from learning.model.encoder.aggregation import AGGREGATIONS
+from learning.model.encoder.pooling import Pooling
+from learning.model.encoder.transformer import Transformer, TransformerSettings
 from learning.model.layers import ACTIVATIONS, HIDDEN_GAIN, MLP
 from learning.model.network import NetworkSettings
-from learning.model.summariser import Summariser
-from learning.model.transformer import Transformer, TransformerSettings
 from learning.storage.batch import Batch
 from learning.storage.context import HistorySettings
 
@@ -80,10 +80,10 @@ class Encoder(nn.Module, ABC):
 
 
 class HistoryEncoder(Encoder):
-    """`post(summary over episodes(summary over steps(pre(token))))`.
+    """`post(pool over episodes(pool over steps(pre(token))))`; see `definition.encode`.
 
     A subclass that replaces `make_pre` or `make_level` gets both forms without more work:
-    this class is the learning form, and `RunningHistory` is the acting form.
+    this class is the batched form, and `RunningHistory` is the incremental form.
     """
 
     Settings: ClassVar[type[Settings] | None] = None
@@ -108,13 +108,15 @@ class HistoryEncoder(Encoder):
         pre = MLP(token_size, hidden, activation, linear)
         return pre, pre.output_size
 
-    def make_level(self, inputs: int) -> Summariser:
-        return Summariser(inputs, AGGREGATIONS[self.config[EncoderSettings].agg_func], None)
+    def make_level(self, inputs: int) -> Pooling:
+        """What turns a sequence of `inputs`-wide vectors into one. Called for each level."""
+        return Pooling(inputs, AGGREGATIONS[self.config[EncoderSettings].agg_func], None)
 
     def forward(self, batch: Batch) -> Tensor:
+        """[steps, outputs]. Each token passes through `pre` once, however many steps see it."""
         history = batch.history
         episodes, steps = history.episodes, len(history.seen)
-        # One scan answers for the steps, and for the whole episodes that their contexts list.
+        # Pool over steps: each step's own episode so far, then each finished episode whole.
         summaries = self.steps(
             self.pre(history.tokens),
             episodes,
@@ -122,15 +124,19 @@ class HistoryEncoder(Encoder):
             np.concatenate([history.seen, episodes.lengths[history.members]]),
         )
         current, finished = summaries.split([steps, len(history.members)])
+        # Pool over episodes: the finished ones that each step sees, and then its own.
         last = current if history.includes_current else None
-        return self.conclude(
+        return self.project(
             self.episodes(finished, history.contexts, history.context, history.finished, last)
         )
 
-    def conclude(self, summary: Tensor) -> Tensor:
+    def project(self, summary: Tensor) -> Tensor:
+        """`post`: [samples, width] pooled histories as [samples, outputs]."""
         if self._late_activation:
             summary = self._late_activation(summary.clone())
         return self.post(summary)
+
+    conclude = project
 
 
 ENCODERS: Registry[type[HistoryEncoder]] = Registry("encoder")
@@ -141,9 +147,9 @@ ENCODERS.register("mlp")(HistoryEncoder)
 class TransformerEncoder(HistoryEncoder):
     Settings = TransformerSettings
 
-    def make_level(self, inputs: int) -> Summariser:
+    def make_level(self, inputs: int) -> Pooling:
         transformer = Transformer(inputs, self.config[TransformerSettings])
-        return Summariser(inputs, AGGREGATIONS[self.config[EncoderSettings].agg_func], transformer)
+        return Pooling(inputs, AGGREGATIONS[self.config[EncoderSettings].agg_func], transformer)
 
 
 class IdentityEncoder(Encoder):

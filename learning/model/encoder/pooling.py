@@ -1,4 +1,4 @@
-"""One level of the encoder, in its learning form and its acting form.
+"""One level of the encoder, in its batched form and its incremental form.
 
 The encoder has two: over an episode's steps, and over episodes.
 """
@@ -10,12 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from environment.common.arrays import Array, Rows
-from learning.model.aggregation import Aggregation
-from learning.model.transformer import Cache, Transformer
+from learning.model.encoder.aggregation import Aggregation
+from learning.model.encoder.transformer import Cache, Transformer
 from learning.storage.packing import Packed
 
 
-class Summariser(nn.Module):
+class Pooling(nn.Module):
     """Aggregates sequences, after a causal transformer if it has one."""
 
     def __init__(
@@ -32,24 +32,24 @@ class Summariser(nn.Module):
         """For each query, the summary of the first `count` elements of its `sequence`, followed
         by its own `last` element if those are given."""
         if self.transformer and last is None:
-            x = self.mix(x, packed)
+            x = self.transform(x, packed)
         elif self.transformer and last is not None:
-            x, last = self.mix(torch.cat([x, last]), packed, sequence, count).split(
+            x, last = self.transform(torch.cat([x, last]), packed, sequence, count).split(
                 [len(x), len(last)]
             )
-        return self.conclude(self.totals(x, packed, sequence, count), count, last)
+        return self.finish(self.totals(x, packed, sequence, count), count, last)
 
     def totals(self, x: Tensor, packed: Packed, sequence: Array, count: Array) -> Tensor:
         rule = self.aggregation
         return rule.prefix_totals(rule.lift(x), packed, sequence, count)
 
-    def conclude(self, totals: Tensor, count: Array, last: Tensor | None) -> Tensor:
+    def finish(self, totals: Tensor, count: Array, last: Tensor | None) -> Tensor:
         rule = self.aggregation
         if last is not None:
             totals, count = rule.combine(totals, rule.lift(last)), count + 1
         return rule.finish(totals, torch.from_numpy(count[:, None].astype(np.float32)).to(totals))
 
-    def mix(
+    def transform(
         self,
         x: Tensor,
         packed: Packed,
@@ -75,10 +75,10 @@ class Summariser(nn.Module):
         return self.transformer(x, *joined, recall)
 
 
-class RunningSummary:
-    """The acting form: one growing sequence for each row, which is never read again."""
+class RunningPooling:
+    """The incremental form: one growing sequence for each row, which is never read again."""
 
-    def __init__(self, level: Summariser, num_rows: int, device: torch.device) -> None:
+    def __init__(self, level: Pooling, num_rows: int, device: torch.device) -> None:
         self._level, self._rule, self._device = level, level.aggregation, device
         self._all = np.arange(num_rows)
         self._count = np.zeros(num_rows, np.int64)
@@ -87,15 +87,15 @@ class RunningSummary:
         self._cache = level.transformer and Cache(level.transformer, num_rows, device)
 
     def push(self, rows: Rows, x: Tensor) -> None:
-        lifted = self._rule.lift(self._mix(rows, x, keep=True))
+        lifted = self._rule.lift(self._transform(rows, x, keep=True))
         self._set(rows, self._rule.combine(self._get(rows), lifted))
         self._count[rows] += 1
 
     def read(self, rows: Rows | None = None, last: Tensor | None = None) -> Tensor:
         """The rows' summaries, as if `last` had been pushed."""
         rows = self._all if rows is None else rows
-        last = None if last is None else self._mix(rows, last, keep=False)
-        return self._level.conclude(self._get(rows), self._count[rows], last)
+        last = None if last is None else self._transform(rows, last, keep=False)
+        return self._level.finish(self._get(rows), self._count[rows], last)
 
     def clear(self, rows: Rows) -> None:
         self._totals = self._totals.index_fill(0, self._index(rows), self._rule.neutral)
@@ -104,7 +104,7 @@ class RunningSummary:
     def load(self, rows: Rows, x: Tensor, packed: Packed) -> None:
         """Replace the rows' sequences."""
         if self._cache:
-            x = self._level.mix(x, packed, remember=(self._cache, rows))
+            x = self._level.transform(x, packed, remember=(self._cache, rows))
         self._set(rows, self._level.totals(x, packed, np.arange(len(rows)), packed.lengths))
         self._count[rows] = packed.lengths
 
@@ -117,7 +117,7 @@ class RunningSummary:
         if self._cache:
             self._cache.entries = state["cache"].to(self._device)
 
-    def _mix(self, rows: Rows, x: Tensor, keep: bool) -> Tensor:
+    def _transform(self, rows: Rows, x: Tensor, keep: bool) -> Tensor:
         cache, transformer = self._cache, self._level.transformer
         if not cache or not transformer:
             return x

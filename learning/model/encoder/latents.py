@@ -11,7 +11,7 @@ from environment import EnvSpec, UserError
 from environment.common.settings import Count, Limit, Weight
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
-from learning.model.encoders import EncoderSettings
+from learning.model.encoder.batched import EncoderSettings
 
 
 class LatentSettings(CheckedSettings):

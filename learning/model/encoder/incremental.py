@@ -1,4 +1,4 @@
-"""The encoder's acting form: running state, so that a step costs the same in any history."""
+"""The encoder's incremental form: running state, so that a step costs the same in any history."""
 
 import copy
 from typing import Any
@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from environment.common.arrays import Array, Rows
-from learning.model.encoders import HistoryEncoder
-from learning.model.summariser import RunningSummary
+from learning.model.encoder.batched import HistoryEncoder
+from learning.model.encoder.pooling import RunningPooling
 from learning.storage.context import ContextRule, Places
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.packing import Packed
@@ -31,15 +31,15 @@ class RunningHistory:
         self.table[0] = np.arange(num_rows)
         self.at = Places(*self.table)
         """Where each row is now: a live view of `table`."""
-        self._steps = RunningSummary(encoder.steps, num_rows, device)
-        self._context = RunningSummary(encoder.episodes, num_rows, device)
+        self._steps = RunningPooling(encoder.steps, num_rows, device)
+        self._context = RunningPooling(encoder.episodes, num_rows, device)
         # A ring with one summary for each finished episode, so that a context can be redrawn.
         self._summaries = torch.zeros(num_rows, 8, encoder.steps.width, device=device)
 
     def read(self) -> Tensor:
-        """[rows, outputs]: what the learning form gives at these places."""
+        """[rows, outputs]: what the batched form gives at these places."""
         current = None if self.rule.last_only else self._steps.read()
-        return self._encoder.conclude(self._context.read(last=current))
+        return self._encoder.project(self._context.read(last=current))
 
     def add(self, rows: Rows, tokens: Tensor) -> None:
         if self.storage:
