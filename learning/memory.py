@@ -11,18 +11,18 @@ from environment import EnvSpec, Settings, UserError
 from environment.pictures import Picture
 from environment.spaces import ActionSpec
 from learning.algo.base import ALGORITHMS
-from learning.algo.objectives.contrastive import ContrastiveSettings
-from learning.collector import RolloutSettings
+from learning.algo.losses.latent import ContrastiveSettings
 from learning.config import Config
 from learning.mode import ModeSettings
 from learning.model.convolution import output_shape, output_size
-from learning.model.encoders import EncoderSettings, reads_history
+from learning.model.encoder.batched import EncoderSettings, reads_history
+from learning.model.encoder.latents import LatentSettings
+from learning.model.encoder.transformer import TransformerSettings
 from learning.model.inputs import InputSettings, TokenSettings, input_pictures, token_pictures
-from learning.model.latents import LatentSettings
 from learning.model.network import NetworkSettings
-from learning.model.transformer import TransformerSettings
 from learning.run_settings import RunSettings
 from learning.storage.context import HistorySettings
+from learning.storage.rollout import RolloutSettings
 
 _PROCESS_BYTES = 400e6
 _SMALL_FIELDS = 40
