@@ -1,6 +1,6 @@
 """Which networks a run trains."""
 
-from environment import EnvSpec, UserError
+from environment import EnvSpec, GameSettings, UserError
 from learning.config import CheckedSettings, Config
 
 
@@ -32,7 +32,9 @@ class ModeSettings(CheckedSettings):
         return self.latent_training and (self.recon_obj or self.value_obj)
 
     def check(self, config: Config, spec: EnvSpec) -> None:
-        if spec.learning_seats and spec.pool_size > 1:
+        if config[GameSettings].num_policies > 1:
+            self.needs("--num-policies 1", "joint_training", "latent_training", "use_meta_episode")
+        if spec.self_play_policies > 1:
             self.needs("--no-separate-model", "joint_training", "latent_training")
         if spec.learning_seats:
             self.needs("--multi-agent 1", "recon_obj", "value_obj")

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from environment import EnvSpec, UserError
+from environment import EnvSpec, GameSettings, UserError
 from environment.common.settings import Count, Repeats, Share, Whole
 from learning.algo.base import ALGORITHMS, Algorithm
 from learning.algo.optimiser import OptimiserSettings
@@ -58,6 +58,8 @@ class DQNSettings(CheckedSettings):
         config[InputSettings].needs(stale, "normalize_obs", "normalize_reward")
         if spec.waits:
             raise UserError("--algo dqn needs a learner that acts on every step: use --algo ppo.")
+        if config[GameSettings].num_policies > 1:
+            raise UserError("--num-policies needs --algo ppo: replay ties each row to one policy.")
         if self.buffer_size < config[RolloutSettings].num_steps:
             raise UserError("--buffer-size must be at least --num-steps.")
 

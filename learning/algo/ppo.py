@@ -60,7 +60,7 @@ class PPOSettings(EpochSettings):
             self.needs("--no-disable-advantage-norm", "minibatch_advantage_norm")
         if self.adaptive_lr_kl:
             config[OptimiserSettings].needs("--adaptive-lr-kl none", "use_linear_lr_decay")
-        if config[ModeSettings].individual and spec.pool_size > 1:
+        if config[ModeSettings].individual and spec.num_policies > 1:
             reason = "a single policy (one opponent's KL would steer another's best response)"
             self.needs(reason, "target_kl", "adaptive_lr_kl", "rollback_kl")
         if self.num_epochs * self.num_mini_batch == 1:

@@ -32,7 +32,7 @@ class CostSettings(CheckedSettings):
         if not self.costs:
             self.needs("--costs")
             return
-        if config[ModeSettings].individual and spec.pool_size > 1:
+        if config[ModeSettings].individual and spec.num_policies > 1:
             self.needs("a single policy", "normalize_costs")
         if len(set(self.costs)) < len(self.costs):
             raise UserError("--costs names a cost twice.")

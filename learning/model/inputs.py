@@ -78,7 +78,7 @@ class InputSettings(CheckedSettings):
         if self.all_has_all_time_steps and spec.horizon is None:
             raise UserError("--all-has-all-time-steps needs an environment with a step limit.")
         is_shared = self.normalize_obs or self.normalize_reward
-        if is_shared and config[ModeSettings].individual and spec.pool_size > 1:
+        if is_shared and config[ModeSettings].individual and spec.num_policies > 1:
             raise NoEffect(
                 "normalize_obs" if self.normalize_obs else "normalize_reward",
                 "A normaliser would let one policy's data change another: drop --normalize-obs "

@@ -86,7 +86,7 @@ class LatentPolicy(nn.Module):
         self.pixels, pictures = pixel_codec(config, spec), input_pictures(config, spec)
 
         def network(heads: Heads, tabular: bool, latent: bool, extra: int = 0) -> Network | Table:
-            copies = 1 if latent or mode.joint_training else spec.pool_size
+            copies = 1 if latent or mode.joint_training else spec.num_policies
             if tabular:
                 return Table(spec, heads, copies)
             size, settings = inputs.size(spec) + extra, networks
