@@ -177,6 +177,8 @@ class BatchedEnv(ABC):
 
     spec: EnvSpec
     num_rows: int
+    was_cut = False
+    """Whether the limit of `cut_episodes_at` has been reached."""
 
     @abstractmethod
     def observe(self) -> Observation:
@@ -195,6 +197,10 @@ class BatchedEnv(ABC):
 
     def set_level(self, level: float) -> None:
         """From 0, the easiest, to 1, the task itself. Only called if `spec.has_levels`."""
+        raise NotImplementedError
+
+    def cut_episodes_at(self, limit: int) -> None:
+        """Truncate longer episodes. Only called on a view with no `Game` that could be wrapped."""
         raise NotImplementedError
 
     def command(self, where: Tensor, values: Tensor) -> None:

@@ -12,7 +12,6 @@ from torch import Tensor
 from environment import Game, Observation, Outcome, Step
 from environment.common.arrays import Array, Rows
 from environment.game_env import GameEnv
-from environment.isaac import IsaacEnv
 from environment.pool_env import Watch
 from evaluation.plan import Plan
 from learning.play import play
@@ -81,12 +80,12 @@ def play_block(contestant: Contestant, seed: int) -> None:
         inner = env.unwrapped
         if limit and isinstance(inner, GameEnv):
             inner.game = cast(Game, _StepLimit(inner.game, limit, sheet))
-        elif limit and isinstance(inner, IsaacEnv):
+        elif limit:
             inner.cut_episodes_at(limit)
         for _ in play(env, _Scorer(contestant)):
             if sheet.episode.min() == sheet.episodes:
                 break
-    sheet.was_cut |= isinstance(inner, IsaacEnv) and inner.was_cut
+    sheet.was_cut |= inner.was_cut
     sheet.measures["cumulative_return"] = sheet.measures["return"].cumsum(1)
 
 

@@ -46,8 +46,6 @@ class IsaacEnv(BatchedEnv):
         self._episode = self._age = self._zeros
         self._waiting = self._zeros.bool()
         self._limit: int | None = None
-        self.was_cut = False
-        """Whether the limit of `cut_episodes_at` has been reached."""
         simulator.user = self
         if self.spec.has_levels:
             self.set_level(1.0 if level is None else level)

@@ -116,7 +116,7 @@ class NetworkSettings(CheckedSettings):
             self.needs("--hidden-channels", "kernel_sizes", "strides", "paddings")
             self.needs("--hidden-channels", "channel_axis", "history_cnn")
         elif not (pictures := list(find_pictures(spec.observation))):
-            self.needs("image observations (Overcooked: --obs-type grid)", "hidden_channels")
+            self.needs("image observations", "hidden_channels")
         elif not self.cnn_pictures(spec):
             output_shape(replace(pictures[0], channel_axis=self.channel_axis), self.cnn_layers)
         if self.tabular_actor or self.tabular_critic:
