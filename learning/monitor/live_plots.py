@@ -1,9 +1,12 @@
 """live.html: a plot of every metric, on a page that reloads itself while the run goes on."""
 
+import base64
+import io
 import itertools
 import time
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -14,21 +17,30 @@ from learning.run_folder import read_metrics
 from learning.run_settings import RunSettings
 
 SECONDS_BETWEEN_PAGES = 3
+MOST_SHARE_OF_TIME = 0.1
+"""Pages come less often where drawing them would take more of the run than this."""
 MAX_POINTS = 300
 _LEADING_GROUPS = {"validation": 0, "train": 1, "signal": 2}
-_LEFT, _TOP, _WIDTH, _HEIGHT = 76, 8, 220, 110
-_STYLE = """
-:root { color-scheme: light dark; font: 14px system-ui, sans-serif }
-body { margin: 1.5rem } h1 { font-size: 1.4rem; margin: 0; overflow-wrap: anywhere }
+_PAGE_STYLE = """
+body { margin: 1.5rem; font: 14px system-ui, sans-serif }
+h1 { font-size: 1.4rem; margin: 0; overflow-wrap: anywhere }
 h2 { font-size: 1.05rem; margin: 1.2rem 0 .5rem }
 section { display: grid; gap: 1rem 1.5rem;
   grid-template-columns: repeat(auto-fill, minmax(260px, 1fr)) }
-figure { margin: 0 }
+figure { margin: 0 } img { width: 100% } b { flex: none }
 figcaption { display: flex; justify-content: space-between; gap: 1em; overflow-wrap: anywhere }
-b { flex: none } text { font-size: 11px; fill: currentColor; opacity: .7 }
-path { stroke: #8885 } circle { fill: #2b7bd6 }
-polyline { fill: none; stroke: #2b7bd6; stroke-width: 1.5; stroke-linejoin: round }
 """
+_PLOT_STYLE: dict[str, Any] = {
+    "font.size": 8.5,
+    "svg.fonttype": "none",
+    "axes.edgecolor": "#b8bfcb",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.color": "#e4e8ee",
+    "xtick.bottom": False,
+    "ytick.left": False,
+}
 
 
 class Series:
@@ -55,6 +67,8 @@ class Series:
 
 
 class LivePlots:
+    """The tracker that keeps live.html."""
+
     flag = "--live-plots"
 
     def __init__(self, config: Config, folder: Path, step: int) -> None:
@@ -68,7 +82,7 @@ class LivePlots:
 
     def log(self, metrics: dict[str, float]) -> None:
         self._add(metrics)
-        if time.monotonic() - self._written_at >= SECONDS_BETWEEN_PAGES:
+        if time.monotonic() >= self._due_at:
             self._write(is_running=True)
 
     def close(self) -> None:
@@ -83,51 +97,57 @@ class LivePlots:
                 self._series[name].add(self._step, value)
 
     def _write(self, is_running: bool) -> None:
+        started = time.monotonic()
         reload = f'<meta http-equiv="refresh" content="{SECONDS_BETWEEN_PAGES}">' * is_running
         state = "Running" if is_running else "Stopped"
         parts = [
             '<!doctype html><html lang="en"><meta charset="utf-8">',
             f'<meta name="viewport" content="width=device-width">{reload}',
-            f"<title>{escape(self._title)}</title><style>{_STYLE}</style>",
+            f"<title>{escape(self._title)}</title><style>{_PAGE_STYLE}</style>",
             f"<h1>{escape(self._title)}</h1>",
             f"<p>{state} at step {self._step:,}, {time.strftime('%Y-%m-%d %H:%M:%S')}. "
             "Plots are by environment step, and the bold figure is the latest value.</p>",
         ]
         names = sorted(self._series, key=lambda n: (_LEADING_GROUPS.get(_group(n), 3), n))
+        plots = _draw(self._series, self._step)
         for group, members in itertools.groupby(names, _group):
-            figures = "".join(_figure(name, self._series[name], self._step) for name in members)
+            figures = "".join(
+                f"<figure><figcaption><span>{escape(name)}</span>"
+                f"<b>{_short(self._series[name].latest)}</b></figcaption>"
+                f'<img alt="{escape(name)}" src="data:image/svg+xml;base64,{plots[name]}"></figure>'
+                for name in members
+            )
             parts.append(f"<h2>{escape(group)}</h2><section>{figures}</section>")
         write_atomically(self._file, "\n".join(parts).encode(errors="replace"))
-        self._written_at = time.monotonic()
+        spent = time.monotonic() - started
+        self._due_at = started + max(SECONDS_BETWEEN_PAGES, spent / MOST_SHARE_OF_TIME)
 
 
 def _group(name: str) -> str:
     return name.partition("/")[0]
 
 
-def _figure(name: str, series: Series, last_step: int) -> str:
-    steps, values = series.points().T
-    low, high = values.min(), values.max()
-    is_flat = np.isclose(low, high, rtol=1e-6, atol=0)
-    right, bottom, middle = _LEFT + _WIDTH, _TOP + _HEIGHT, _TOP + _HEIGHT // 2
-    xs = _LEFT + _WIDTH * steps / max(last_step, 1)
-    ys = np.full(len(xs), middle) if is_flat else bottom - _HEIGHT * (values - low) / (high - low)
-    levels = {middle: (low + high) / 2} | ({} if is_flat else {_TOP: high, bottom: low})
-    grid = "".join(
-        f'<path d="M{_LEFT} {y}H{right}"/>'
-        f'<text x="{_LEFT - 5}" y="{y + 4}" text-anchor="end">{_short(level)}</text>'
-        for y, level in levels.items()
-    )
-    line = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs.tolist(), ys.tolist(), strict=True))
-    return (
-        f"<figure><figcaption><span>{escape(name)}</span><b>{_short(series.latest)}</b>"
-        f'</figcaption><svg viewBox="0 0 {right + 4} {bottom + 20}" role="img" '
-        f'aria-label="{escape(name)}">{grid}<polyline points="{line}"/>'
-        f'<circle cx="{xs[-1]:.1f}" cy="{ys[-1]:.1f}" r="2.5"/>'
-        f'<text x="{_LEFT}" y="{bottom + 16}">0</text>'
-        f'<text x="{right}" y="{bottom + 16}" text-anchor="end">{_short(last_step)}</text>'
-        "</svg></figure>"
-    )
+def _draw(every: dict[str, Series], last_step: int) -> dict[str, str]:
+    """An SVG for each series, in base64. They share one figure, which is slow to make."""
+    import matplotlib.style
+    from matplotlib.figure import Figure
+
+    plots = {}
+    with matplotlib.style.context(["default", _PLOT_STYLE]):
+        figure = Figure((3.2, 1.5))
+        axes = figure.add_axes((0.22, 0.14, 0.7, 0.8), xlim=(0, max(last_step, 1)))
+        axes.set_xticks([0, last_step], ["0", _short(last_step)])
+        axes.yaxis.set_major_formatter(lambda value, _: _short(value))
+        axes.locator_params("y", nbins=3)
+        (line,) = axes.plot([], [], "o-", color="#2f6fde", ms=3, markevery=[-1], gid="series")
+        line.set_clip_on(False)
+        for name, series in every.items():
+            line.set_data(*series.points().T)
+            axes.relim()
+            axes.autoscale_view(scalex=False)
+            figure.savefig(svg := io.BytesIO(), format="svg")
+            plots[name] = base64.b64encode(svg.getvalue()).decode()
+    return plots
 
 
 def _short(value: float) -> str:

@@ -1,3 +1,4 @@
+import base64
 import re
 import socket
 import sys
@@ -123,8 +124,12 @@ def test_tensorboard_names_its_install_command(train, refusal, monkeypatch, tmp_
 
 
 def plots_in(page):
-    plots = re.findall(r'<span>(.*?)</span>.*?points="(.*?)"', page)
-    return {name: len(points.split()) for name, points in plots}
+    """The number of points in each."""
+    counts = {}
+    for name, plot in re.findall(r'<span>(.*?)</span>.*?base64,(.*?)"', page):
+        line = re.search(r'id="series">\s*<path d="(.*?)"', base64.b64decode(plot).decode(), re.S)
+        counts[name] = len(re.findall("[ML]", line[1]))
+    return counts
 
 
 def test_live_plots_show_every_metric_as_text_from_the_runs_start(train, monkeypatch):
@@ -137,8 +142,10 @@ def test_live_plots_show_every_metric_as_text_from_the_runs_start(train, monkeyp
     assert "<i>" not in page and "<u>" not in page and "refresh" not in page
 
 
-@pytest.mark.parametrize(("seconds", "points"), [(0, [0, 1, 2]), (3600, [0, 0, 0])])
-def test_the_page_is_renewed_only_so_often(train, monkeypatch, tmp_path, seconds, points):
+@pytest.mark.parametrize(
+    ("seconds", "share", "points"), [(0, 1, [0, 1, 2]), (3600, 1, [0, 0, 0]), (0, 1e-9, [0, 0, 0])]
+)
+def test_the_page_is_renewed_only_so_often(train, monkeypatch, tmp_path, seconds, share, points):
     pages, update = [], Trainer.update
 
     def look_first(trainer):
@@ -147,6 +154,7 @@ def test_the_page_is_renewed_only_so_often(train, monkeypatch, tmp_path, seconds
 
     monkeypatch.setattr(Trainer, "update", look_first)
     monkeypatch.setattr(live_plots, "SECONDS_BETWEEN_PAGES", seconds)
+    monkeypatch.setattr(live_plots, "MOST_SHARE_OF_TIME", share)
     train(SHORT, "--live-plots --num-env-steps 48")
     assert [plots_in(page).get("time/fps", 0) for page in pages] == points
     assert all('http-equiv="refresh"' in page for page in pages)
