@@ -1,22 +1,27 @@
 """A run as one stage of a pipeline that can be started again."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from environment import UserError
+from environment import Task, UserError
+from environment.common.global_random import global_generators_kept
 from environment.common.settings import flag
 from evaluation import OnlineSettings
 from evaluation.plan import make_plan
 from evaluation.training import conclude, validate
 from learning import Config, Run
 from learning.configuration import CHANGEABLE_ON_RESUME
+from learning.model.distributions import uniform_actions
 from learning.monitor.settings import MonitorSettings
 from learning.network_peer import check_network_peers
 from learning.resuming import differences, read_run
 from learning.run_settings import RunSettings
 from learning.trained import Trained, describe_pool, new_policy
 from learning.warm_start import adopt_policy
+
+MOST_TRIAL_STEPS = 10_000
 
 
 def check_inputs(config: Config) -> None:
@@ -28,6 +33,21 @@ def check_inputs(config: Config) -> None:
         adopt_policy(policy, None, source)
     untrained = Trained(policy, None, describe_pool(task.pools.train), 0)
     make_plan(untrained.seated(), OnlineSettings(), task)
+
+
+def may_report_success(task: Task) -> bool:
+    """For a pipeline, whose plan depends on it before any run starts. False if success is not
+    declared, and in an outside environment an episode of random play ends without it."""
+    if "success" in task.spec.signals or not task.is_outside:
+        return "success" in task.spec.signals
+    with global_generators_kept(), closing(task.make(task.pools.validation, 1)) as env:
+        seen = env.observe()
+        for _ in range(MOST_TRIAL_STEPS):
+            step = env.step(uniform_actions(task.spec.action, 1, seen.mask))
+            if step.done.any():
+                return "success" in step.signals
+            seen = step.next
+    return True
 
 
 def run_stage(config: Config, folder: Path, plugins: Sequence[str]) -> int | None:

@@ -24,7 +24,7 @@ from learning.monitor.settings import MonitorSettings, TrackerSettings
 from learning.plugins import require_named_code, trust_named_code
 from learning.pretrained import PretrainedSettings
 from learning.run_settings import RunSettings
-from learning.signal_names import require_named_signals
+from learning.signal_names import require_declared_signals
 
 ALIASES = {"use_proper_time_limits": "use_proper_time_limit"}
 CHANGEABLE_ON_RESUME = (
@@ -100,7 +100,7 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
             check_networks(config, spec, ALGORITHMS[config[RunSettings].algo].outputs(config))
             check_evaluations(config, task.pools)
             require_memory_for_weights(config, spec)
-            require_named_signals(config, task)
+            require_declared_signals(config, task)
             config.dropped = unused | dropped
             return config
         except NoEffect as error:

@@ -14,7 +14,7 @@ _held: weakref.WeakValueDictionary[Path, "FolderLock"] = weakref.WeakValueDictio
 
 
 class FolderLost(UserError):
-    """The folder at a locked path is no longer the one that was locked."""
+    """The folder at a locked path is gone, or no longer the one that was locked."""
 
 
 class FolderLock:

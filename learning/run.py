@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, Self
 
 from environment import Task, UserError
-from environment.common.errors import exits_as_errors
+from environment.common.errors import MissingSignal, exits_as_errors
 from environment.common.global_random import global_generators_kept
 from environment.common.paths import user_path
 from learning import checkpoint, input_checks
 from learning.algo.parts import Callback
 from learning.config import Config
 from learning.episodes import RETURN, SUCCESS
+from learning.folder_lock import FolderLost
 from learning.input_files import follow_moves
 from learning.monitor.leaderboard import Leaderboard
 from learning.monitor.progress import Progress
@@ -146,7 +147,7 @@ class Run:
             started = time.monotonic() - self.elapsed
             while trainer.step < total and not (self.is_out_of_patience or signals.received):
                 before = trainer.step
-                trainer.update()
+                self._update()
                 step, is_last = trainer.step, trainer.step >= total
                 scores, metrics = {}, {}
                 is_due = bool(eval_interval) and (is_last or crossed(before, step, eval_interval))
@@ -168,6 +169,19 @@ class Run:
                     break
             self._save([])
             self.stopped_by = signals.received
+
+    def _update(self) -> None:
+        """A missing signal may show only now. It must cost neither the folder nor any training."""
+        before = self.trainer.step
+        try:
+            self.trainer.update()
+        except MissingSignal as error:
+            if not before:
+                self.folder.discard()
+                raise FolderLost(str(error)) from None
+            if self.trainer.step > before:
+                self._save([])
+            raise
 
     def _begin(self, names: list[str], log: Iterable[dict[str, Any]]) -> None:
         # After a crash here, a new folder is unused or can be resumed, and in an old one

@@ -102,6 +102,14 @@ class RunFolder:
                 self.checkpoints / f"{name}.pt", lambda file: checkpoint.dump(state, file)
             )
 
+    def discard(self) -> None:
+        """Remove a run that has not trained, so that a corrected command can have its folder."""
+        self._lock.require_held()
+        with suppress(OSError):
+            for name in ("checkpoints/latest.pt", "config.yaml", "metrics.jsonl"):
+                (self.path / name).unlink(missing_ok=True)
+            self.checkpoints.rmdir()
+
     def close(self) -> None:
         self._lock.close()
 

@@ -25,6 +25,7 @@ from learning.model.network import NetworkSettings
 from learning.monitor.settings import MonitorSettings
 from learning.pretrained import BestResponses, PretrainedSettings
 from learning.run_settings import RunSettings
+from learning.signal_names import check_first_episodes
 from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutSettings, RolloutStorage
 from learning.teachers.settings import TeacherSettings
@@ -59,6 +60,7 @@ class Trainer:
         self._generators = Generators(run.seed, child_seed(run.seed, saved["step"] if saved else 0))
         with self._generators:
             self._build(device, saved, matchmaker, wrap)
+        self._is_checked = self.step > 0
         if saved:
             self._generators.cpu = saved["random"]
             if saved["cuda_random"] is not None and device.type == "cuda":
@@ -141,6 +143,8 @@ class Trainer:
         """Learn from one rollout. Its figures go to `setup.tally`."""
         with self._generators:
             self._update()
+        if not self._is_checked:
+            self._is_checked = check_first_episodes(self.config, self.setup.tally)
 
     def _update(self) -> None:
         algorithm, setup = self.algorithm, self.setup

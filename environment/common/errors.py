@@ -24,6 +24,10 @@ class NoEffect(UserError):
         self.name, self.switch = name, switch
 
 
+class MissingSignal(UserError):
+    """A setting needs a signal that the environment does not report."""
+
+
 def missing_extra(who: str, needed: str, extra: str) -> UserError:
     return UserError(
         f"{who} needs {needed}, which is not installed. In the project's folder, "

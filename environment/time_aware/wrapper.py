@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from environment.common.errors import NoEffect, UserError
+from environment.common.errors import MissingSignal, NoEffect, UserError
 from environment.contract import BatchedEnv, EnvSpec, Observation, Step
 from environment.time_aware.bounds import BoundsTable, restartable_game
 from environment.time_aware.settings import HIGHEST_RATIO, LOWEST_RATIO, TimeSettings
@@ -135,7 +135,7 @@ class TimeAware(Wrapper):
     def _instability(self, step: Step) -> Tensor:
         name = self.settings.instability_signal
         if name not in step.signals:
-            raise UserError(
+            raise MissingSignal(
                 f"Time awareness needs `{name}`, the speed of the task's objects, in every step's "
                 f"info. This task gave: {', '.join(step.signals) or 'nothing'}. "
                 "--instability-signal names another key."

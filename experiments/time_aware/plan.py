@@ -15,9 +15,10 @@ from evaluation.invocation import take
 from evaluation.tasks import choose_task
 from evaluation.time_aware.measuring import BoundsSettings
 from evaluation.time_aware.scoring import ScoringSettings
+from experiments.stages import may_report_success
 from learning import Config, configure
 from learning.model.distributions import uniform_actions
-from learning.monitor.success_probe import require_success
+from learning.signal_names import no_success
 from learning.trained import Trained, new_policy, require_same_spaces
 
 PLAIN, FASTEST, DISTIL, PUNCTUAL = TRAINED_STAGES = ("plain", "fastest", "distil", "punctual")
@@ -76,7 +77,8 @@ class Plan:
         for name, refusal in self._unused[PUNCTUAL].items():
             if all(name in unused for unused in self._unused.values()):
                 raise refusal
-        require_success(configs[PLAIN], "Time awareness")
+        if not may_report_success(configs[PLAIN].task()):
+            raise no_success("Time awareness")
         self._check_task(configs[FASTEST].task())
         self._check_conditions(configs[FASTEST])
 

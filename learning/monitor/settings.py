@@ -8,7 +8,6 @@ from environment.common.errors import missing_extra
 from environment.common.settings import MAX_REPEATS, Count, Limit, Repeats, Weight, Whole
 from learning.algo.parts import OBJECTIVES
 from learning.config import CheckedSettings, Config
-from learning.monitor.success_probe import require_success
 
 
 class MonitorSettings(CheckedSettings):
@@ -53,8 +52,6 @@ class MonitorSettings(CheckedSettings):
                 self.needs("--curriculum, --milestones or --save-partial-ckpt", "score_window")
         if not self.early_stop_patience:
             self.needs("--early-stop-patience", "early_stop_min_delta")
-        if self.best_metric == "success":
-            require_success(config, "--best-metric success")
 
 
 class TrackerSettings(CheckedSettings):

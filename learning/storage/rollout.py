@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from environment import EnvSpec
-from environment.common.errors import UserError, did_you_mean
+from environment.common.errors import MissingSignal, did_you_mean
 from environment.common.settings import Count, Share
 from learning.config import CheckedSettings, Config
 from learning.mode import ModeSettings
@@ -80,7 +80,7 @@ class RolloutStorage:
         """One of the environment's numbers, which a user has named."""
         known = [key.removeprefix("signal/") for key in self.fields if key.startswith("signal/")]
         if name not in known:
-            raise UserError(
+            raise MissingSignal(
                 f"{needed_by}: the environment reported no {name!r} in a whole rollout."
                 f"{did_you_mean(name, known)} It reported: {', '.join(known) or 'nothing'}."
             )

@@ -4,11 +4,24 @@ import psutil
 import pytest
 import torch
 
+import train as command
 from environment import UserError
 from environment.common.errors import exit_status
+from environment.game_env import GameEnv
 from evaluation import OnlineSettings
-from learning import Trained, configure, memory
-from tests.commands.runs import ADAPTING, KUHN, PLAIN, SHORT, outside, rewrite, steps_logged
+from learning import Trained, Trainer, configure, memory
+from tests.commands.runs import (
+    ADAPTING,
+    KUHN,
+    PLAIN,
+    SHORT,
+    contents,
+    outside,
+    rewrite,
+    saved,
+    steps_logged,
+    words,
+)
 
 LATENT = f"{KUHN} {ADAPTING} --no-joint-training"
 GRID = f"--env-name Overcooked --obs-type grid {PLAIN}"
@@ -33,12 +46,53 @@ GRID = f"--env-name Overcooked --obs-type grid {PLAIN}"
         (f"{KUHN} --reward-terms luk --reward-weights 1", "no 'luk'. Did you mean luck?"),
         (f"{GRID} --costs straying", "--costs: the environment reports no 'straying'"),
         (f"{KUHN} --time-mode fastest --step-seconds 1", "--instability-signal: "),
-        (f"{outside('Cue')} --costs cost", "--costs: the environment reports no 'cost'"),
     ],
 )
 def test_it_is_refused_at_once(refusal, tmp_path, line, message):
     assert message in refusal(line)
     assert not list(tmp_path.iterdir())
+
+
+def test_configuring_plays_no_step(monkeypatch):
+    monkeypatch.setattr(GameEnv, "step", None)
+    assert configure("CartPole-v1", costs="cost", best_metric="success")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--costs cost", "--costs: the environment reported no 'cost'"),
+        ("--reward-terms a --reward-weights 1", "--reward-terms: the environment reported no 'a'"),
+        ("--save-partial-ckpt 2", "--save-partial-ckpt: this environment reports no success"),
+    ],
+)
+def test_what_only_play_can_show_is_refused_at_the_first_rollout_and_frees_the_folder(
+    train, capsys, tmp_path, flags, message
+):
+    line = f"{outside('Cue')} --num-env-steps 16 --eval-interval 0"
+    assert command.main(words(line, flags, "--run-dir", tmp_path / "run")) == 2
+    printed = capsys.readouterr()
+    assert message in printed.err and "--resume" not in printed.out
+    assert not contents(tmp_path)
+    train(line, into="run")
+
+
+def test_a_lack_of_success_that_shows_later_stops_the_run_and_keeps_its_training(refusal, tmp_path):
+    line = f"--env-name Pendulum-v1 {PLAIN} --num-steps 80 --num-env-steps 640 --eval-interval 0"
+    folder = tmp_path / "run"
+    assert "reports no success" in refusal(line, "--save-partial-ckpt 2 --run-dir", folder)
+    assert saved(folder)["step"] == 2 * 240  # Its episodes take 200 steps.
+    assert command.main(words("--resume", folder)) == 0
+
+
+def test_a_lack_of_success_does_not_wait_for_the_teachers_to_finish():
+    pool = {"train": [{"random": True, "name": name} for name in "ab"], "eval": ["random"]}
+    flags = {"pool_file": pool, "num_processes": 2, "num_steps": 8, "threads": 1}
+    flags |= {"env_kwargs": {"max_cycles": 2}, "best_metric": "success"}
+    trainer = Trainer(configure("pettingzoo:pettingzoo.classic.rps_v2", **flags))
+    with pytest.raises(UserError, match="reports no success"):
+        trainer.update()
+    assert trainer.trains_teachers
 
 
 def test_what_can_work_is_not_refused():
@@ -56,6 +110,7 @@ def test_evaluation_has_the_same_limits():
 def test_a_stored_run_is_not_held_to_the_limits_but_its_changes_are(train, refusal):
     folder = train(SHORT)
     rewrite(folder / "checkpoints/latest.pt", lambda state: state["config"].update(eps=1e20))
+    (folder / "config.yaml").unlink()
     assert Trained.load(folder).config.to_dict()["eps"] == 1e20
     assert "beyond the limit" in refusal("--resume", folder, "--eval-repeats 1e12")
     train("--resume", folder, "--num-env-steps 48")

@@ -11,7 +11,7 @@ import pytest
 
 import train
 from evaluation import __main__ as evaluation
-from learning import configure, plugins
+from learning import Trainer, configure, plugins
 from learning.run_folder import read_metrics
 from tests import isaac_doubles as doubles
 from tests.commands.runs import ROOT, checkpoint_names, same_weights, saved, words
@@ -150,8 +150,9 @@ def test_too_many_environments_never_reach_the_factory(refusal):
 
 def test_ranking_by_success_needs_success(monkeypatch):
     monkeypatch.setattr(doubles.Slide, "info", lambda _: {})
+    trainer = Trainer(configure(name_of("Mjlab"), num_processes=4, best_metric="success"))
     with pytest.raises(ValueError, match="reports no success"):
-        configure(name_of("Mjlab"), num_processes=4, best_metric="success")
+        trainer.update()
 
 
 def python(folder, *parts):

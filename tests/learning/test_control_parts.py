@@ -258,7 +258,6 @@ def test_the_random_baseline_is_uniform_and_stays_so(env_name, mean, deviation):
     ("flags", "message"),
     [
         ({"curriculum": True}, "set_level"),
-        ({"save_partial_ckpt": 2}, "reports no success"),
         ({"score_window": 5}, "--score-window has no effect"),
         ({"reset_critic": True}, "--init-from"),
         ({"rollback_kl": 1, "num_epochs": 1, "num_mini_batch": 1}, "second epoch"),

@@ -15,7 +15,6 @@ from learning.algo.parts import (
 )
 from learning.config import CheckedSettings, Config
 from learning.episodes import SUCCESS
-from learning.monitor.success_probe import require_success
 from learning.storage.rollout import RolloutStorage
 
 
@@ -36,9 +35,7 @@ class CurriculumSettings(CheckedSettings):
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not spec.has_levels:
             self.needs("an environment with levels (one of your own needs a set_level method)")
-        if self.curriculum:
-            require_success(config, "--curriculum")
-        else:
+        if not self.curriculum:
             self.needs("--curriculum")
 
 

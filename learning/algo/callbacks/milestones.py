@@ -9,7 +9,6 @@ from learning.algo.parts import Callback, Part
 from learning.config import CheckedSettings, Config
 from learning.episodes import COSTS, LENGTH, RETURN, SUCCESS
 from learning.model.costs import CostSettings
-from learning.monitor.success_probe import require_success
 from learning.storage.rollout import RolloutStorage
 
 
@@ -31,8 +30,6 @@ class MilestoneSettings(CheckedSettings):
             self.needs("--milestones", "milestone_success", "milestone_cost_price")
         if not config[CostSettings].costs:
             self.needs("--costs", "milestone_cost_price")
-        if self.save_partial_ckpt:
-            require_success(config, "--save-partial-ckpt")
 
 
 class Milestones(Part, Callback):
