@@ -19,7 +19,7 @@ from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.job import FREE_TO_CHANGE, LATEST, folder_name
 from experiments.stages import check_inputs, may_report_success
 from learning import Config, Trained, checkpoint, configure, recipes
-from learning.input_checks import fingerprint
+from learning.input_files import fingerprint
 from learning.model.inputs import is_privileged
 from learning.monitor.settings import MonitorSettings
 from learning.run_settings import RunSettings

@@ -1,4 +1,5 @@
-"""The files that settings name. They are known by their content, so that they can move."""
+"""The files that settings name. They are known by their content, so that they can move, and so
+that a run notices when one is replaced."""
 
 import functools
 import hashlib
@@ -15,6 +16,7 @@ from environment import UserError
 from environment.common.yaml_files import read_yaml, to_yaml
 from learning import checkpoint
 from learning.algo.vbpe import DATA_FILE
+from learning.monitor.progress import warn
 from learning.pretrained import OPPONENT_ID
 
 PATH_SETTINGS = (
@@ -24,6 +26,8 @@ PATH_SETTINGS = (
 
 _IN_MJCF = re.compile(r"""\b(file\w*|meshdir|texturedir|assetdir)\s*=\s*["']([^"']*)["']""")
 
+Fingerprints = list[tuple[str, str]]
+"""Each of `reread_paths`, with a digest of its content."""
 Moves = Mapping[str, str]
 """From each old path to the new one."""
 
@@ -136,3 +140,66 @@ def _digest(file: Path, version: object) -> str:
             return hashlib.file_digest(content, "sha256").hexdigest()
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror}.") from None
+
+
+def fingerprints(settings: Mapping[str, Any]) -> Fingerprints:
+    return [(path, _fingerprint(path)) for path in dict.fromkeys(reread_paths(settings))]
+
+
+def replaced(known: Fingerprints) -> list[str]:
+    """The paths that now hold something else, or nothing."""
+    return [path for path, before in known if fingerprint(path) != before]
+
+
+def require_unchanged(known: Fingerprints) -> None:
+    for path in replaced(known):
+        fate = "has been replaced" if fingerprint(path) else "is gone or unreadable"
+        setting = "--robot" if is_robot(path) else "--pool-file (or --low-level-policy)"
+        raise UserError(
+            f"This run began with {path}, which {fate}. Put it back, or resume with a {setting} "
+            "that says where it is now. To train with another, start a new run with --init-from."
+        )
+
+
+def notes_on_inputs(state: Mapping[str, Any]) -> list[str]:
+    """For a test of this checkpoint, which plays whatever lies at the paths now."""
+    return [
+        f"{path} has been replaced since the run was trained: new scores use the new one."
+        for path in replaced(state.get("inputs", []))
+        if fingerprint(path)
+    ]
+
+
+def warn_of_inputs(source: Path) -> None:
+    for note in notes_on_inputs(checkpoint.read(checkpoint.locate(source))):
+        warn(note)
+
+
+def reread_paths(settings: Mapping[str, Any]) -> list[str]:
+    """Those that a run reads again whenever it makes environments."""
+    paths = (*peer_paths(settings), settings.get("low_level_policy"), *robot_paths(settings))
+    return [path for path in paths if path]
+
+
+def fingerprint(path: str) -> str | None:
+    """None if nothing there can be read."""
+    with suppress(UserError, OSError):
+        return _fingerprint(path)
+    return None
+
+
+def _fingerprint(path: str) -> str:
+    if is_robot(path):
+        return digest(path)
+    file = checkpoint.locate(path)
+    return _weights_digest(file, stamp(file))
+
+
+@functools.cache
+def _weights_digest(file: Path, version: object) -> str:
+    """Not the file's: the same policy may be saved again, or without the rest of its run."""
+    state = checkpoint.read(file)
+    total = hashlib.sha256(str(state.get("member", "")).encode())
+    for _, weights in sorted(state.get("policy", {}).items()):
+        total.update(weights.numpy().tobytes())
+    return total.hexdigest()

@@ -7,14 +7,16 @@ from typing import Any
 
 from environment import UserError
 from environment.common.settings import flag
+from environment.common.yaml_files import read_yaml, to_yaml
 from learning import checkpoint
 from learning.config import Config
 from learning.configuration import continued_config, restore_config
-from learning.input_checks import follow_changes
-from learning.input_files import Moves
+from learning.input_files import Moves, fingerprint, moved, require_unchanged, reread_paths
 from learning.migrations import upgrade
 from learning.monitor.progress import warn
-from learning.run_folder import RunFolder, edited_settings
+from learning.run_folder import RunFolder
+
+_MOVABLE = ("pool_file", "low_level_policy", "robot")
 
 
 def read_run(file: Path) -> dict[str, Any]:
@@ -60,6 +62,57 @@ def differences(config: Config, saved: Mapping[str, Any]) -> list[str]:
     then = {name: wanted[name] for group in config.groups for name in group.changed()}
     upgrade({"config": then, "spec": saved["spec"]})
     return [name for name, x in wanted.items() if stored.get(name) not in (x, then.get(name, x))]
+
+
+def edited_settings(folder: Path, latest: Mapping[str, Any]) -> dict[str, Any]:
+    """Those in which the folder's config.yaml differs from the content of its latest.pt."""
+    file, stored = folder / "config.yaml", latest["config"]
+    with suppress(OSError):
+        if not file.exists() or file.read_bytes() == to_yaml(stored).encode():
+            return {}
+    written = read_yaml(file)
+    upgrade({"config": written, "spec": latest["spec"]})
+    before = restore_config(stored).to_dict()
+    after = restore_config({"env_name": stored["env_name"], **written}).to_dict()
+    unknown = {name: written[name] for name in written.keys() - after.keys() - stored.keys()}
+    return {name: value for name, value in after.items() if before.get(name) != value} | unknown
+
+
+def follow_changes(
+    saved: dict[str, Any], changes: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, str]]:
+    """Take new places of a run's inputs out of a resume's `changes`, and check what lies there.
+    Gives the checkpoint with the new paths, the other changes, and the moves."""
+    stored, changes, moves = saved["config"], dict(changes), dict[str, str]()
+    for name in (name for name in _MOVABLE if name in changes and stored.get(name)):
+        old, new = (
+            {name: restore_config(stored | values).to_dict()[name]}
+            for values in ({}, {name: changes[name]})
+        )
+        found = dict(zip(reread_paths(old), reread_paths(new), strict=False))
+        if _unnamed(moved(old, found)) == _unnamed(new):
+            moves |= {before: after for before, after in found.items() if before != after}
+            if moved(old, found) != new:
+                warn(f"The peers keep their names: {flag(name)} only says where they are now.")
+            del changes[name]
+    known = saved.get("inputs")
+    if known is None:
+        # Older checkpoints have none, so what lies at the old place, or else the new, is trusted.
+        known = [
+            (path, fingerprint(path) or fingerprint(moves.get(path, path)))
+            for path in dict.fromkeys(reread_paths(stored))
+        ]
+    saved = moved(saved | {"inputs": [(path, value or "?") for path, value in known]}, moves)
+    require_unchanged(saved["inputs"])
+    return saved, changes, moves
+
+
+def _unnamed(value: Any) -> Any:
+    """A checkpoint peer is by default called by its path, so a move may rename it."""
+    if isinstance(value, dict):
+        kept = value.keys() - ({"name"} if value.get("checkpoint") else set())
+        return {key: _unnamed(value[key]) for key in kept}
+    return list(map(_unnamed, value)) if isinstance(value, list | tuple) else value
 
 
 def _with_changes(

@@ -11,12 +11,12 @@ from environment import Task, UserError
 from environment.common.errors import MissingSignal, exits_as_errors
 from environment.common.global_random import global_generators_kept
 from environment.common.paths import user_path
-from learning import checkpoint, input_checks
+from learning import checkpoint
 from learning.algo.parts import Callback
 from learning.config import Config
 from learning.episodes import RETURN, SUCCESS
 from learning.folder_lock import FolderLost
-from learning.input_files import follow_moves
+from learning.input_files import fingerprints, follow_moves, replaced, require_unchanged
 from learning.monitor.leaderboard import Leaderboard
 from learning.monitor.progress import Progress
 from learning.monitor.settings import MonitorSettings
@@ -48,7 +48,7 @@ class Run:
         self.stopped_by: int | None = None
         """The signal that ended `train`, if one did."""
         known = saved.get("inputs") if saved else None
-        self._inputs = known or input_checks.fingerprints(self.config.to_dict())
+        self._inputs = known or fingerprints(self.config.to_dict())
         self._logged = trainer.step, self.elapsed
         self._saved_at = self.elapsed
 
@@ -151,7 +151,7 @@ class Run:
                 step, is_last = trainer.step, trainer.step >= total
                 scores, metrics = {}, {}
                 is_due = bool(eval_interval) and (is_last or crossed(before, step, eval_interval))
-                has_lost_inputs = bool(input_checks.replaced(self._inputs))
+                has_lost_inputs = bool(replaced(self._inputs))
                 if validate and is_due and trainer.setup.step and not has_lost_inputs:
                     scores = self._validate(validate)
                 self.elapsed = time.monotonic() - started
@@ -164,7 +164,7 @@ class Run:
                 )
                 if has_lost_inputs:
                     self._save([])
-                    input_checks.require_unchanged(self._inputs)
+                    require_unchanged(self._inputs)
                 if False in [each.on_update(self, metrics) for each in trainer.callbacks]:
                     break
             self._save([])

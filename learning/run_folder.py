@@ -4,18 +4,16 @@ import json
 import math
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from environment import UserError
-from environment.common.yaml_files import read_yaml, to_yaml
+from environment.common.yaml_files import to_yaml
 from learning import checkpoint
 from learning.config import Config
-from learning.configuration import restore_config
 from learning.folder_lock import FolderLock
-from learning.migrations import upgrade
 from learning.monitor.progress import warn
 from learning.run_settings import RunSettings
 
@@ -112,20 +110,6 @@ class RunFolder:
 
     def close(self) -> None:
         self._lock.close()
-
-
-def edited_settings(folder: Path, latest: Mapping[str, Any]) -> dict[str, Any]:
-    """Those in which the folder's config.yaml differs from the content of its latest.pt."""
-    file, stored = folder / "config.yaml", latest["config"]
-    with suppress(OSError):
-        if not file.exists() or file.read_bytes() == to_yaml(stored).encode():
-            return {}
-    written = read_yaml(file)
-    upgrade({"config": written, "spec": latest["spec"]})
-    before = restore_config(stored).to_dict()
-    after = restore_config({"env_name": stored["env_name"], **written}).to_dict()
-    unknown = {name: written[name] for name in written.keys() - after.keys() - stored.keys()}
-    return {name: value for name, value in after.items() if before.get(name) != value} | unknown
 
 
 def read_metrics(folder: Path) -> list[dict[str, Any]]:

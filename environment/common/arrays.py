@@ -1,15 +1,29 @@
-"""Array type names, and per-row random streams that compiled code can draw from."""
+"""What compiled games are written with: array types, Numba's decorators, and random streams."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
-
-from environment.common.compiling import compiled, inlined  # noqa: F401
 
 Array = NDArray[Any]
 Rows = NDArray[np.int64]
 """Indices of environments, in rising order."""
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """`numba.njit`, with a cache wherever one can be written."""
+    dispatcher = numba.njit(**options)(function)
+    # With no folder to write to, each process compiles for itself.
+    with suppress(RuntimeError, AttributeError):  # NUMBA_DISABLE_JIT gives the function back.
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    return compiled(function, inline="always")
 
 
 def random_streams(seed: int, count: int) -> Array:

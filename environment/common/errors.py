@@ -2,14 +2,16 @@
 
 import argparse
 import difflib
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from environment.common.allocation import failed_allocations_as
-from environment.common.console import escape_unencodable_output
-from environment.common.output import output_may_close
+from environment.common.output import escape_unencodable_output, output_may_close
+
+# torch's CPU allocator, CUDA's libraries and MuJoCo have no exception type for it.
+_WORDING = re.compile("out of memory|allocate memory|not enough memory|bad_alloc|ALLOC_FAILED")
 
 
 class UserError(ValueError):
@@ -72,3 +74,20 @@ def exit_status(command: Callable[[], int]) -> int:
         except KeyboardInterrupt:
             print("Interrupted.", file=sys.stderr)
             return 130
+
+
+@contextmanager
+def failed_allocations_as(kind: type[Exception]) -> Iterator[None]:
+    """Turn a failed allocation into `kind` with advice, whichever library it failed in."""
+    try:
+        yield
+    except kind:
+        raise
+    except Exception as error:
+        if not (isinstance(error, MemoryError) or _WORDING.search(str(error))):
+            raise
+        detail = str(error).partition("\n")[0]
+        raise kind(
+            "Out of memory. Use fewer environments or steps, a shorter history, smaller networks "
+            f"or more minibatches. {detail}".strip()
+        ) from error

@@ -1,6 +1,7 @@
-"""Printing that cannot end a run, when its terminal or the reader of its pipe has gone."""
+"""Printing that cannot end a run: whatever the text, and when nobody reads it any more."""
 
 import errno
+import io
 import os
 import stat
 import sys
@@ -56,3 +57,9 @@ def output_may_close() -> Iterator[None]:
         finally:
             if out:
                 out.flush()
+
+
+def escape_unencodable_output() -> None:
+    """As standard error does already. Windows redirects to cp1252, which has no λ."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -22,7 +22,7 @@ from evaluation.settings import OnlineSettings
 from evaluation.summary import summarise
 from evaluation.tasks import choose_task
 from learning import runtime
-from learning.input_checks import warn_of_inputs
+from learning.input_files import warn_of_inputs
 from learning.run_folder import RunFolder
 from learning.run_settings import RunSettings
 from learning.trained import Trained

@@ -16,7 +16,7 @@ from evaluation.report.scores import RunScores, find_scores
 from evaluation.results import PRIVILEGED, Latents
 from evaluation.settings import OnlineSettings
 from learning import checkpoint
-from learning.input_checks import notes_on_inputs
+from learning.input_files import notes_on_inputs
 from learning.monitor.settings import MonitorSettings
 from learning.plugins import require_named_code
 from learning.run_folder import RunFolder, read_metrics

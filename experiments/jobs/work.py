@@ -7,8 +7,7 @@ import sys
 import traceback
 
 from environment import Task, UserError
-from environment.common.allocation import failed_allocations_as
-from environment.common.errors import exits_as_errors
+from environment.common.errors import exits_as_errors, failed_allocations_as
 from environment.common.global_random import seed_global_generators
 from evaluation import OnlineSettings, Result, online_test
 from evaluation.export import write_json

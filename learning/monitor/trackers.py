@@ -1,14 +1,96 @@
-"""Other places that metrics go to. One that fails is dropped with a warning."""
+"""Other places that metrics go to: Weights & Biases, TensorBoard and live plots. Each library is
+imported only when it is asked for, and a tracker that fails is dropped with a warning."""
 
 import contextlib
+import importlib
 import math
+import os
+import secrets
 from pathlib import Path
+from typing import Any, cast
 
+from environment import UserError
+from learning.checkpoint import write_atomically
 from learning.config import Config
 from learning.monitor.live_plots import LivePlots
 from learning.monitor.progress import warn
-from learning.monitor.services import TensorBoard, Wandb
 from learning.monitor.settings import TrackerSettings
+from learning.run_settings import RunSettings
+
+WANDB_WAIT_SECONDS = 30.0
+
+
+class Wandb:
+    flag = "--wandb"
+
+    def __init__(self, config: Config, folder: Path, step: int) -> None:
+        import wandb
+
+        is_online = wandb.setup().settings.mode in ("online", "shared")
+        if is_online and not (wandb.run or wandb.login(prompt=False, verify=False)):
+            raise UserError("not logged in. Run `wandb login`, or set WANDB_MODE=offline")
+        settings = config[TrackerSettings]
+        id_file, project_file = folder / "wandb-id.txt", folder / "wandb-project.txt"
+        entity, _, project = _stored(project_file).rpartition("/")
+        self._run = wandb.init(
+            entity=settings.wandb_user_name or entity or None,
+            project=settings.wandb_project_name or project or os.getenv("WANDB_PROJECT", "rapport"),
+            name=folder.resolve().name,
+            group=config[RunSettings].exp_name,
+            notes=settings.wandb_comment,
+            config=config.to_dict(),
+            allow_val_change=True,
+            dir=folder,
+            id=_stored(id_file) or secrets.token_hex(8),
+            # Offline, this is noted for the sync, which would otherwise replace the earlier parts.
+            resume="allow" if is_online or _stored(id_file) else None,
+            reinit="create_new",
+            settings=wandb.Settings(
+                console="off",
+                quiet=True,
+                init_timeout=WANDB_WAIT_SECONDS,
+                finish_timeout=WANDB_WAIT_SECONDS,
+            ),
+        )
+        # What wandb chose is stored, since a sweep overrules what it was asked for.
+        if not self._run.disabled:
+            write_atomically(id_file, self._run.id.encode())
+            write_atomically(project_file, f"{self._run.entity}/{self._run.project}".encode())
+        # wandb's own step only rises, but a run that resumes after a crash repeats some steps.
+        self._run.define_metric("*", step_metric="step")
+
+    def log(self, metrics: dict[str, float]) -> None:
+        self._run.log(metrics)
+
+    def close(self) -> None:
+        self._run.finish()
+
+
+def _stored(file: Path) -> str:
+    return file.read_text(encoding="utf-8").strip() if file.exists() else ""
+
+
+class TensorBoard:
+    flag = "--tensorboard"
+
+    def __init__(self, config: Config, folder: Path, step: int) -> None:
+        from torch.utils.tensorboard import SummaryWriter
+
+        # What a crashed run wrote after its last checkpoint is hidden.
+        self._writer = SummaryWriter(folder / "tensorboard", purge_step=step + 1, flush_secs=10)
+        # TensorBoard ignores the first such mark in a folder, and older runs began without one.
+        events = importlib.import_module("tensorboard.compat.proto.event_pb2")
+        restart = events.Event(session_log=events.SessionLog(status=events.SessionLog.START))
+        cast(Any, self._writer.file_writer).add_event(restart, step + 1)
+
+    def log(self, metrics: dict[str, float]) -> None:
+        for name, value in metrics.items():
+            if name != "step":
+                self._writer.add_scalar(name, value, int(metrics["step"]))
+
+    def close(self) -> None:
+        self._writer.close()
+
 
 Tracker = LivePlots | TensorBoard | Wandb
 

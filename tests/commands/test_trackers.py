@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from learning import Trainer, configure
-from learning.monitor import live_plots, services
+from learning.monitor import live_plots, trackers
 from learning.monitor.settings import TrackerSettings
 from learning.run_folder import read_metrics
 from tests.commands.runs import SHORT, outside, same_weights, steps_logged
@@ -80,7 +80,7 @@ def test_wandb_without_a_login_warns_and_does_not_ask(train, wandb, monkeypatch,
 def test_wandb_out_of_reach_warns(train, wandb, monkeypatch, capsys):
     monkeypatch.setenv("WANDB_MODE", "online")
     monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
-    monkeypatch.setattr(services, "WANDB_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(trackers, "WANDB_WAIT_SECONDS", 0.1)
     assert steps_logged(train(SHORT, "--wandb")) == [16, 32]
     errors = capsys.readouterr().err
     assert "warning: --wandb is turned off" in errors and "not logged in" not in errors
@@ -92,7 +92,7 @@ def test_a_tracker_that_raises_warns_once_and_spares_the_rest(
 ):
     with monkeypatch.context() as patch:
         patch.setenv("WANDB_MODE", "disabled")
-        patch.setattr(services.Wandb, method.replace("finish", "close"), lambda *_: 1 / 0)
+        patch.setattr(trackers.Wandb, method.replace("finish", "close"), lambda *_: 1 / 0)
         run = train(SHORT, "--wandb --live-plots")
     assert capsys.readouterr().err.count("--wandb is turned off: division by zero") == 1
     assert steps_logged(run) == [16, 32] and "Stopped at step 32" in (run / "live.html").read_text()

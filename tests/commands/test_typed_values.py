@@ -10,7 +10,7 @@ import arguments
 import train
 from docs.generate_settings import page
 from environment import Settings, UserError
-from environment.common import compiling
+from environment.common import arrays
 from environment.common.flags import Parser
 from environment.common.settings import flag
 from environment.common.yaml_files import parse_yaml, read_yaml, to_yaml
@@ -163,5 +163,5 @@ def test_code_is_compiled_where_no_cache_can_be_written(monkeypatch):
         raise PermissionError
 
     monkeypatch.setattr("numba.core.caching._CacheLocator.ensure_cache_path", refuse)
-    double = compiling.compiled(lambda x: 2 * x)
+    double = arrays.compiled(lambda x: 2 * x)
     assert double(21) == 42 and double.signatures
