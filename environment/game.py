@@ -31,7 +31,7 @@ class GameSettings(Settings):
     """The file in recipes/by_space to start from; by default the game's spaces choose one."""
     self_play_only: ClassVar[tuple[str, ...]] = ("multi_agent", "separate_model", "num_policies")
     """The settings that shape training by self-play, and not the game that an agent then plays."""
-    preference: ClassVar[str | None] = None
+    desire_setting: ClassVar[str | None] = None
     """The whole-number setting, if any, that gives self-play agents different tastes. A
     population's --desires are its values."""
 

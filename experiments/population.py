@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 import pydantic
 
-from environment import Settings, Task, UserError
+from environment import GameSettings, Settings, Task, UserError
 from environment.common.settings import Count, flag
 from environment.common.yaml_files import to_yaml
 from environment.names import find_game
@@ -79,7 +79,7 @@ def plan_population(
         raise UserError("A population takes --train-seeds and --eval-seeds in place of --seed.")
     built_in, own = recipes.load(recipe, flags)
     values = built_in | own | dict(flags)
-    preference = find_game(env_name := recipes.env_name_in(values)).Settings.preference or ""
+    preference = find_game(env_name := recipes.env_name_in(values)).Settings.desire_setting or ""
     if preference in flags:
         raise UserError(f"A population takes --desires in place of {flag(preference)}.")
     if population.desires and not preference:
@@ -121,6 +121,8 @@ def _self_play(recipe: str, values: Mapping[str, Any], flags: dict[str, Any]) ->
         raise UserError("A population grows by self-play: drop --multi-agent 1.")
     flags = {"multi_agent": len(task.seats), **added, **flags}
     config = configure(recipe=recipe, **flags)
+    if config[GameSettings].num_policies > 1:
+        raise UserError("A population takes one policy from each run: drop --num-policies.")
     if is_privileged(config):
         raise UserError(
             "An agent with privileged history cannot be a peer: add --self-obs-mode "

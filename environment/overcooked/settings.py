@@ -23,7 +23,7 @@ class OvercookedSettings(DrawnPoolSettings):
 
     drawing = ("recipe_type", "pool_split", "p")
     self_play_only = (*DrawnPoolSettings.self_play_only, "desire_id")
-    preference = "desire_id"
+    desire_setting = "desire_id"
 
     env_config: Kitchen = pydantic.Field(default_factory=_default_kitchen)
     """The kitchen: `divided` (the paper's, and the default), `open`, or a YAML file."""

@@ -70,6 +70,8 @@ def test_every_seed_trains_with_every_desire(tmp_path):
         ("--env-name Meet --seed 3", "--train-seeds"),
         ("--env-name Meet --desires 3", "does not apply"),
         ("--env-name Meet --multi-agent 1", "self-play"),
+        ("--env-name Meet --num-policies 2", "one policy from each run"),
+        ("--env-name Overcooked --desire-id 3", "--desires in place of --desire-id"),
         ("--env-name Meet --stages late", "'early', 'middle' or 'final'"),
         ("--env-name Overcooked --desires 23 1", "allows no dish"),
         ("--env-name CartPole-v1", "no seats for peers"),
