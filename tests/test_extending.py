@@ -38,7 +38,7 @@ def test_every_example_learns_to_adapt(tmp_path):
         log.parent.name: json.loads(log.read_text().splitlines()[-1])
         for log in tmp_path.glob("runs/*/metrics.jsonl")
     }
-    assert set(last) == {"doors", "spread", "foresight", "a2c"}
+    assert set(last) == {"doors", "spread", "gated", "foresight", "a2c"}
     assert all(line["validation/success"] > 0.7 for line in last.values()), last
     assert "loss/foresight" in last["foresight"] and "policy/kl" not in last["a2c"]
     assert float(re.findall(r"'mean': ([\d.]+)", done.stdout)[-1]) > 0.7

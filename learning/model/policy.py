@@ -144,10 +144,13 @@ class LatentPolicy(nn.Module):
                     encoded = self.encoder(batch)
             out.encoded = encoded
             out.z = self.latent(encoded, batch.get("noise")) if z is None else z
+        # Reading a result computes and keeps it.
         if actor:
-            out.distribution  # noqa: B018
-        if critic:
-            out.critic, out.cost_critics  # noqa: B018
+            _ = out.distribution
+        if critic and self.outputs.critic:
+            _ = out.value
+        if critic and self.cost_critics:
+            _ = out.cost_values
         return out
 
     def distribution(self, parameters: Tensor, mask: Tensor | None = None) -> Distribution:
@@ -245,14 +248,14 @@ class PolicyOutput:
             parameters = torch.cat([parameters, log_std.expand_as(parameters)], 1)
         return policy.distribution(parameters, self.batch.get("mask"))
 
-    @property
+    @cached_property
     def value(self) -> Tensor:
         """[steps], in units of training reward."""
         if self.policy.outputs.greedy:
             return self.q.amax(1)
         return self.critic.heads["value"].squeeze(1)
 
-    @property
+    @cached_property
     def cost_values(self) -> Tensor:
         """[steps, cost channels], in units of normalised cost."""
         return functional.softplus(torch.cat([out.heads["value"] for out in self.cost_critics], 1))
