@@ -2,6 +2,7 @@
 
 import torch
 
+from learning.model.layers import MLP
 from learning.model.network import Network
 from learning.model.policy import LatentPolicy
 
@@ -21,6 +22,8 @@ def hand_over(teacher: LatentPolicy, student: LatentPolicy) -> None:
         if (of_identity := learned.pop("body.layers.0.latent_weight", None)) is not None:
             learned["body.layers.0.bias"] = learned["body.layers.0.bias"] + of_identity.mean(1)
         for name, weight in target.state_dict().items():
-            if name in learned:
+            if name in learned and weight.shape == learned[name].shape:
+                weight.copy_(learned[name])
+            elif name in learned and isinstance(source.body, MLP):
                 # The student may have further inputs, and a critic for each opponent.
                 weight[:, : learned[name].shape[1]] = learned[name]
