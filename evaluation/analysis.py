@@ -3,7 +3,7 @@
 from environment import Observation, Step
 from environment.common.arrays import Rows
 from environment.common.registry import Registry
-from evaluation.periods import MakeContestant, Sheet
+from evaluation.periods import MakeContestant, ResultsTable
 from evaluation.plan import Plan
 from learning.player import Player
 
@@ -21,10 +21,10 @@ class Analysis:
         """Players to score beside the agent and the random one, by name."""
         return {}
 
-    def before_episodes(self, player: Player, seen: Observation, sheet: Sheet) -> None:
+    def before_episodes(self, player: Player, seen: Observation, sheet: ResultsTable) -> None:
         """Write measures of the agent as it is in the rows `sheet.starting`."""
 
-    def after_step(self, step: Step, ended: Rows, sheet: Sheet) -> None:
+    def after_step(self, step: Step, ended: Rows, sheet: ResultsTable) -> None:
         """Write measures of the episodes that the agent has just `ended`."""
 
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from environment import Observation, Step
 from environment.common.arrays import Array, Rows
 from evaluation.analysis import Analysis
-from evaluation.periods import Contestant, Sheet
+from evaluation.periods import Contestant, ResultsTable
 from evaluation.plan import Plan
 from learning.model.distributions import uniform_actions
 from learning.play import PolicyActor
@@ -19,7 +19,12 @@ class TrainedAgent(Contestant):
     """Starts with an empty history. It keeps the latents of its first `latent_rows` rows."""
 
     def __init__(
-        self, plan: Plan, sheet: Sheet, trained: Trained, analysis: Analysis, latent_rows: int
+        self,
+        plan: Plan,
+        sheet: ResultsTable,
+        trained: Trained,
+        analysis: Analysis,
+        latent_rows: int,
     ) -> None:
         super().__init__(plan, sheet)
         policy, self._classifier, self._analysis = trained.policy, trained.classifier, analysis

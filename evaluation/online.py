@@ -15,7 +15,7 @@ from environment.common.global_random import seeded
 from evaluation.analysis import ANALYSES, Analysis
 from evaluation.contestants import RandomPlayer, TrainedAgent
 from evaluation.emptied import EmptiedAgent, remembers_across_episodes
-from evaluation.periods import Contestant, MakeContestant, Sheet, play_block
+from evaluation.periods import Contestant, MakeContestant, ResultsTable, play_block
 from evaluation.plan import Plan, make_plan
 from evaluation.results import (
     HEADLINES,
@@ -63,7 +63,7 @@ def online_test(
     contest = _Contest(plan, 1 + has_ablation + len(references), intervals, progress)
     kept = _LatentKeeper(plan, trained.policy.latent_size)
 
-    def agent(plan: Plan, sheet: Sheet) -> Contestant:
+    def agent(plan: Plan, sheet: ResultsTable) -> Contestant:
         player = TrainedAgent(plan, sheet, trained, analysis, min(kept.room, sheet.rows))
         kept.add(player.latents, sheet.schedule)
         return player
@@ -143,7 +143,7 @@ class _Contest:
         by_period = {measure: np.full(plan.periods, np.nan) for measure in HEADLINES}
         for start in range(0, plan.periods, plan.block_size):
             first = np.arange(start, min(start + plan.block_size, plan.periods)) % peers
-            sheet = Sheet(plan.schedule(first, child_seed(seed, _SCHEDULE, start)))
+            sheet = ResultsTable(plan.schedule(first, child_seed(seed, _SCHEDULE, start)))
             with torch.no_grad(), seeded(child_seed(seed, _ACTIONS, start)):
                 play_block(make(plan, sheet), child_seed(seed, _GAMES, start))
             bootstrap.add(first, sheet.measures)

@@ -20,7 +20,7 @@ from learning.play import play
 STEP_LIMIT = 10_000
 
 
-class Sheet:
+class ResultsTable:
     """The measures of a block as it is played: [rows, episodes] for each."""
 
     def __init__(self, schedule: Array) -> None:
@@ -49,7 +49,7 @@ class Contestant(ABC):
     device = torch.device("cpu")
     watch: Watch = "nothing"
 
-    def __init__(self, plan: Plan, sheet: Sheet) -> None:
+    def __init__(self, plan: Plan, sheet: ResultsTable) -> None:
         self.plan, self.sheet = plan, sheet
 
     @abstractmethod
@@ -60,7 +60,7 @@ class Contestant(ABC):
         """`ended` are the rows whose episode has just been written to the sheet."""
 
 
-MakeContestant = Callable[[Plan, Sheet], Contestant]
+MakeContestant = Callable[[Plan, ResultsTable], Contestant]
 
 
 def play_block(contestant: Contestant, seed: int) -> None:
@@ -120,7 +120,7 @@ class _Scorer:
 class _StepLimit:
     """A game whose episodes are truncated, since a poor policy may never end one."""
 
-    def __init__(self, game: Game, limit: int, sheet: Sheet) -> None:
+    def __init__(self, game: Game, limit: int, sheet: ResultsTable) -> None:
         self._game, self._limit, self._sheet = game, limit, sheet
         self._moves = np.zeros(game.num_envs, np.int64)
 

@@ -72,6 +72,8 @@ class HistoryEmptied:
 
 @dataclass(frozen=True)
 class Result:
+    """What an online test measured, for the agent and for the reference players."""
+
     env_name: str
     step: int
     """The environment steps that the agent had trained for."""

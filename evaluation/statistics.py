@@ -119,15 +119,15 @@ def interquartile_mean(strata: Strata) -> Estimate:
     return _over_runs(middle, strata)
 
 
-def chance_of_beating(strata: Strata, rival: Strata) -> Estimate:
+def probability_of_improvement(strata: Strata, rival: Strata) -> Estimate:
     """That a run scores above one of the rival's in the same stratum. A tie counts half."""
 
-    def chance(drawn: list[Array]) -> Array:
+    def probability(drawn: list[Array]) -> Array:
         pairs = zip(drawn[: len(strata)], drawn[len(strata) :], strict=True)
         signs = [np.sign(own[:, :, None] - other[:, None]).mean((1, 2)) for own, other in pairs]
         return np.asarray((1 + np.mean(signs, 0)) / 2)
 
-    return _over_runs(chance, [*strata, *rival])
+    return _over_runs(probability, [*strata, *rival])
 
 
 def _over_runs(statistic: Callable[[list[Array]], Array], strata: Strata) -> Estimate:

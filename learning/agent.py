@@ -94,7 +94,7 @@ class Agent:
         if self._spec.state_size:
             raise UserError("This agent's critic needs state that an observation does not hold.")
         self._require_opponent(
-            policy.knows_peer or bool(policy.critic and policy.critic.copies > 1)
+            policy.knows_peer or bool(policy.critic and policy.critic.num_policies > 1)
         )
         decision = self._player.decide(self._acting_on(obs, mask), noisy=False)
         return float(decision.value * policy.reward_unit)

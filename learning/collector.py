@@ -56,7 +56,7 @@ class Collector:
         self._discounted_return = torch.zeros(env.num_rows, device=self.policy.device)
         self._unseen_by_normaliser: list[tuple[Observation, Tensor]] = []
         self._steering, self._records = self.setup.parts(Steering), list[dict[str, Tensor]]()
-        self._seen: Observation = env.observe()
+        self._observation: Observation = env.observe()
         self.episodes: Array | None = None
         """The totals of the episodes that ended in the last rollout."""
 
@@ -68,15 +68,15 @@ class Collector:
     def _collect(self) -> RolloutStorage:
         if self.setup.level is not None:
             self.env.set_level(self.setup.level)
-        for step in islice(play(self.env, self, self._seen), self.settings.num_steps):
-            self._seen = step.next
+        for step in islice(play(self.env, self, self._observation), self.settings.num_steps):
+            self._observation = step.next
         steps, self._records = self._records, []
         tokens = self.player.history.storage if self.player.history else None
         rollout = RolloutStorage.from_steps(steps, tokens and tokens.snapshot(), self.policy.pixels)
         del steps
         self._update_normaliser()
         self._mark_endings(rollout)
-        self.episodes = self._scores.count(rollout, self.setup.tally, self.setup.level)
+        self.episodes = self._scores.count(rollout, self.setup.logger, self.setup.level)
         self._add_training_reward(rollout)
         if self._has_critic:
             self._add_estimates(rollout)
@@ -107,7 +107,7 @@ class Collector:
             self.env.load_state_dict(state["env"])
             self._scores.load_state_dict(state["scores"])
             self._discounted_return = state["discounted_return"].to(self.policy.device)
-        self._seen = self.env.observe()
+        self._observation = self.env.observe()
         self.refresh()
 
     def act(self, obs: Observation) -> Tensor:
@@ -123,8 +123,8 @@ class Collector:
         return action
 
     def observe(self, step: Step) -> None:
-        player, (seen, decision, action, record) = self.player, self._pending
-        record |= self._outcome(decision, action, step) | {"labels": seen.labels}
+        player, (observation, decision, action, record) = self.player, self._pending
+        record |= self._outcome(decision, action, step) | {"labels": observation.labels}
 
         player.observe_action(decision, action, step)
         if not self._meta_episodes:
@@ -135,7 +135,7 @@ class Collector:
         for part in self._steering:
             part.observe(step)
         if self.policy.obs_moments:
-            self._unseen_by_normaliser.append((seen, step.valid))
+            self._unseen_by_normaliser.append((observation, step.valid))
             if self._normalises_final_obs:
                 self._unseen_by_normaliser.append((step.final, step.done))
             if len(self._unseen_by_normaliser) >= _STEPS_BETWEEN_NORMALISER_UPDATES:
@@ -154,7 +154,7 @@ class Collector:
         }
         if self._has_critic:
             record["parameters"] = decision.distribution.parameters
-            if self.policy.memory_size or not self.policy.critic:
+            if self.policy.hidden_state_size or not self.policy.critic:
                 record |= self._estimates(decision)
         if self.policy.latent and (self._has_critic or "latent" in self._reads):
             record["latent"] = decision.z
@@ -182,11 +182,13 @@ class Collector:
 
     def _update_normaliser(self) -> None:
         if self.policy.obs_moments and self._unseen_by_normaliser:
-            seen, flags = zip(*self._unseen_by_normaliser, strict=True)
+            observation, flags = zip(*self._unseen_by_normaliser, strict=True)
             valid = torch.cat(flags)
-            self.policy.obs_moments.update(torch.cat([each.obs for each in seen])[valid])
+            self.policy.obs_moments.update(torch.cat([each.obs for each in observation])[valid])
             if self.policy.state_moments:
-                self.policy.state_moments.update(torch.cat([each.state for each in seen])[valid])
+                self.policy.state_moments.update(
+                    torch.cat([each.state for each in observation])[valid]
+                )
             self._unseen_by_normaliser.clear()
 
     def _mark_endings(self, rollout: RolloutStorage) -> None:
@@ -206,7 +208,7 @@ class Collector:
             self.policy.reward_moments.update(reward[rollout["valid"]][:, None])
         for name, field in rollout.fields.items():
             if name.startswith("signal/"):
-                self.setup.tally.add(name, field.mean())
+                self.setup.logger.add(name, field.mean())
         for shaper in self.setup.parts(RewardShaper):
             reward = shaper.reward(rollout, reward)
         if moments:
@@ -214,7 +216,7 @@ class Collector:
                 rollout, reward, self.settings.gamma, self._discounted_return
             )
             moments.update(so_far)
-            reward = reward / moments.deviation.float()
+            reward = reward / moments.std.float()
         rollout["training_reward"] = reward * self.setup.config[InputSettings].reward_scale
 
     def _add_estimates(self, rollout: RolloutStorage) -> None:
@@ -234,6 +236,6 @@ class Collector:
                 values.append(self._estimates(out))
             for name in values[0]:
                 rollout[name] = torch.cat([each[name] for each in values]).unflatten(0, shape)
-        last = self._estimates(self.player.decide(self._seen))
+        last = self._estimates(self.player.decide(self._observation))
         rollout.last_value, rollout.last_cost_values = last["value"], last.get("cost_values")
-        self.setup.tally.add("value/mean", rollout["value"].mean() * self.policy.reward_unit)
+        self.setup.logger.add("value/mean", rollout["value"].mean() * self.policy.reward_unit)

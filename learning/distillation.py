@@ -18,10 +18,10 @@ from learning.algo.parts import (
 from learning.algo.ppo import PPOSettings
 from learning.config import CheckedSettings, Config
 from learning.model.policy import PolicyOutput
+from learning.monitor.metrics import MetricsLogger
 from learning.play import PolicyActor
 from learning.player import Player
 from learning.storage.rollout import RolloutStorage
-from learning.tally import Tally
 from learning.trained import Trained
 
 
@@ -74,10 +74,10 @@ class Distillation(Loss, Steering, Callback):
         if "teacher_memory" in setup.kept:
             self._teacher.load_state_dict(setup.kept["teacher_memory"])
             self._refresh_history()
-        self._actor, self._losses = PolicyActor(self._teacher), Tally()
+        self._actor, self._losses = PolicyActor(self._teacher), MetricsLogger()
 
-    def look(self, seen: Observation) -> None:
-        self._actor.act(self._for_teacher(seen))
+    def look(self, observation: Observation) -> None:
+        self._actor.act(self._for_teacher(observation))
 
     def steer(self, decision: PolicyOutput, action: Tensor, record: dict[str, Tensor]) -> Tensor:
         teacher, action = self._actor.decision, self._actor.action
@@ -97,8 +97,8 @@ class Distillation(Loss, Steering, Callback):
         acting = (out.distribution.log_prob(batch["action"]) - batch["teacher_log_prob"]).square()
         judging = (out.value - batch["teacher_value"] / out.policy.reward_unit).square()
         loss = batch.mean(0.5 * acting + 0.25 * judging)
-        for tally in (self.setup.tally, self._losses):
-            tally.add("loss/distillation", loss)
+        for logger in (self.setup.logger, self._losses):
+            logger.add("loss/distillation", loss)
         return loss
 
     def after_update(self, rollout: RolloutStorage) -> None:
@@ -111,9 +111,11 @@ class Distillation(Loss, Steering, Callback):
         if self._teacher.history:
             self._teacher.history.rebuild()
 
-    def _for_teacher(self, seen: Observation) -> Observation:
-        obs = seen.obs if seen.teacher_obs is None else seen.teacher_obs
-        state = seen.state if seen.teacher_state is None else seen.teacher_state
+    def _for_teacher(self, observation: Observation) -> Observation:
+        obs = observation.obs if observation.teacher_obs is None else observation.teacher_obs
+        state = (
+            observation.state if observation.teacher_state is None else observation.teacher_state
+        )
         spec, state_size = self._teacher.policy.spec, 0 if state is None else state.shape[1]
         if obs.shape[1] != spec.obs_size or spec.state_size not in (0, state_size):
             raise UserError(
@@ -121,4 +123,4 @@ class Distillation(Loss, Steering, Callback):
                 f"{spec.obs_size} with {spec.state_size} of critic-only state, but this "
                 f"environment gives a teacher {obs.shape[1]} and {state_size}."
             )
-        return dataclasses.replace(seen, obs=obs, state=state if spec.state_size else None)
+        return dataclasses.replace(observation, obs=obs, state=state if spec.state_size else None)

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from environment.common.arrays import Array
+from learning.monitor.metrics import MetricsLogger
 from learning.storage.rollout import RolloutStorage
-from learning.tally import Tally
 
 RETURN, LENGTH, SUCCESS, COSTS = 0, 1, 2, slice(3, None)
 """The columns of an episode's totals."""
@@ -22,7 +22,9 @@ class EpisodeScores:
         self._first_level = np.full(num_rows, -1.0)
         """The level at which each row's episode began; -1 until there is one."""
 
-    def count(self, rollout: RolloutStorage, tally: Tally, level: float | None = None) -> Array:
+    def count(
+        self, rollout: RolloutStorage, logger: MetricsLogger, level: float | None = None
+    ) -> Array:
         """[episodes, columns] of those that began at this `level`, in the order of their ends."""
         success = rollout.fields.get("signal/success")
         won = torch.zeros_like(rollout["reward"]) if success is None else success
@@ -46,12 +48,12 @@ class EpisodeScores:
             own = ~rollout["steered"].cpu().numpy()[times, rows]
             episodes, times, is_current = episodes[own], times[own], is_current[own]
         if len(episodes):
-            tally.add("train/return", torch.from_numpy(episodes[:, RETURN]))
-            tally.add("train/length", torch.from_numpy(episodes[:, LENGTH]))
+            logger.add("train/return", torch.from_numpy(episodes[:, RETURN]))
+            logger.add("train/length", torch.from_numpy(episodes[:, LENGTH]))
             if success is not None:
-                tally.add("train/success", torch.from_numpy(episodes[:, SUCCESS]))
+                logger.add("train/success", torch.from_numpy(episodes[:, SUCCESS]))
             for name, column in zip(self._costs, episodes[:, COSTS].T, strict=True):
-                tally.add(f"train/{name}", torch.from_numpy(column))
+                logger.add(f"train/{name}", torch.from_numpy(column))
         return np.asarray(episodes[is_current][np.argsort(times[is_current], kind="stable")])
 
     def state_dict(self) -> dict[str, Any]:

@@ -54,8 +54,8 @@ class HighLevel(Wrapper):
 
     def __init__(self, env: BatchedEnv, settings: HighLevelSettings, seed: int) -> None:
         super().__init__(env, settings, seed)
-        self._seen = env.observe()
-        device = self._seen.obs.device
+        self._observation = env.observe()
+        device = self._observation.obs.device
         policy = Trained.load(str(settings.low_level_policy)).policy.to(device)
         self._player = Player(policy, env.num_rows, seed=seed)
         self._actor = PolicyActor(self._player, deterministic=True)
@@ -88,7 +88,7 @@ class HighLevel(Wrapper):
         return dataclasses.replace(spec, action=action, commands=(), waits=True)
 
     def observe(self) -> Observation:
-        return dataclasses.replace(self._seen, mask=None)
+        return dataclasses.replace(self._observation, mask=None)
 
     @torch.no_grad()
     def step(self, action: Tensor) -> Step:
@@ -97,10 +97,10 @@ class HighLevel(Wrapper):
         self._command = torch.where(is_due[:, None], wanted, self._command)
         if not self.settings.command_inputs and is_due.any():
             self.env.command(is_due, self._command)
-            self._seen = self.env.observe()
-        step = next(play(self.env, self._actor, self._commanded(self._seen)))
+            self._observation = self.env.observe()
+        step = next(play(self.env, self._actor, self._commanded(self._observation)))
         self._age = torch.where(step.done, 0, self._age + step.valid)
-        self._seen = step.next
+        self._observation = step.next
         return dataclasses.replace(
             step,
             next=self.observe(),
@@ -117,11 +117,11 @@ class HighLevel(Wrapper):
         self.env.load_state_dict(state["inner"])
         self._age, self._command = (state[name].to(self._age.device) for name in ("age", "command"))
         self._player.load_state_dict(state["player"])
-        self._seen = self.env.observe()
+        self._observation = self.env.observe()
 
-    def _commanded(self, seen: Observation) -> Observation:
+    def _commanded(self, observation: Observation) -> Observation:
         if not self.settings.command_inputs:
-            return seen
-        obs = seen.obs.clone()
+            return observation
+        obs = observation.obs.clone()
         obs[:, list(self.settings.command_inputs)] = self._command
-        return dataclasses.replace(seen, obs=obs)
+        return dataclasses.replace(observation, obs=obs)

@@ -51,7 +51,7 @@ class Player:
             num_rows,
             device,
         )
-        self._memory = torch.zeros(num_rows, policy.memory_size, device=device)
+        self._hidden_state = torch.zeros(num_rows, policy.hidden_state_size, device=device)
         self.history: RunningHistory | None = None
         if isinstance(policy.encoder, HistoryEncoder):
             rule = ContextRule.of(self._history_settings, seed)
@@ -66,23 +66,25 @@ class Player:
             return "nothing"
         return "actions" if policy.config[TokenSettings].self_obs_mode else "all"
 
-    def inputs(self, seen: Observation, noisy: bool = True) -> dict[str, Tensor]:
+    def inputs(self, observation: Observation, noisy: bool = True) -> dict[str, Tensor]:
         """The fields from which the policy can compute this moment, now or while learning."""
-        policy, state = self.policy, seen.state
+        policy, state = self.policy, observation.state
         if policy.state_moments and state is not None:
             state = policy.state_moments(state)
         fields = {
-            "obs": self._recent.extend(self.normalise(seen.obs)),
-            "peer_id": seen.peer_id,
-            "policy_id": seen.policy_id,
-            "mask": seen.mask,
+            "obs": self._recent.extend(self.normalise(observation.obs)),
+            "peer_id": observation.peer_id,
+            "policy_id": observation.policy_id,
+            "mask": observation.mask,
             "state": state,
-            "memory": self._memory if policy.memory_size else None,
+            "memory": self._hidden_state if policy.hidden_state_size else None,
         }
         if policy.latent and noisy:
-            fields["noise"] = policy.latent.draw_noise(len(self._all), seen.obs.device)
+            fields["noise"] = policy.latent.draw_noise(len(self._all), observation.obs.device)
         if self.history and self.history.storage:
-            fields["place"] = torch.as_tensor(self.history.table.T.copy(), device=seen.obs.device)
+            fields["place"] = torch.as_tensor(
+                self.history.table.T.copy(), device=observation.obs.device
+            )
         return {name: field for name, field in fields.items() if field is not None}
 
     def evaluate(self, inputs: dict[str, Tensor]) -> PolicyOutput:
@@ -90,9 +92,9 @@ class Player:
             Batch(inputs), self.history.read() if self.history else None, critic=False
         )
 
-    def decide(self, seen: Observation, noisy: bool = True) -> PolicyOutput:
+    def decide(self, observation: Observation, noisy: bool = True) -> PolicyOutput:
         """The policy's output for these observations and what it remembers, which is unchanged."""
-        return self.evaluate(self.inputs(seen, noisy))
+        return self.evaluate(self.inputs(observation, noisy))
 
     def observe(self, decision: PolicyOutput, action: Tensor, step: Step) -> None:
         self.observe_action(decision, action, step)
@@ -101,9 +103,9 @@ class Player:
     def observe_action(self, decision: PolicyOutput, action: Tensor, step: Step) -> None:
         """Remember the step itself; episodes that it ended are still open afterwards."""
         policy = self.policy
-        if policy.memory_size:
-            memory = decision.next_memory(self._tracks_value)
-            self._memory = torch.where(step.valid[:, None], memory, self._memory)
+        if policy.hidden_state_size:
+            hidden_state = decision.next_hidden_state(self._tracks_value)
+            self._hidden_state = torch.where(step.valid[:, None], hidden_state, self._hidden_state)
         if self._recent.is_used:
             self._recent.observe_action(action, step)
         if self.history:
@@ -122,7 +124,7 @@ class Player:
 
     def observe_endings(self, step: Step) -> None:
         """Close the episodes and periods that the step ended."""
-        if not (self.history or self._recent.is_used or self.policy.memory_size):
+        if not (self.history or self._recent.is_used or self.policy.hidden_state_size):
             return
         ended = _rows(step.done)
         if not len(ended):
@@ -139,15 +141,15 @@ class Player:
             self._add_tokens(ended, [obs, rest])
             self.history.end_episodes(ended)
         self._recent.end_episodes(ended, final_obs, keep_action=self._meta_episodes)
-        if self.policy.memory_size and not self._meta_episodes:
-            self._clear_memory(ended)
+        if self.policy.hidden_state_size and not self._meta_episodes:
+            self._clear_hidden_state(ended)
         if len(period_ended := _rows(step.period_end)):
             self.start_periods(period_ended, clear=not self._history_settings.pop_oldest_episode)
 
     def start_periods(self, rows: Rows, clear: bool = True) -> None:
         self._recent.clear(rows)
-        if self.policy.memory_size:
-            self._clear_memory(rows)
+        if self.policy.hidden_state_size:
+            self._clear_hidden_state(rows)
         if self.history and clear:
             self.history.forget(rows)
 
@@ -162,15 +164,15 @@ class Player:
         """Every row starts a new period, because its game could not be restored."""
         if self.history:
             self.history.at.episode[:] += 1
-            self.history.at.seen[:] = 0
+            self.history.at.tokens_seen[:] = 0
         self.start_periods(self._all)
 
     def state_dict(self) -> dict[str, Any]:
         history = self.history.state_dict() if self.history else {}
-        return {"memory": self._memory, "recent": self._recent.state_dict(), **history}
+        return {"memory": self._hidden_state, "recent": self._recent.state_dict(), **history}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._memory = state["memory"].to(self._memory.device)
+        self._hidden_state = state["memory"].to(self._hidden_state.device)
         self._recent.load_state_dict(state["recent"])
         if self.history:
             self.history.load_state_dict(state)
@@ -182,9 +184,9 @@ class Player:
         if len(rows):
             self.history.add(rows, torch.cat(parts, 1))
 
-    def _clear_memory(self, rows: Rows) -> None:
-        index = torch.as_tensor(rows, device=self._memory.device)
-        self._memory = self._memory.index_fill(0, index, 0.0)
+    def _clear_hidden_state(self, rows: Rows) -> None:
+        index = torch.as_tensor(rows, device=self._hidden_state.device)
+        self._hidden_state = self._hidden_state.index_fill(0, index, 0.0)
 
     def normalise(self, obs: Tensor) -> Tensor:
         moments = self.policy.obs_moments

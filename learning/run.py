@@ -53,6 +53,7 @@ class Run:
 
     @classmethod
     def start(cls, config: Config, path: str | Path | None = None) -> Self:
+        """A new run in `path`, or in a fresh folder under runs/."""
         path = user_path(path) if path else None
         if path:
             RunFolder.require_unused(path)
@@ -202,7 +203,7 @@ class Run:
         step, (last_step, last_time) = self.trainer.step, self._logged
         speed = (step - last_step) / max(self.elapsed - last_time, 1e-9)
         metrics = {"step": step, "time/elapsed": self.elapsed, "time/fps": speed}
-        metrics |= self.trainer.setup.tally.take() | scores
+        metrics |= self.trainer.setup.logger.take() | scores
         self.folder.append_metrics(metrics)
         self._logged = step, self.elapsed
         return metrics

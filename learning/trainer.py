@@ -138,7 +138,7 @@ class Trainer:
         return self._teachers.step if self._teachers else 0
 
     def update(self) -> None:
-        """Learn from one rollout. Its figures go to `setup.tally`."""
+        """Learn from one rollout. Its figures go to `setup.logger`."""
         with self._generators:
             self._update()
 
@@ -159,7 +159,7 @@ class Trainer:
                 callback.after_update(rollout)
         self._require_finite_weights()
         self.collector.refresh()
-        setup.tally.add("optimiser/lr", algorithm.optimiser.rate)
+        setup.logger.add("optimiser/lr", algorithm.optimiser.rate)
         setup.step += self.rollout_size
 
     def trained(self) -> Trained:
@@ -167,6 +167,7 @@ class Trainer:
         return self._whole().seated()
 
     def state_dict(self) -> dict[str, Any]:
+        """All that an exact resume needs, as tensors and plain data: the `saved` of a new one."""
         teachers = self.setup.best_responses
         on_gpu = self.policy.device.type == "cuda"
         return self._whole().state_dict() | {
@@ -177,7 +178,7 @@ class Trainer:
             "objectives": self._objectives.state_dict(),
             "algorithm": self.algorithm.state_dict(),
             "collector": self.collector.state_dict(),
-            "tally": self.setup.tally.state_dict(),
+            "tally": self.setup.logger.state_dict(),
             "window": self.setup.window.episodes,
             "kept": self.setup.kept,
             "random": self._generators.cpu,
@@ -200,7 +201,7 @@ class Trainer:
         try:
             self.algorithm.update(rollout)
         except RolledBack:
-            self.setup.tally.count("optimiser/rollbacks")
+            self.setup.logger.count("optimiser/rollbacks")
             self._rollbacks_in_a_row += 1
             if self._rollbacks_in_a_row == ROLLBACKS_BEFORE_A_WARNING:
                 print(
@@ -227,7 +228,7 @@ class Trainer:
         self._objectives.load_state_dict(saved["objectives"])
         self.algorithm.load_state_dict(saved["algorithm"])
         self.collector.load_state_dict(saved["collector"])
-        self.setup.tally.load_state_dict(saved["tally"], self.policy.device)
+        self.setup.logger.load_state_dict(saved["tally"], self.policy.device)
         if self._teachers:
             self._teachers.restore()
 

@@ -34,7 +34,7 @@ def load_best_responses(path: str, task: Task) -> BestResponses:
         policy, inputs = run.policy, run.config[InputSettings]
         if not run.config[ModeSettings].individual:
             raise UserError(f"{each} holds no best responses: it is not an individual run.")
-        if policy.memory_size or set(inputs.changed()) - {"reward_scale"}:
+        if policy.hidden_state_size or set(inputs.changed()) - {"reward_scale"}:
             raise UserError(
                 f"{each}: best responses must see the plain observation alone, with no recurrence, "
                 "normaliser or --all-has-… flag."

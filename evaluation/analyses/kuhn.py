@@ -14,7 +14,7 @@ from environment.contract import PeerView
 from environment.kuhn import analysis, rules
 from environment.kuhn.peer import ScriptedPlayer
 from evaluation.analysis import ANALYSES, Analysis
-from evaluation.periods import Contestant, MakeContestant, Sheet
+from evaluation.periods import Contestant, MakeContestant, ResultsTable
 from evaluation.plan import Plan
 from learning.model.policy import PolicyOutput
 from learning.player import Player
@@ -48,18 +48,20 @@ class KuhnAnalysis(Analysis):
             "best response": partial(fixed, strategy=analysis.best_response(self._peers)[0]),
         }
 
-    def before_episodes(self, player: Player, seen: Observation, sheet: Sheet) -> None:
+    def before_episodes(self, player: Player, seen: Observation, sheet: ResultsTable) -> None:
         if self._peers is None:
             return
         rows = sheet.starting
-        bet, call = (each[rows] for each in chances(player, seen, self.plan.settings.deterministic))
+        bet, call = (
+            each[rows] for each in probabilities(player, seen, self.plan.settings.deterministic)
+        )
         peer = self._peers[sheet.peer(rows)]
         always_folding = analysis.expected_value(np.stack([bet, 0 * bet], -1), peer)
         calls = np.einsum("rc,ro,rco,co->r", 1 - bet, peer[..., 0], call, _GAIN_OF_CALLING)
         sheet.write("expected_return", rows, always_folding + calls)
 
 
-def chances(player: Player, seen: Observation, deterministic: bool) -> tuple[Array, Array]:
+def probabilities(player: Player, seen: Observation, deterministic: bool) -> tuple[Array, Array]:
     """For rows at the start of a hand: the chance to bet [rows, card], and to call a bet after a
     check [rows, card, peer's card].
 
@@ -70,7 +72,7 @@ def chances(player: Player, seen: Observation, deterministic: bool) -> tuple[Arr
     decisions = seen.obs.new_tensor(_DECISIONS)[:, :, None].expand(-1, -1, rows, -1)
     check = seen.peer_id.new_full((rows, 1), rules.PASS)
 
-    def chance(decision: PolicyOutput) -> Array:
+    def probability(decision: PolicyOutput) -> Array:
         options = decision.distribution
         betting = options.mode()[:, 0] if deterministic else options.log_prob(1 - check).exp()
         return betting.cpu().numpy()
@@ -79,14 +81,14 @@ def chances(player: Player, seen: Observation, deterministic: bool) -> tuple[Arr
     for card in range(3):
         opening, facing = (dataclasses.replace(seen, obs=obs) for obs in decisions[card])
         decision = player.decide(opening, not deterministic)
-        bet[:, card] = chance(decision)
+        bet[:, card] = probability(decision)
         others = [other for other in range(3) if other != card]
         for alike in [[other] for other in others] if watch == "all" else [others]:
             # Facing a check, the peer sees what the ego would on opening with that card.
             peer_obs = None if watch == "nothing" else decisions[alike[0], 0]
             branch = player.branch()
             branch.observe_action(decision, check, _peer_bets(facing, peer_obs))
-            call[:, card, alike] = chance(branch.decide(facing, not deterministic))[:, None]
+            call[:, card, alike] = probability(branch.decide(facing, not deterministic))[:, None]
     return bet, call
 
 
@@ -101,7 +103,7 @@ def _peer_bets(facing: Observation, peer_obs: Tensor | None) -> Step:
 class StrategyPlayer(Contestant):
     """Plays one `strategy` [card, stage], or one for each of the pool's `peers`."""
 
-    def __init__(self, plan: Plan, sheet: Sheet, peers: Array, strategy: Array) -> None:
+    def __init__(self, plan: Plan, sheet: ResultsTable, peers: Array, strategy: Array) -> None:
         super().__init__(plan, sheet)
         self._peers, self._strategy = peers, np.broadcast_to(strategy, peers.shape)
         self._playing = np.zeros((sheet.rows, 3, 2))
@@ -116,8 +118,10 @@ class StrategyPlayer(Contestant):
         value = analysis.expected_value(strategy, self._peers[sheet.peer(rows)])
         sheet.write("expected_return", rows, value)
         card = obs[:, rules.OWN_CARD : rules.OTHER_CARD].argmax(1)
-        chance = self._playing[np.arange(sheet.rows), card, obs[:, rules.FACING_BET].astype(int)]
-        return (torch.rand(sheet.rows) < torch.from_numpy(chance)).long()[:, None]
+        probability = self._playing[
+            np.arange(sheet.rows), card, obs[:, rules.FACING_BET].astype(int)
+        ]
+        return (torch.rand(sheet.rows) < torch.from_numpy(probability)).long()[:, None]
 
 
 class GreedyBayesian(StrategyPlayer):
@@ -127,7 +131,7 @@ class GreedyBayesian(StrategyPlayer):
     is a product of two, and one grid of candidates serves for each.
     """
 
-    def __init__(self, plan: Plan, sheet: Sheet, peers: Array) -> None:
+    def __init__(self, plan: Plan, sheet: ResultsTable, peers: Array) -> None:
         super().__init__(plan, sheet, peers, np.zeros((3, 2)))
         self._candidates = _candidates(getattr(plan.task.settings, "allow_all_opponents", False))
         self._belief = np.full((sheet.rows, 2, len(self._candidates)), 1 / len(self._candidates))

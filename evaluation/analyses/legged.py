@@ -5,7 +5,7 @@ import numpy as np
 from environment import Observation, Step
 from environment.common.arrays import Array, Rows
 from evaluation.analysis import ANALYSES, Analysis
-from evaluation.periods import Sheet
+from evaluation.periods import ResultsTable
 from learning.player import Player
 
 _TOTALS = {
@@ -21,13 +21,13 @@ _TOTALS = {
 class LeggedAnalysis(Analysis):
     _totals: dict[str, Array]
 
-    def before_episodes(self, player: Player, seen: Observation, sheet: Sheet) -> None:
+    def before_episodes(self, player: Player, seen: Observation, sheet: ResultsTable) -> None:
         if not sheet.episode.any():
             self._steps = np.zeros(sheet.rows)
             signals = self.plan.task.spec.signals
             self._totals = {name: 0 * self._steps for name in _TOTALS if _TOTALS[name] in signals}
 
-    def after_step(self, step: Step, ended: Rows, sheet: Sheet) -> None:
+    def after_step(self, step: Step, ended: Rows, sheet: ResultsTable) -> None:
         self._steps += 1
         for name, total in self._totals.items():
             total += step.signals[_TOTALS[name]].cpu().numpy()

@@ -31,9 +31,9 @@ def draw_sweep(results: Mapping[str, Any]) -> bytes:
             ratios, line = [each["ratio"] for each in sweep], {"color": colour, "marker": "."}
             success.plot(ratios, [each["success"] for each in sweep], label=title_of(name), **line)
             for axes, measure in ((duration, "duration"), (peak, "peak_instability")):
-                mean, spread = (_column(sweep, measure, part) for part in ("mean", "deviation"))
+                mean, std = (_column(sweep, measure, part) for part in ("mean", "deviation"))
                 axes.plot(ratios, mean, **line)
-                axes.fill_between(ratios, mean - spread, mean + spread, fc=colour, alpha=0.12)
+                axes.fill_between(ratios, mean - std, mean + std, fc=colour, alpha=0.12)
         sweep = conditions[NOMINAL]["sweep"]
         duration.plot(ratios, _column(sweep, "schedule"), "--", c=INK, label="Schedule, and bound")
         peak.plot(ratios, _column(sweep, "bound"), "--", c=INK)

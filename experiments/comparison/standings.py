@@ -10,7 +10,12 @@ from evaluation.export import write_table
 from evaluation.report import scores
 from evaluation.report.summary import cell
 from evaluation.results import PRIVILEGED, Estimate
-from evaluation.statistics import Strata, chance_of_beating, interquartile_mean, mean_over_runs
+from evaluation.statistics import (
+    Strata,
+    interquartile_mean,
+    mean_over_runs,
+    probability_of_improvement,
+)
 from evaluation.text import aligned
 
 MEASURES = scores.MEASURES | {"proximity": "Best-response proximity"}
@@ -33,7 +38,7 @@ class Comparison:
     """What the methods are, where a report compares them in several ways."""
     standings: list[Standing]
     """The highest mean first."""
-    chances: dict[tuple[str, str], Estimate]
+    probabilities: dict[tuple[str, str], Estimate]
     """That the first method beats the second, among the `rivals`."""
 
     @classmethod
@@ -50,8 +55,12 @@ class Comparison:
         standings.sort(key=lambda each: -each.mean.mean)
         made = cls(measure, scope, standings, {})
         for one, other in combinations(made.rivals, 2):
-            chance = made.chances[one, other] = chance_of_beating(methods[one], methods[other])
-            made.chances[other, one] = Estimate(1 - chance.mean, 1 - chance.high, 1 - chance.low)
+            probability = made.probabilities[one, other] = probability_of_improvement(
+                methods[one], methods[other]
+            )
+            made.probabilities[other, one] = Estimate(
+                1 - probability.mean, 1 - probability.high, 1 - probability.low
+            )
         return made
 
     @property
@@ -67,8 +76,8 @@ class Comparison:
         lines = [[self.title, "runs", "mean", "interquartile mean", "beaten by the first"]]
         for each in self.standings:
             means = [shown(mean, self.measure) for mean in (each.mean, each.interquartile_mean)]
-            chance = shown(self.chances.get((best, each.method)), "success")
-            lines.append([each.method, str(len(each.scores)), *means, chance])
+            probability = shown(self.probabilities.get((best, each.method)), "success")
+            lines.append([each.method, str(len(each.scores)), *means, probability])
         return aligned(lines)
 
 
@@ -100,8 +109,8 @@ def write_summary(comparisons: Sequence[Comparison], path: Path) -> None:
         for each in comparison.standings:
             found = [("mean", "", each.mean), ("interquartile_mean", "", each.interquartile_mean)]
             found += [
-                ("chance_of_beating", rival, chance)
-                for (method, rival), chance in comparison.chances.items()
+                ("chance_of_beating", rival, probability)
+                for (method, rival), probability in comparison.probabilities.items()
                 if method == each.method
             ]
             whose = (comparison.measure, comparison.scope, each.method, len(each.scores))

@@ -34,17 +34,18 @@ class Algorithm(ABC):
     """Whether rollouts need the `next_` fields, for `Batch.following`."""
 
     def __init__(self, setup: Setup) -> None:
-        self.setup, self.policy, self.tally = setup, setup.policy, setup.tally
+        self.setup, self.policy, self.logger = setup, setup.policy, setup.logger
+        self.tally = self.logger
         self.settings: Any = setup.config[self.Settings]
         self.objectives = list(setup.objectives.values())
         self._losses = setup.parts(Loss)
         optimiser = setup.config[OptimiserSettings]
-        self.independent_copies = self.policy.actor.copies
-        self.groups = setup.spec.pool_size if optimiser.pcgrad else self.independent_copies
+        self.independent_policies = self.policy.actor.num_policies
+        self.groups = setup.spec.pool_size if optimiser.pcgrad else self.independent_policies
         """The number of opponents whose losses are averaged apart."""
         parameters = [p for part in (self.policy, *self.objectives) for p in part.parameters()]
         critics = [list(critic.parameters()) for critic in self.policy.critics]
-        self.optimiser = Optimiser(optimiser, parameters, critics, self.independent_copies)
+        self.optimiser = Optimiser(optimiser, parameters, critics, self.independent_policies)
 
     @classmethod
     def outputs(cls, config: Config) -> Outputs:
@@ -82,7 +83,7 @@ class Algorithm(ABC):
         losses += [part.loss(out) for part in alone or self._losses]
         terms = [loss for loss in losses if loss is not None]
         if terms:
-            self.tally.add("optimiser/grad_norm", self.optimiser.step(sum(terms[1:], terms[0])))
+            self.logger.add("optimiser/grad_norm", self.optimiser.step(sum(terms[1:], terms[0])))
         return True
 
     descend = gradient_step
@@ -144,16 +145,18 @@ class EpochAlgorithm(Algorithm):
         return 0, rollout_size // config[cls.Settings].num_mini_batch
 
     def minibatches(self, rollout: RolloutStorage, balanced: bool = False) -> Iterator[Batch]:
+        """All valid steps, once for each epoch. `balanced` deals each opponent's out evenly."""
         units = Minibatches(rollout, self.policy.batching)
         for _ in range(self.settings.num_epochs):
             yield from units.epoch(self.settings.num_mini_batch, balanced or self.groups > 1)
 
     def entropy_loss(self, out: PolicyOutput) -> Tensor | float:
+        """[groups]: minus the mean entropy, times its present weight."""
         settings = self.settings
         length, end = settings.ent_coef_decay_steps, settings.ent_coef_final
         weight = self.setup.ramp(length, settings.entropy_coef, end)
         entropy = out.distribution.entropy()
-        self.tally.add_columns("policy/entropy", entropy)
+        self.logger.add_columns("policy/entropy", entropy)
         return -weight * out.batch.mean(entropy.sum(1)) if weight else 0.0
 
 

@@ -90,30 +90,32 @@ class DQN(Algorithm):
 
     @property
     def epsilon(self) -> float:
+        """The present probability of a random action."""
         settings = self.settings
         return ramp(
             self.setup.step, settings.expl_decay_steps, settings.expl_eps, settings.expl_eps_final
         )
 
     def act(self, decision: PolicyOutput) -> Tensor:
-        luck = torch.rand_like(decision.q)
-        explores = torch.rand_like(luck[:, :1]) < self.epsilon
-        scores = torch.where(explores, luck, decision.q)
+        noise = torch.rand_like(decision.q)
+        explores = torch.rand_like(noise[:, :1]) < self.epsilon
+        scores = torch.where(explores, noise, decision.q)
         return self.policy.distribution(scores, decision.batch.get("mask")).mode()
 
     def update(self, rollout: RolloutStorage) -> None:
         settings, before = self.settings, self.setup.step
         after = before + self.setup.rollout_size
         self.replay.add(rollout)
-        self.tally.add("policy/epsilon", self.epsilon)
+        self.logger.add("policy/epsilon", self.epsilon)
         if crossed(before, after, settings.target_update_period):
             self.target.load_state_dict(self.policy.state_dict())
         for _ in range(settings.num_updates if after >= settings.learning_starts else 0):
-            batch = self.replay.sample(settings.mini_batch_size, self.independent_copies)
+            batch = self.replay.sample(settings.mini_batch_size, self.independent_policies)
             if len(batch):
                 self.gradient_step(batch, self.loss)
 
     def loss(self, out: PolicyOutput) -> Tensor:
+        """[groups]: half the mean squared error against the double-Q target."""
         batch = out.batch
         with torch.no_grad():
             following = batch.following()
@@ -123,8 +125,8 @@ class DQN(Algorithm):
             target = batch["training_reward"] + gamma * ahead.masked_fill(batch["terminal"], 0)
         q = out.q.gather(1, batch["action"]).squeeze(1)
         loss = 0.5 * batch.mean(functional.mse_loss(q, target, reduction="none"))
-        self.tally.add("loss/q", loss)
-        self.tally.add("value/mean", q.mean() * self.policy.reward_unit)
+        self.logger.add("loss/q", loss)
+        self.logger.add("value/mean", q.mean() * self.policy.reward_unit)
         return loss
 
     def state_dict(self) -> dict[str, Any]:

@@ -56,10 +56,10 @@ class Optimiser:
         settings: OptimiserSettings,
         parameters: Sequence[nn.Parameter],
         critics: Sequence[Sequence[nn.Parameter]] = (),
-        independent_copies: int = 1,
+        independent_policies: int = 1,
     ) -> None:
-        """With `independent_copies`, every parameter's first axis is clipped copy by copy."""
-        self.settings, self._copies = settings, independent_copies
+        """With `independent_policies`, every parameter's first axis is clipped copy by copy."""
+        self.settings, self._num_policies = settings, independent_policies
         self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
         owner = {id(p): number for number, critic in enumerate(critics, 1) for p in critic}
         self._clipped_together = [self._parameters]
@@ -120,10 +120,10 @@ class Optimiser:
         self.adam.load_state_dict(state)
 
     def _clip(self, gradients: list[Tensor]) -> Tensor:
-        flat = torch.cat([gradient.reshape(self._copies, -1) for gradient in gradients], 1)
+        flat = torch.cat([gradient.reshape(self._num_policies, -1) for gradient in gradients], 1)
         norm = torch.linalg.vector_norm(flat, dim=1)
         scale = (self.settings.max_grad_norm / (norm + 1e-6)).clamp_max(1)
-        if self._copies == 1:
+        if self._num_policies == 1:
             torch._foreach_mul_(gradients, scale[0])
         else:
             for gradient in gradients:

@@ -134,9 +134,9 @@ class Classification(Loss, Callback):
         for log_probs, labels in zip(self.classifier(out.z), out.batch["labels"].T, strict=True):
             losses.append(-log_probs.T.gather(0, labels[None]))
             is_right = log_probs.detach().T.max(0).indices == labels
-            self.setup.tally.add(f"{prefix}/accuracy", is_right.float().mean())
+            self.setup.logger.add(f"{prefix}/accuracy", is_right.float().mean())
         loss = out.batch.mean(torch.cat(losses).mean(0))
-        self.setup.tally.add(f"{prefix}/loss", loss)
+        self.setup.logger.add(f"{prefix}/loss", loss)
         return loss
 
     def after_update(self, rollout: RolloutStorage) -> None:
@@ -208,7 +208,7 @@ class IdentificationReward(RewardShaper):
         paid = paid.mean(-1) * valid
         if settings.policy_cls_reward_episodes:
             paid = paid * (rollout.episodes_in_history() < settings.policy_cls_reward_episodes)
-        self.setup.tally.add("reward/identification", paid.mean())
+        self.setup.logger.add("reward/identification", paid.mean())
         weight, length = settings.policy_cls_reward_coef, settings.policy_cls_reward_decay_steps
         if math.isinf(weight):
             return paid

@@ -15,12 +15,12 @@ from environment.pool_env import Matchmaker
 from learning.config import Config
 from learning.episodes import EpisodeWindow
 from learning.model.policy import LatentPolicy, PolicyOutput
+from learning.monitor.metrics import MetricsLogger
 from learning.pretrained import BestResponses
 from learning.schedules import ramp
 from learning.storage.batch import Batch
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.rollout import RolloutSettings, RolloutStorage
-from learning.tally import Tally
 
 if TYPE_CHECKING:
     from learning.run import Run
@@ -43,7 +43,7 @@ class Setup:
     best_responses: BestResponses | None = None
     teachers: "Roster | None" = None
     objectives: dict[str, "Part"] = field(default_factory=dict)
-    tally: Tally = field(default_factory=Tally)
+    logger: MetricsLogger = field(default_factory=MetricsLogger)
     """Whatever is added here is averaged and logged."""
     step: int = 0
     """Environment steps before the rollout that is being collected or learned from."""
@@ -58,6 +58,11 @@ class Setup:
     """Tensors and plain data that a resumed run has back before its objectives are built."""
     generators: Generators = field(default_factory=lambda: Generators(0))
     """The run's random numbers. Inside an update, the global generators draw from these."""
+
+    @property
+    def tally(self) -> MetricsLogger:
+        """Another name for `logger`."""
+        return self.logger
 
     @property
     def config(self) -> Config:

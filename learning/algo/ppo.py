@@ -96,17 +96,18 @@ class PPO_(EpochAlgorithm):
                 break
 
     def estimate_advantages(self, rollout: RolloutStorage) -> None:
+        """Add `advantage` and `return`, each [steps, rows], to the rollout."""
         settings, valid = self.settings, rollout["valid"]
         gamma = self.setup.config[RolloutSettings].gamma
         advantage = advantages(rollout, gamma, settings.gae_lambda if settings.use_gae else 1.0)
         rollout["return"] = advantage + rollout["value"]
-        spread = rollout["return"][valid].var(correction=0)
-        if spread > 0:
+        variance = rollout["return"][valid].var(correction=0)
+        if variance > 0:
             unexplained = advantage[valid].var(correction=0)
-            self.tally.add("value/explained_variance", 1 - unexplained / spread)
+            self.logger.add("value/explained_variance", 1 - unexplained / variance)
         if not (settings.disable_advantage_norm or settings.minibatch_advantage_norm):
             whole = rollout.whole()
-            whole.groups = self.independent_copies
+            whole.groups = self.independent_policies
             advantage = whole.standardise(advantage.flatten(), valid.flatten()).view_as(valid)
         rollout["advantage"] = advantage
 
@@ -116,11 +117,12 @@ class PPO_(EpochAlgorithm):
         if not self._watch_divergence(log_prob.detach() - out.batch["log_prob"]):
             return None
         policy_loss, value_loss = self.policy_loss(out, log_prob), self.value_loss(out)
-        self.tally.add("loss/policy", policy_loss)
-        self.tally.add("loss/value", value_loss)
+        self.logger.add("loss/policy", policy_loss)
+        self.logger.add("loss/value", value_loss)
         return policy_loss + self.settings.value_loss_coef * value_loss + self.entropy_loss(out)
 
     def policy_loss(self, out: PolicyOutput, log_prob: Tensor) -> Tensor:
+        """[groups]: the clipped surrogate, from the [steps] log-probabilities of the actions."""
         batch, advantage = out.batch, out.batch["advantage"]
         if self.settings.minibatch_advantage_norm:
             advantage = batch.standardise(advantage)
@@ -130,14 +132,15 @@ class PPO_(EpochAlgorithm):
         ratio = (log_prob - region.log_prob).exp()
         low, high = region.centre * (1 - region.width), region.centre * (1 + region.width)
         clipped = ratio.clamp(low, high)  # type: ignore[arg-type]
-        self.tally.add("policy/clip_fraction", (clipped != ratio).float().mean())
+        self.logger.add("policy/clip_fraction", (clipped != ratio).float().mean())
         return -batch.mean(torch.minimum(ratio * advantage, clipped * advantage))
 
     def value_loss(self, out: PolicyOutput) -> Tensor:
-        batch, value, reach = out.batch, out.value, self.settings.clip_param
+        """[groups]: half the mean squared error of the value, clipped unless disabled."""
+        batch, value, clip_range = out.batch, out.value, self.settings.clip_param
         error = (value - batch["return"]).square()
         if not self.settings.disable_clipped_value_loss:
-            clipped = batch["value"] + (value - batch["value"]).clamp(-reach, reach)
+            clipped = batch["value"] + (value - batch["value"]).clamp(-clip_range, clip_range)
             error = torch.maximum(error, (clipped - batch["return"]).square())
         return 0.5 * batch.mean(error)
 
@@ -147,7 +150,7 @@ class PPO_(EpochAlgorithm):
         if self._before and settings.rollback_kl and not kl <= settings.rollback_kl:
             self.optimiser.restore(self._before)
             raise RolledBack
-        self.tally.add("policy/kl", kl)
+        self.logger.add("policy/kl", kl)
         # The first minibatch has not moved yet, so it says nothing about the rate.
         if settings.adaptive_lr_kl and kl > 1e-9:
             rate = self.optimiser.rate

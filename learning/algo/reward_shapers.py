@@ -50,7 +50,7 @@ class DesireReward(RewardShaper):
         length = self.settings.desire_ramp_steps
         risen = ramp(self.setup.step, length, 0, 1) if length else 1
         share = risen * self.settings.share(self.setup.config)
-        self.setup.tally.add("reward/desire_share", share)
+        self.setup.logger.add("reward/desire_share", share)
         return reward + share * (rollout["signal/desire_reward"] - rollout["reward"])
 
 
@@ -90,7 +90,7 @@ class RewardTerms(RewardShaper):
         terms = zip(settings.reward_terms, settings.reward_weights, ends, strict=True)
         for name, start, end in terms:
             weight = ramp(setup.step, length, start, end)
-            setup.tally.add(f"reward_weight/{name}", weight)
+            setup.logger.add(f"reward_weight/{name}", weight)
             reward = reward + weight * rollout.signal(name, "--reward-terms")
         return reward
 
@@ -131,6 +131,6 @@ class VisitReward(RewardShaper):
             )
             visits = (after - before)[..., 0]
         bonus = self.settings.visit_reward_coef * visits
-        self.setup.tally.add("reward/visits", bonus.mean())
+        self.setup.logger.add("reward/visits", bonus.mean())
         self._watch.compare(bonus, reward)
         return reward + bonus

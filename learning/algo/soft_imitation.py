@@ -60,10 +60,12 @@ class SoftImitation(Steering):
     def steer(self, decision: PolicyOutput, action: Tensor, record: dict[str, Tensor]) -> Tensor:
         settings, teachers = self.settings, self.setup.best_responses
         assert teachers
-        chance = torch.full_like(self.episode, settings.soft_imitation_init_prob * self._remaining)
+        probability = torch.full_like(
+            self.episode, settings.soft_imitation_init_prob * self._remaining
+        )
         if settings.soft_imitation_prob_dist == "linear":
-            chance *= (self.episode + 1) / self.setup.config[HistorySettings].history_size
-        drawn = torch.rand_like(chance) < chance
+            probability *= (self.episode + 1) / self.setup.config[HistorySettings].history_size
+        drawn = torch.rand_like(probability) < probability
         self.imitating = torch.where(self.is_undecided, drawn, self.imitating)
         teacher = teachers.consult(decision.batch).distribution
         taught = teacher.sample()
@@ -76,7 +78,7 @@ class SoftImitation(Steering):
 
     def trust_region(self, batch: Batch, region: TrustRegion) -> TrustRegion:
         settings, imitated = self.settings, batch["steered"]
-        self.setup.tally.add("policy/imitated", imitated.float().mean())
+        self.setup.logger.add("policy/imitated", imitated.float().mean())
         log_prob = torch.where(imitated, batch["teacher_log_prob"], region.log_prob)
         centre = (region.log_prob - log_prob).exp()
         if settings.soft_imitation_ratio_clip:

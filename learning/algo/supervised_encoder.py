@@ -17,7 +17,7 @@ from learning.model.classifier import Classifier
 from learning.model.policy import PolicyOutput
 from learning.schedules import crossed
 from learning.storage.batch import Batch
-from learning.storage.context import HistorySettings, Places
+from learning.storage.context import HistoryIndex, HistorySettings
 from learning.storage.packing import rank_in_group
 from learning.storage.rollout import RolloutStorage
 
@@ -115,7 +115,7 @@ class SupervisedEncoderUpdate:
         self._steps = {name: field[torch.from_numpy(kept)] for name, field in steps.items()}
         oldest = latest.copy()
         np.minimum.at(oldest, places[kept, 0], places[kept])
-        self._history.discard_before(Places(*oldest.T))
+        self._history.discard_before(HistoryIndex(*oldest.T))
 
     def _epoch(self, period_key: Array, usable: Array) -> Iterator[Batch]:
         """The usable steps in minibatches of whole periods, in random order."""

@@ -69,6 +69,8 @@ class VBPESettings(EpochSettings):
 
 @ALGORITHMS.register("vbpe")
 class VBPE(EpochAlgorithm):
+    """Teaches a latent policy to act as, or to reach the values of, each peer's best response."""
+
     Settings = VBPESettings
     settings: VBPESettings
     supports = frozenset()
@@ -106,6 +108,7 @@ class VBPE(EpochAlgorithm):
             self.gradient_step(batch, self.loss)
 
     def loss(self, out: PolicyOutput) -> Tensor:
+        """[groups]: the cross-entropy against the best responses, and the gap to their value."""
         batch, log_probs = out.batch, out.distribution.log_probs  # type: ignore[attr-defined]
         terms = {}
         if self.mode.recon_obj:
@@ -116,7 +119,7 @@ class VBPE(EpochAlgorithm):
             size = gap.abs().clamp_min(1e-12)
             terms["loss/value_gap"] = batch.mean(size.pow(self.settings.value_norm))
         for name, term in terms.items():
-            self.tally.add(name, term)
+            self.logger.add(name, term)
         return torch.stack(list(terms.values())).sum(0) + self.entropy_loss(out)
 
     def take_files(self) -> dict[str, dict[str, Any]]:

@@ -11,14 +11,14 @@ from learning.storage.packing import Packed, rank_in_group
 class Arrangement:
     """Blocks are [copies, time × chunks, size]. Without chunks, each step is a chunk of one."""
 
-    def __init__(self, batch: Batch, copies: int) -> None:
-        self._copies = copies
-        self._as_it_is = copies == 1 and batch.chunks is None
+    def __init__(self, batch: Batch, num_policies: int) -> None:
+        self._num_policies = num_policies
+        self._as_it_is = num_policies == 1 and batch.chunks is None
         if self._as_it_is:
             return
         policy_id = batch["policy_id"]
         chunks = batch.chunks or Packed(np.ones(len(batch), np.int64))
-        copy = policy_id.cpu().numpy()[chunks.starts] * (copies > 1)
+        copy = policy_id.cpu().numpy()[chunks.starts] * (num_policies > 1)
         rank = rank_in_group(copy)
         self._width, self._length = int(rank.max()) + 1, chunks.longest
         chunk = chunks.sequence
@@ -34,12 +34,12 @@ class Arrangement:
     def unpad(self, blocks: Tensor) -> Tensor:
         return blocks if self._as_it_is else blocks.flatten(0, 1).index_select(0, self._slots)
 
-    def pad_memory(self, memory: Tensor) -> Tensor:
+    def pad_hidden_state(self, hidden_state: Tensor) -> Tensor:
         """The memory with which each chunk began."""
         if self._as_it_is:
-            return memory
-        return self._place(memory[self._chunk_starts], self._chunk_slots, self._width)
+            return hidden_state
+        return self._place(hidden_state[self._chunk_starts], self._chunk_slots, self._width)
 
     def _place(self, x: Tensor, slots: Tensor, per_copy: int) -> Tensor:
-        blocks = x.new_zeros(self._copies * per_copy, x.shape[-1]).index_copy(0, slots, x)
-        return blocks.view(self._copies, per_copy, -1)
+        blocks = x.new_zeros(self._num_policies * per_copy, x.shape[-1]).index_copy(0, slots, x)
+        return blocks.view(self._num_policies, per_copy, -1)

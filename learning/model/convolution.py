@@ -47,19 +47,19 @@ class Convolution(nn.Module):
         pictures: Sequence[Picture],
         layers: Sequence[LayerShape],
         activation: str,
-        copies: int = 1,
+        num_policies: int = 1,
     ) -> None:
         super().__init__()
-        self._pictures, self._layers, self._copies = pictures, layers, copies
+        self._pictures, self._layers, self._num_policies = pictures, layers, num_policies
         self._activation = ACTIVATIONS[activation]
         self.output_size = output_size(inputs, pictures, layers)
         self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
         for picture in pictures:
             depth = picture.planes[0]
             for channels, kernel, _, _ in layers:
-                weight = orthogonal(copies, channels, depth * kernel**2, HIDDEN_GAIN)
-                self.weights.append(weight.reshape(copies, channels, depth, kernel, kernel))
-                self.biases.append(torch.zeros(copies, channels))
+                weight = orthogonal(num_policies, channels, depth * kernel**2, HIDDEN_GAIN)
+                self.weights.append(weight.reshape(num_policies, channels, depth, kernel, kernel))
+                self.biases.append(torch.zeros(num_policies, channels))
                 depth = channels
 
     def forward(self, x: Tensor) -> Tensor:
@@ -71,14 +71,14 @@ class Convolution(nn.Module):
         return torch.cat([*parts, x[..., done:]], -1)
 
     def _features(self, x: Tensor, number: int) -> Tensor:
-        picture, copies, samples = self._pictures[number], self._copies, x.shape[-2]
+        picture, num_policies, samples = self._pictures[number], self._num_policies, x.shape[-2]
         image = picture.as_planes(x[..., picture.columns].flatten(0, -2))
-        image = image.unflatten(0, (copies, samples)).transpose(0, 1).flatten(1, 2)
+        image = image.unflatten(0, (num_policies, samples)).transpose(0, 1).flatten(1, 2)
         if picture.scale != picture.top:
             image = image * (picture.scale / picture.top)
         for at, (_, _, stride, padding) in enumerate(self._layers, number * len(self._layers)):
             weight, bias = self.weights[at].flatten(0, 1), self.biases[at].flatten()
-            image = functional.conv2d(image, weight, bias, stride, padding, groups=copies)
+            image = functional.conv2d(image, weight, bias, stride, padding, groups=num_policies)
             image = self._activation(image)
-        features = image.flatten(1).unflatten(1, (copies, -1)).transpose(0, 1)
+        features = image.flatten(1).unflatten(1, (num_policies, -1)).transpose(0, 1)
         return features if x.ndim == 3 else features[0]

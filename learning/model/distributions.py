@@ -129,8 +129,8 @@ class Gaussian(Distribution):
 
 class StateGaussian(Gaussian):
     def _mean_and_log_std(self) -> tuple[Tensor, Tensor]:
-        mean, spread = self.parameters.chunk(2, 1)
-        return mean, 0.5 * (functional.softplus(spread) + 1e-6).log()
+        mean, raw_variance = self.parameters.chunk(2, 1)
+        return mean, 0.5 * (functional.softplus(raw_variance) + 1e-6).log()
 
 
 class Beta(Distribution):

@@ -25,8 +25,8 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 """All work in place, on a result that nothing else holds."""
 
 
-def orthogonal(copies: int, rows: int, columns: int, gain: float) -> Tensor:
-    weights = [nn.init.orthogonal_(torch.empty(rows, columns), gain) for _ in range(copies)]
+def orthogonal(num_policies: int, rows: int, columns: int, gain: float) -> Tensor:
+    weights = [nn.init.orthogonal_(torch.empty(rows, columns), gain) for _ in range(num_policies)]
     return torch.stack(weights)
 
 
@@ -39,13 +39,18 @@ class Linear(nn.Module):
     """Takes the latent apart from `x`, so that no gradient is computed for an observation."""
 
     def __init__(
-        self, inputs: int, outputs: int, gain: float = 1.0, copies: int = 1, latent_size: int = 0
+        self,
+        inputs: int,
+        outputs: int,
+        gain: float = 1.0,
+        num_policies: int = 1,
+        latent_size: int = 0,
     ) -> None:
         super().__init__()
-        weight = orthogonal(copies, inputs + latent_size, outputs, gain)
+        weight = orthogonal(num_policies, inputs + latent_size, outputs, gain)
         self.weight = nn.Parameter(weight[:, :inputs].clone())
         self.latent_weight = nn.Parameter(weight[:, inputs:].clone()) if latent_size else None
-        self.bias = nn.Parameter(torch.zeros(copies, 1, outputs))
+        self.bias = nn.Parameter(torch.zeros(num_policies, 1, outputs))
         self._is_narrow = 1 < outputs < NARROW and not latent_size
 
     def forward(self, x: Tensor, z: Tensor | None = None) -> Tensor:
@@ -79,10 +84,10 @@ class Linear(nn.Module):
 
 
 class LayerNorm(nn.Module):
-    def __init__(self, size: int, copies: int) -> None:
+    def __init__(self, size: int, num_policies: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.ones(copies, 1, size))
-        self.bias = nn.Parameter(torch.zeros(copies, 1, size))
+        self.weight = nn.Parameter(torch.ones(num_policies, 1, size))
+        self.bias = nn.Parameter(torch.zeros(num_policies, 1, size))
 
     def forward(self, x: Tensor) -> Tensor:
         size = x.shape[-1:]
@@ -100,17 +105,17 @@ class MLP(nn.Module):
         hidden: Sequence[int],
         activation: str,
         outputs: int | None = None,
-        copies: int = 1,
+        num_policies: int = 1,
         latent_size: int = 0,
         layer_norm: bool = False,
         output_gain: float = 1,
     ) -> None:
         super().__init__()
-        self.norms = nn.ModuleList(LayerNorm(size, copies) for size in hidden if layer_norm)
+        self.norms = nn.ModuleList(LayerNorm(size, num_policies) for size in hidden if layer_norm)
         sizes = [inputs, *hidden, *([outputs] if outputs else [])]
         gains = [*[HIDDEN_GAIN] * len(hidden), output_gain]
         self.layers = nn.ModuleList(
-            Linear(a, b, gains[i], copies, 0 if i else latent_size)
+            Linear(a, b, gains[i], num_policies, 0 if i else latent_size)
             for i, (a, b) in enumerate(itertools.pairwise(sizes))
         )
         self.output_size = sizes[-1] + (0 if self.layers else latent_size)

@@ -138,7 +138,7 @@ class NetworkSettings(CheckedSettings):
 class NetworkOutput:
     heads: dict[str, Tensor]
     features: Tensor
-    memory: Tensor | None = None
+    hidden_state: Tensor | None = None
     """The recurrent state after the step; only while acting."""
 
 
@@ -155,20 +155,24 @@ class Network(nn.Module):
         heads: Heads,
         inputs: int,
         latent_size: int,
-        copies: int,
+        num_policies: int,
     ) -> None:
         super().__init__()
-        self.copies, self.cnn, self.rnn = copies, None, None
+        self.num_policies, self.cnn, self.rnn = num_policies, None, None
         if pictures:
-            self.cnn = Convolution(inputs, pictures, settings.cnn_layers, settings.act_func, copies)
+            self.cnn = Convolution(
+                inputs, pictures, settings.cnn_layers, settings.act_func, num_policies
+            )
             inputs = self.cnn.output_size
         self.body, self.feature_size = self.make_body(settings, inputs, latent_size)
-        self.memory_size = 0
+        self.hidden_state_size = 0
         if settings.recurrent_policy:
-            self.rnn = CELLS[settings.rnn_type](self.feature_size, settings.rnn_hidden_dim, copies)
-            self.feature_size, self.memory_size = self.rnn.size, self.rnn.memory_size
+            self.rnn = CELLS[settings.rnn_type](
+                self.feature_size, settings.rnn_hidden_dim, num_policies
+            )
+            self.feature_size, self.hidden_state_size = self.rnn.size, self.rnn.hidden_state_size
         self.heads = nn.ModuleDict(
-            {name: Linear(self.feature_size, *head, copies) for name, head in heads.items()}
+            {name: Linear(self.feature_size, *head, num_policies) for name, head in heads.items()}
         )
         if settings.weight_init == "paper" and "value" in heads:
             cast(Linear, self.heads["value"]).start_like_torch()
@@ -182,26 +186,26 @@ class Network(nn.Module):
             inputs,
             settings.hidden_dims,
             settings.act_func,
-            copies=self.copies,
+            num_policies=self.num_policies,
             latent_size=latent_size,
             layer_norm=settings.layer_norm,
         )
         return body, body.output_size
 
     def forward(
-        self, batch: Batch, x: Tensor, z: Tensor | None, memory: Tensor | None
+        self, batch: Batch, x: Tensor, z: Tensor | None, hidden_state: Tensor | None
     ) -> NetworkOutput:
-        layout = Arrangement(batch, self.copies)
+        layout = Arrangement(batch, self.num_policies)
         x = layout.pad(x)
         if self.cnn:
             x = self.cnn(x)
         x = self.body(x, None if z is None else layout.pad(z))
-        if self.rnn and memory is not None:
-            x, memory = self.rnn(x, layout.pad_memory(memory))
-            memory = layout.unpad(memory) if batch.chunks is None else None
+        if self.rnn and hidden_state is not None:
+            x, hidden_state = self.rnn(x, layout.pad_hidden_state(hidden_state))
+            hidden_state = layout.unpad(hidden_state) if batch.chunks is None else None
         heads = {name: layout.unpad(head(x)) for name, head in self.heads.items()}
         # Only shared networks have their features read, and sorting them back is not free.
-        return NetworkOutput(heads, layout.unpad(x) if self.copies == 1 else x, memory)
+        return NetworkOutput(heads, layout.unpad(x) if self.num_policies == 1 else x, hidden_state)
 
 
 NETWORKS: Registry[type[Network]] = Registry("network")
@@ -211,24 +215,24 @@ NETWORKS.register("mlp")(Network)
 class Table(nn.Module):
     """One row of outputs for each combination of an observation's one-hot blocks."""
 
-    memory_size = 0
+    hidden_state_size = 0
     strides: Tensor
 
-    def __init__(self, spec: EnvSpec, heads: Heads, copies: int) -> None:
+    def __init__(self, spec: EnvSpec, heads: Heads, num_policies: int) -> None:
         super().__init__()
         strides, rows = [], 1
         for size in spec.one_hot_blocks:
             strides += [rows * (option + 1) for option in range(size)]
             rows *= size + 1
-        self.copies, self.feature_size = copies, spec.obs_size
+        self.num_policies, self.feature_size = num_policies, spec.obs_size
         self.register_buffer("strides", torch.tensor(strides).float(), persistent=False)
         self.heads = nn.ParameterDict(
-            {name: torch.zeros(copies, rows, size) for name, (size, _) in heads.items()}
+            {name: torch.zeros(num_policies, rows, size) for name, (size, _) in heads.items()}
         )
 
     def forward(
-        self, batch: Batch, x: Tensor, z: Tensor | None, memory: Tensor | None
+        self, batch: Batch, x: Tensor, z: Tensor | None, hidden_state: Tensor | None
     ) -> NetworkOutput:
         row = (x * self.strides).sum(-1).long()
-        copy = batch["policy_id"] * (self.copies > 1)
+        copy = batch["policy_id"] * (self.num_policies > 1)
         return NetworkOutput({name: table[copy, row] for name, table in self.heads.items()}, x)

@@ -30,8 +30,8 @@ class RunningMoments(nn.Module):
         self.mean.add_(shift)
 
     @property
-    def deviation(self) -> Tensor:
+    def std(self) -> Tensor:
         return (self.variance + 1e-8).sqrt_()
 
     def forward(self, x: Tensor) -> Tensor:
-        return (x - self.mean.float()).div_(self.deviation.float()).clamp_(-self._clip, self._clip)
+        return (x - self.mean.float()).div_(self.std.float()).clamp_(-self._clip, self._clip)

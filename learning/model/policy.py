@@ -86,14 +86,14 @@ class LatentPolicy(nn.Module):
         self.pixels, pictures = pixel_codec(config, spec), input_pictures(config, spec)
 
         def network(heads: Heads, tabular: bool, latent: bool, extra: int = 0) -> Network | Table:
-            copies = 1 if latent or mode.joint_training else spec.pool_size
+            num_policies = 1 if latent or mode.joint_training else spec.pool_size
             if tabular:
-                return Table(spec, heads, copies)
+                return Table(spec, heads, num_policies)
             size, settings = inputs.size(spec) + extra, networks
             if networks.critic_act_func and "action" not in heads:
                 settings = networks.model_copy(update={"act_func": networks.critic_act_func})
             return NETWORKS[settings.network](
-                settings, pictures, heads, size, self.latent_size * latent, copies
+                settings, pictures, heads, size, self.latent_size * latent, num_policies
             )
 
         actor_heads, critic_heads = self._actor_heads(), self._critic_heads()
@@ -107,8 +107,8 @@ class LatentPolicy(nn.Module):
             network({"value": (1, 1.0)}, *like_a_critic) for _ in config[CostSettings].costs
         )
         self.critics: list[Any] = [*([self.critic] if self.critic else []), *self.cost_critics]
-        self.memory_sizes = [part.memory_size for part in (self.actor, *self.critics)]
-        self.memory_size = sum(self.memory_sizes)
+        self.hidden_state_sizes = [part.hidden_state_size for part in (self.actor, *self.critics)]
+        self.hidden_state_size = sum(self.hidden_state_sizes)
         self.log_std = None
         self._distribution: type[Distribution] = distributions.Categorical
         if outputs.greedy:
@@ -119,7 +119,7 @@ class LatentPolicy(nn.Module):
             action = config[ActionSettings]
             self._distribution = distributions.CONTINUOUS[action.action_dist]
             if action.action_dist == "gaussian":
-                shape = (self.actor.copies, spec.action.width)
+                shape = (self.actor.num_policies, spec.action.width)
                 self.log_std = nn.Parameter(torch.full(shape, action.log_std_init))
         self.eval()
 
@@ -154,6 +154,7 @@ class LatentPolicy(nn.Module):
         return out
 
     def distribution(self, parameters: Tensor, mask: Tensor | None = None) -> Distribution:
+        """The action distribution with these [steps, ...] outputs of the actor's head."""
         return distributions.make(self._distribution, parameters, self.spec.action, mask)
 
     def new_history(self, num_rows: int, seed: int) -> PeriodicHistoryStorage | None:
@@ -169,6 +170,11 @@ class LatentPolicy(nn.Module):
         return PeriodicHistoryStorage(num_rows, rule, empty, pixels)
 
     @property
+    def memory_size(self) -> int:
+        """Another name for `hidden_state_size`."""
+        return self.hidden_state_size
+
+    @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
@@ -179,18 +185,21 @@ class LatentPolicy(nn.Module):
     @property
     def knows_peer(self) -> bool:
         """Whether acting needs the peer's identity, so that only training peers can be played."""
-        return self.actor.copies > 1 or self.config[EncoderSettings].knows_peer
+        return self.actor.num_policies > 1 or self.config[EncoderSettings].knows_peer
 
     @property
     def batching(self) -> Batching:
-        chunk_length = self.config[NetworkSettings].rnn_chunk_length if self.memory_size else None
+        """Which steps a minibatch must keep together for this policy."""
+        chunk_length = (
+            self.config[NetworkSettings].rnn_chunk_length if self.hidden_state_size else None
+        )
         return Batching(self.reads_history, chunk_length)
 
     @property
     def reward_unit(self) -> Tensor | float:
         """The environment's reward that one unit of training reward stands for."""
-        deviation = self.return_moments.deviation.float() if self.return_moments else 1.0
-        return deviation / self.config[InputSettings].reward_scale
+        std = self.return_moments.std.float() if self.return_moments else 1.0
+        return std / self.config[InputSettings].reward_scale
 
     def _actor_heads(self) -> Heads:
         action = self.spec.action
@@ -267,12 +276,15 @@ class PolicyOutput:
             self.distribution.parameters if self.policy.outputs.greedy else self.critic.heads["q"]
         )
 
-    def next_memory(self, with_critic: bool) -> Tensor:
+    def next_hidden_state(self, with_critic: bool) -> Tensor:
         """The recurrent state after an acting step. Unless asked for, the critic's stays."""
-        parts = [self.actor.memory, self.batch["memory"][:, self.policy.actor.memory_size :]]
+        parts = [
+            self.actor.hidden_state,
+            self.batch["memory"][:, self.policy.actor.hidden_state_size :],
+        ]
         if with_critic:
             critics = [*([self.critic] if self.policy.critic else []), *self.cost_critics]
-            parts[1:] = [out.memory for out in critics]
+            parts[1:] = [out.hidden_state for out in critics]
         return torch.cat([part for part in parts if part is not None], 1)
 
     def _criticise(self, number: int) -> NetworkOutput:
@@ -282,10 +294,16 @@ class PolicyOutput:
 
     def _run(self, network: nn.Module, x: Tensor, sees_latent: bool, number: int) -> NetworkOutput:
         """As within the policy's call, even if it comes later."""
-        memory = self.batch.get("memory")
-        memory = None if memory is None else memory.split(self.policy.memory_sizes, 1)[number]
+        hidden_state = self.batch.get("memory")
+        hidden_state = (
+            None
+            if hidden_state is None
+            else hidden_state.split(self.policy.hidden_state_sizes, 1)[number]
+        )
         with torch.set_grad_enabled(self._needs_grad):
-            out: NetworkOutput = network(self.batch, x, self.z if sees_latent else None, memory)
+            out: NetworkOutput = network(
+                self.batch, x, self.z if sees_latent else None, hidden_state
+            )
         return out
 
 

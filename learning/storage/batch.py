@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from learning.storage.context import Places
+from learning.storage.context import HistoryIndex
 from learning.storage.history import PackedHistory, PeriodicHistoryStorage
 from learning.storage.packing import Packed
 from learning.storage.pixels import NO_PICTURES, PixelCodec
@@ -49,7 +49,7 @@ class Batch:
     @cached_property
     def history(self) -> PackedHistory:
         assert self._history is not None, "these steps were stored without a history"
-        return self._history.pack(Places(*self["place"].cpu().numpy().T))
+        return self._history.pack(HistoryIndex(*self["place"].cpu().numpy().T))
 
     def following(self) -> "Batch":
         """The same steps, with what each one led to in place of what it saw."""

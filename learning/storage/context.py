@@ -46,18 +46,20 @@ class HistorySettings(CheckedSettings):
 
 
 @dataclass(frozen=True)
-class Places:
+class HistoryIndex:
     """Moments in histories. Each row numbers its episodes from the start of the run."""
 
     row: Array
     episode: Array
     first: Array
     """The episode with which the history began."""
-    seen: Array
+    tokens_seen: Array
     """How many of the episode's own tokens there are so far."""
 
-    def __getitem__(self, index: Array) -> "Places":
-        return Places(self.row[index], self.episode[index], self.first[index], self.seen[index])
+    def __getitem__(self, index: Array) -> "HistoryIndex":
+        return HistoryIndex(
+            self.row[index], self.episode[index], self.first[index], self.tokens_seen[index]
+        )
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class ContextRule:
         """Whether each finished episode simply joins the context."""
         return not (self.window or self.last_only or self.sample_size or self.refresh > 1)
 
-    def span(self, at: Places) -> tuple[Array, Array]:
+    def span(self, at: HistoryIndex) -> tuple[Array, Array]:
         """The finished episodes that may be seen are `low` up to, but without, `high`."""
         low, high = at.first, at.episode - (at.episode - at.first) % self.refresh
         if self.window:
@@ -95,7 +97,7 @@ class ContextRule:
             low = np.maximum(low, high - 1)
         return low, np.maximum(low, high)
 
-    def members(self, at: Places) -> tuple[Array, Packed]:
+    def members(self, at: HistoryIndex) -> tuple[Array, Packed]:
         """The episodes in the context of each place, oldest first."""
         low, high = self.span(at)
         spans = Packed(high - low)
@@ -103,8 +105,8 @@ class ContextRule:
         if not self.sample_size:
             return episodes, spans
         owner = at[spans.sequence]
-        luck = _scramble(_scramble(_scramble(owner.row + self.seed) + owner.episode) + episodes)
-        drawn = np.lexsort((luck, spans.sequence))[spans.position < self.sample_size]
+        noise = _scramble(_scramble(_scramble(owner.row + self.seed) + owner.episode) + episodes)
+        drawn = np.lexsort((noise, spans.sequence))[spans.position < self.sample_size]
         return episodes[np.sort(drawn)], Packed(np.minimum(spans.lengths, self.sample_size))
 
 

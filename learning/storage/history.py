@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from environment.common.arrays import Array, Rows
-from learning.storage.context import ContextRule, Places
+from learning.storage.context import ContextRule, HistoryIndex
 from learning.storage.packing import Packed
 from learning.storage.pixels import NO_PICTURES, PixelCodec
 
@@ -26,7 +26,7 @@ class PackedHistory:
     contexts: Packed
     episode: Array
     """For each step, its own episode,"""
-    seen: Array
+    tokens_seen: Array
     """how many of that episode's tokens it sees,"""
     context: Array
     """its list of finished episodes,"""
@@ -48,6 +48,7 @@ class PeriodicHistoryStorage:
         self._index: tuple[Array, Array] | None = None
 
     def append(self, rows: Rows, episodes: Array, tokens: Tensor) -> None:
+        """Add [len(rows), token size] tokens, each to that episode of its row."""
         self._tokens.append(self._pixels.pack(tokens))
         self._keys.append(self._key(rows, episodes))
         self._index = None
@@ -65,7 +66,7 @@ class PeriodicHistoryStorage:
         kept._tokens, kept._keys = [tokens], [keys]
         return kept
 
-    def discard_before(self, oldest: Places) -> None:
+    def discard_before(self, oldest: HistoryIndex) -> None:
         """Drop what no context needs from `oldest` on, which has one place for each row."""
         tokens, keys = self._log()
         low, _ = self.rule.span(oldest)
@@ -86,7 +87,8 @@ class PeriodicHistoryStorage:
         index = torch.as_tensor(order[packed.count_from(starts)], device=tokens.device)
         return self._pixels.unpack(tokens.index_select(0, index)), packed
 
-    def pack(self, at: Places) -> PackedHistory:
+    def pack(self, at: HistoryIndex) -> PackedHistory:
+        """The tokens that z needs at these moments, laid out for the encoder's batched form."""
         own, example, own_of_step = np.unique(
             self._key(at.row, at.episode), return_index=True, return_inverse=True
         )
@@ -99,7 +101,7 @@ class PeriodicHistoryStorage:
             members=np.searchsorted(needed, members),
             contexts=contexts,
             episode=np.searchsorted(needed, own)[own_of_step],
-            seen=at.seen,
+            tokens_seen=at.tokens_seen,
             context=context[own_of_step],
             finished=finished[own_of_step],
             includes_current=not self.rule.last_only,
@@ -114,7 +116,7 @@ class PeriodicHistoryStorage:
         self._tokens, self._keys = [tokens], [state["keys"]]
         self._carried_over, self._index = state["carried_over"], None
 
-    def _contexts(self, at: Places) -> tuple[Array, Packed, Array, Array]:
+    def _contexts(self, at: HistoryIndex) -> tuple[Array, Packed, Array, Array]:
         """Lists of episode keys, and for each place its list and how much of that it sees."""
         if self.rule.sample_size:
             episodes, lists = self.rule.members(at)

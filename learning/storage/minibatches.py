@@ -46,8 +46,8 @@ class Minibatches:
         """Every step once, in `count` minibatches; `balanced` deals each opponent's evenly."""
         first_steps = self._steps[self._units.starts]
         # One draw for every step, so that one row's units never change another's luck.
-        luck = torch.rand(len(self._fields["valid"])).numpy()
-        shuffled = np.argsort(luck[first_steps])
+        noise = torch.rand(len(self._fields["valid"])).numpy()
+        shuffled = np.argsort(noise[first_steps])
         rank = np.arange(len(shuffled))
         if balanced:
             rank = rank_in_group(self._fields["policy_id"].cpu().numpy()[first_steps[shuffled]])

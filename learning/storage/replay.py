@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from learning.storage.batch import NEXT, Batch
-from learning.storage.context import Places
+from learning.storage.context import HistoryIndex
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.pixels import NO_PICTURES, PixelCodec
 from learning.storage.rollout import RolloutStorage
@@ -40,7 +40,7 @@ class Replay:
         if self._history and rollout.history:
             self._history.extend(rollout.history)
             oldest = self._fields["place"][self._oldest]
-            self._history.discard_before(Places(*oldest.cpu().numpy().T))
+            self._history.discard_before(HistoryIndex(*oldest.cpu().numpy().T))
 
     def sample(self, size: int, opponents: int = 1) -> Batch:
         """About `size` steps, the same number for each opponent; whole periods with a history."""

@@ -29,6 +29,7 @@ class RolloutSettings(CheckedSettings):
     """A truncated episode bootstraps from its final observation (not within meta-episodes)."""
 
     def num_rows(self, spec: EnvSpec) -> int:
+        """The environment slots: one for each learning seat of each environment."""
         if spec.learning_seats:
             return self.num_processes * len(spec.learning_seats)
         return -(-self.num_processes // spec.pool_size) * spec.pool_size

@@ -100,6 +100,8 @@ class Exam(Wrapper):
             self._kind[rows] = np.where(is_misled, MISINFORMED, INFORMED)
             self._told[rows] = torch.randint(len(self._peer_of), (len(rows),)).numpy()
 
-    def _as_told(self, seen: Observation) -> Observation:
+    def _as_told(self, observation: Observation) -> Observation:
         told = np.where(self._kind == MISINFORMED, self._told, self._alias)
-        return dataclasses.replace(seen, peer_id=torch.as_tensor(told, device=seen.obs.device))
+        return dataclasses.replace(
+            observation, peer_id=torch.as_tensor(told, device=observation.obs.device)
+        )

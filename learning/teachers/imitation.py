@@ -34,7 +34,7 @@ class Imitation(Loss):
 
     def prepare(self, rollout: RolloutStorage) -> None:
         self._weight = self._present_weight()
-        self.setup.tally.add("policy/imitation_weight", self._weight)
+        self.setup.logger.add("policy/imitation_weight", self._weight)
         if not self._weight:
             return
         assert self.setup.teachers
@@ -47,14 +47,14 @@ class Imitation(Loss):
         gate = has_teacher * (self._gate(rollout) if self.settings.imitation_gate else 1.0)
         rollout["teacher_action"] = advised.unflatten(0, rollout.shape)
         rollout["imitation_gate"] = gate.view(rollout.shape)
-        self.setup.tally.add("policy/imitation_gate", gate.mean())
+        self.setup.logger.add("policy/imitation_gate", gate.mean())
 
     def loss(self, out: PolicyOutput) -> Tensor | None:
         if not self._weight:
             return None
         log_prob = out.distribution.log_prob(out.batch["teacher_action"])
         loss = -out.batch.mean(out.batch["imitation_gate"] * log_prob)
-        self.setup.tally.add("loss/imitation", loss)
+        self.setup.logger.add("loss/imitation", loss)
         return self._weight * (loss + self._drift(out))
 
     def _drift(self, out: PolicyOutput) -> Tensor:

@@ -57,11 +57,11 @@ class TeacherStage:
             self._unfinished = None
 
     def update(self) -> None:
-        trainer, tally = self._trainer or self._open(), self._setup.tally
+        trainer, logger = self._trainer or self._open(), self._setup.logger
         trainer.update()
         self.step += trainer.rollout_size
-        for name, value in trainer.setup.tally.take().items():
-            tally.add(f"teacher/{name.removeprefix('train/')}", value)
+        for name, value in trainer.setup.logger.take().items():
+            logger.add(f"teacher/{name.removeprefix('train/')}", value)
         if trainer.step < self._plan[0]:
             return
         assert self._exam
@@ -71,7 +71,7 @@ class TeacherStage:
         if self.is_over and hands_over(self._setup.config):
             hand_over(self.roster.policies[0], self._setup.policy)
         for name, value in self.roster.figures().items():
-            tally.add(name, value)
+            logger.add(name, value)
 
     def state_dict(self) -> dict[str, Any]:
         unfinished = None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from evaluation.analyses.kuhn import chances
+from evaluation.analyses.kuhn import probabilities
 from evaluation.training import validate
 from learning.player import Player
 from tests.evaluation.agents import means, opinionated, score, untrained
@@ -39,7 +39,7 @@ def test_the_chances_foreseen_are_those_played(flags):
     seen, call, calls = env.observe(), np.zeros((len(rows), 3, 3)), 0
     for _ in range(8):
         facing, (card, other) = seen.obs[:, 1].numpy() > 0, env.game.cards.T
-        bet, next_call = chances(asked, seen, deterministic=False)
+        bet, next_call = probabilities(asked, seen, deterministic=False)
         foreseen = np.where(facing, call[rows, card, other], bet[rows, card])
         decision = player.decide(seen)
         assert foreseen == pytest.approx(decision.distribution.log_probs[:, 1].exp(), abs=1e-5)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from evaluation.results import Estimate
-from evaluation.statistics import chance_of_beating, interquartile_mean, mean_over_runs
+from evaluation.statistics import interquartile_mean, mean_over_runs, probability_of_improvement
 from experiments.jobs import RunnerSettings
 from experiments.study.plan import plan_study
 from experiments.study.results import conclude_study
@@ -16,13 +16,13 @@ from tests.experiments.commands import RECIPE, table
 def test_known_answers():
     assert interquartile_mean([[-50, 0, 1, 2], [3, 10, 11, 90]]).mean == 4
     assert mean_over_runs([[0, 2], [10]]).mean == 5.5
-    assert chance_of_beating([[1, 2, 3]], [[2, 0]]).mean == 4.5 / 6
+    assert probability_of_improvement([[1, 2, 3]], [[2, 0]]).mean == 4.5 / 6
 
 
 def test_runs_are_resampled_and_compared_within_their_strata():
     assert mean_over_runs([[0, 0], [10, 10]]) == Estimate(5, 5, 5)
     assert mean_over_runs([[0, 0, 10, 10]]) == Estimate(5, 0, 10)
-    assert chance_of_beating([[1, 2], [11, 12]], [[0, 0], [10, 9]]) == Estimate(1, 1, 1)
+    assert probability_of_improvement([[1, 2], [11, 12]], [[0, 0], [10, 9]]) == Estimate(1, 1, 1)
 
 
 def test_an_interval_has_the_width_that_theory_gives():

@@ -75,12 +75,12 @@ def test_a_cost_critic_bootstraps_a_truncated_episode_by_its_own_discount(networ
     trainer = trained_for(25, TOLL, **flags, costs=["cost"], cost_gammas=[0.5])
     rollout = trainer.collector.collect()
     assert rollout["cost_values"].mean().item() == pytest.approx(4, abs=0.2)
-    assert trainer.setup.tally.take()["train/cost"] == 6
+    assert trainer.setup.logger.take()["train/cost"] == 6
 
 
 def test_costs_are_divided_by_the_deviation_of_their_discounted_sum():
     trainer = trained_for(1, TOLL, costs=["cost"], cost_gammas=[0.5], normalize_costs=True)
-    deviation = trainer.setup.objectives["constraints"].moments[0].deviation.item()
+    deviation = trainer.setup.objectives["constraints"].moments[0].std.item()
     assert deviation == pytest.approx(torch.tensor([2, 3, 3.5]).std(correction=0).item(), rel=0.01)
 
 

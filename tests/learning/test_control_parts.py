@@ -10,11 +10,11 @@ from environment import UserError
 from evaluation import OnlineSettings, online_test
 from learning import Run, Trained, configure, load_agent
 from learning.episodes import EpisodeScores, EpisodeWindow
+from learning.monitor.metrics import MetricsLogger
 from learning.run_folder import read_metrics
 from learning.storage.batch import Batch
 from learning.storage.returns import discounted_so_far
 from learning.storage.rollout import RolloutStorage
-from learning.tally import Tally
 from tests.commands.runs import checkpoint_names, same, saved
 from tests.control_envs import control_name
 from tests.learning.test_settings_take_effect import changed_parts
@@ -54,7 +54,7 @@ def test_after_a_rollback_weights_and_optimiser_are_exactly_as_before():
     assert trainer.was_rolled_back and not trainer.setup.nominations
     for part in ("policy", "algorithm", "objectives", "window"):
         assert same(before[part], after[part]), part
-    assert trainer.setup.tally.take()["optimiser/rollbacks"] == 1
+    assert trainer.setup.logger.take()["optimiser/rollbacks"] == 1
 
 
 def test_only_critics_learn_in_the_warm_up():
@@ -79,7 +79,7 @@ def test_the_level_moves_only_after_the_hold_and_falls_again():
     levels = []
     for _ in range(8):
         trainer.update()
-        levels.append(trainer.setup.tally.take()["train/return"])
+        levels.append(trainer.setup.logger.take()["train/return"])
     assert levels == [0, 0, 0.25, 0.25, 0.5, 0.5, 0.25, 0.25]
     scores = online_test(trainer.trained(), OnlineSettings(repeats=2), trainer.task).scores
     assert scores["return"].overall.mean == 1
@@ -126,7 +126,7 @@ def test_episodes_begun_at_another_level_stay_out_of_the_window():
     done = torch.tensor([[True, False], [True, False]])
     rollout = RolloutStorage({"done": done, "reward": done.float(), "valid": done | True})
     scores = EpisodeScores(2)
-    assert [len(scores.count(rollout, Tally(), level)) for level in (0, 1, 1)] == [2, 1, 2]
+    assert [len(scores.count(rollout, MetricsLogger(), level)) for level in (0, 1, 1)] == [2, 1, 2]
 
 
 def test_the_reward_normaliser_sees_what_is_paid_after_the_last_command():
@@ -154,7 +154,7 @@ def test_a_reward_terms_weight_moves_in_a_line():
     for step in (0, 54, 108, 999):
         trainer.setup.step = step
         paid.append(trainer.collector.collect()["training_reward"].unique().item())
-    assert paid == [2, -2, -6, -6] and trainer.setup.tally.take()["train/return"] == 0
+    assert paid == [2, -2, -6, -6] and trainer.setup.logger.take()["train/return"] == 0
 
 
 def test_the_bounds_loss_by_hand():

@@ -6,7 +6,7 @@ import torch
 
 from learning.model.encoder import definition
 from learning.model.encoder.scan import doubling_scan, prefix_totals
-from learning.storage.context import ContextRule, Places
+from learning.storage.context import ContextRule, HistoryIndex
 from learning.storage.minibatches import Minibatches
 from learning.storage.packing import Packed
 from tests.tiny_games import LATENT, skip_steps, trainer_for
@@ -75,7 +75,7 @@ class Diary:
         ]
         finished = [each for each in finished if each > episode - PERIOD]
         if size := flags.get("sample_size"):
-            drawn, _ = rule.members(Places(*np.array([[row], [episode], [first], [0]])))
+            drawn, _ = rule.members(HistoryIndex(*np.array([[row], [episode], [first], [0]])))
             assert set(drawn) <= set(finished) and len(set(drawn)) == min(size, len(finished))
             return drawn.tolist()
         return finished[-1:] if flags.get("last_episode_only") else finished
@@ -187,7 +187,9 @@ def test_old_periods_are_dropped_and_no_encoder_means_no_history():
 
 
 def test_the_sample_of_episodes_is_even():
-    places = Places(np.arange(3000), np.full(3000, 4), np.zeros(3000, int), np.zeros(3000, int))
+    places = HistoryIndex(
+        np.arange(3000), np.full(3000, 4), np.zeros(3000, int), np.zeros(3000, int)
+    )
     drawn, _ = ContextRule(sample_size=2).members(places)
     np.testing.assert_allclose(np.bincount(drawn) / 3000, 0.5, atol=0.04)
 

@@ -109,7 +109,7 @@ def test_trains_and_resumes_exactly_or_is_refused(flags, ragged_teachers):
     resumed = Trainer(Trained.from_state(saved, "saved").config, saved)
     resumed.update()
     assert torch.equal(weights(resumed), weights(trainer))
-    assert resumed.setup.tally.take() == trainer.setup.tally.take()
+    assert resumed.setup.logger.take() == trainer.setup.logger.take()
 
 
 SUPPORTED = [

@@ -98,7 +98,7 @@ def test_ppo(flags, policy_loss, value_loss, entropy_coef):
     trainer.setup.step = 100
     loss = trainer.algorithm.loss(given(trainer, PPO_STEPS, PPO_PROBS, value=[0.5, 0.1]))
     assert loss.item() == pytest.approx(policy_loss + 2 * value_loss - entropy_coef * ENTROPY, 1e-5)
-    logged = trainer.setup.tally.take()
+    logged = trainer.setup.logger.take()
     assert logged["policy/kl"] == pytest.approx((0.5 - log(1.5) - 0.5 - log(0.5)) / 2, 1e-5)
     assert logged["policy/clip_fraction"] == (0 if "clip_param" in flags else 1)
 
@@ -175,7 +175,7 @@ def test_classification():
     classify_z_as_logits(trainer)
     out = given(trainer, {"labels": [[0], [2]]}, z=[[log(2), 0, 0], [log(2), 0, 0]])
     assert part.loss(out).item() == pytest.approx(2 * (log(2) + log(4)) / 2)
-    assert trainer.setup.tally.take()["classifier/accuracy"] == 0.5
+    assert trainer.setup.logger.take()["classifier/accuracy"] == 0.5
 
 
 def test_contrastive():
@@ -329,7 +329,7 @@ def test_pcgrad_removes_only_conflicts():
 
 def test_gradients_are_clipped_for_each_opponent_apart():
     weight = torch.nn.Parameter(torch.zeros(2, 2))
-    optimiser = Optimiser(OptimiserSettings(max_grad_norm=1), [weight], independent_copies=2)
+    optimiser = Optimiser(OptimiserSettings(max_grad_norm=1), [weight], independent_policies=2)
     norms = optimiser.step((tensor([[3.0, 4], [0.1, 0.1]]) * weight).sum(1))
     torch.testing.assert_close(norms, tensor([5, sqrt(0.02)]))
     torch.testing.assert_close(weight.grad, tensor([[0.6, 0.8], [0.1, 0.1]]))

@@ -21,10 +21,10 @@ BOX = ActionSpec.of(spaces.Box(-1, 1, (2,)))
 
 @pytest.mark.parametrize(("cell", "torch_layer"), [(GRU, torch.nn.GRU), (LSTM, torch.nn.LSTM)])
 def test_each_copy_of_a_recurrent_layer_equals_torchs(cell, torch_layer):
-    layer, x = cell(3, 4, copies=2), torch.randn(2, 5, 6, 3)
+    layer, x = cell(3, 4, num_policies=2), torch.randn(2, 5, 6, 3)
     for parameter in layer.parameters():
         torch.nn.init.normal_(parameter)
-    ours, _ = layer(x.flatten(1, 2), torch.zeros(2, 6, layer.memory_size))
+    ours, _ = layer(x.flatten(1, 2), torch.zeros(2, 6, layer.hidden_state_size))
     for copy in range(2):
         theirs = torch_layer(3, 4)
         for side, linear in (("ih", layer.from_input), ("hh", layer.from_memory)):
@@ -37,7 +37,7 @@ def test_each_copy_of_a_recurrent_layer_equals_torchs(cell, torch_layer):
 def test_each_copy_of_a_cnn_equals_torchs(image):
     size = int(np.prod(image))
     cnn, x = (
-        Convolution(size + 1, [Picture(image)], [(4, 3, 2, 1)], "relu", copies=2),
+        Convolution(size + 1, [Picture(image)], [(4, 3, 2, 1)], "relu", num_policies=2),
         torch.randn(2, 7, size + 1),
     )
     for copy in range(2):

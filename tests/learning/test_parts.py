@@ -101,7 +101,7 @@ def test_parts_go_by_what_an_algorithm_supports_and_not_by_its_name(register):
 
     register(ALGORITHMS, "mine", Mine)
     flags = {"costs": ["key_point"], "joint_training": True}
-    assert "loss/constraint" in trained_for(1, "Ragged", algo="mine", **flags).setup.tally.take()
+    assert "loss/constraint" in trained_for(1, "Ragged", algo="mine", **flags).setup.logger.take()
     assert steps == [True] * 16
     with pytest.raises(UserError, match="--costs has no effect without an algorithm that clips"):
         trainer_for("Ragged", algo="dqn", **flags)

@@ -81,7 +81,7 @@ def test_a_minibatch_of_one_gives_no_nan(flags):
         "Cue", 1, num_processes=1, num_steps=65, num_epochs=1, num_mini_batch=64, **flags
     )
     assert weights(trainer).isfinite().all()
-    assert np.isfinite(list(trainer.setup.tally.take().values())).all()
+    assert np.isfinite(list(trainer.setup.logger.take().values())).all()
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_every_kind_of_space_trains_and_only_legal_actions_are_sent(observation,
     options = {"observation": observation, "action": action}
     trainer = outside("Cue", 20, options, gamma=0, num_steps=20, **flags)
     assert mean_reward(trainer, steps=5, rows=8) > 0.95
-    assert np.isfinite(list(trainer.setup.tally.take().values())).all()
+    assert np.isfinite(list(trainer.setup.logger.take().values())).all()
 
 
 @BOTH
@@ -115,7 +115,7 @@ def test_a_masked_action_is_never_sent(algo):
 @BOTH
 @pytest.mark.parametrize(("leaver", "length"), [(0, 2), (1, 4)])
 def test_an_agent_that_leaves_gives_no_samples(algo, leaver, length):
-    scores = outside(zoo_name("Leaving"), 2, {"leaver": leaver}, **algo).setup.tally.take()
+    scores = outside(zoo_name("Leaving"), 2, {"leaver": leaver}, **algo).setup.logger.take()
     assert (scores["train/length"], scores["train/return"]) == (length, length)
 
 

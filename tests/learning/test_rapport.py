@@ -184,7 +184,7 @@ def test_the_bonus_is_paid_in_the_games_own_units(teachers):
     trainer.update()
     setup, bonus = trainer.setup, trainer.setup.objectives["identification"]
     rollout = trainer.collector.collect()
-    setup.tally.take()
+    setup.logger.take()
     with torch.no_grad():
         each = bonus.reward(rollout, torch.zeros(rollout.shape))
     paid = each.mean()
@@ -192,7 +192,7 @@ def test_the_bonus_is_paid_in_the_games_own_units(teachers):
     unit = setup.teachers.value_of_knowing if teachers else setup.window.episodes[:, 0].std()
     fading = 1 - setup.step / (0.4 * setup.total_steps)
     assert paid > 0
-    assert paid == pytest.approx(30 * fading * unit * setup.tally.take()["reward/identification"])
+    assert paid == pytest.approx(30 * fading * unit * setup.logger.take()["reward/identification"])
 
 
 @pytest.mark.parametrize(("weight", "share"), [(0, 0), (1, 1 / 4), (9, 3 / 4)])

@@ -90,7 +90,7 @@ def test_a_step_of_the_game_counts_once_and_each_seat_gets_its_own_reward():
     assert by_seat["reward"].sum(2).eq(0).all() and by_seat["reward"].ne(0).any()
     assert by_seat["valid"].sum(2).eq(1).all()
     assert torch.equal(by_seat["done"][..., 0], by_seat["done"][..., 1])
-    assert trainer.policy.actor.copies == 1
+    assert trainer.policy.actor.num_policies == 1
 
 
 class Departing(Leaving):
@@ -148,7 +148,7 @@ def test_real_environments_train_and_play_themselves(name, flags):
     assert config[ModeSettings].joint_training != ("separate_model" in flags)
     trainer = Trainer(config)
     trainer.update()
-    assert trainer.setup.tally.take()["train/length"] > 2
+    assert trainer.setup.logger.take()["train/length"] > 2
     result = online_test(trainer.trained(), OnlineSettings(pool="train", repeats=2))
     assert "itself" in result.peers[0]
 
@@ -217,7 +217,7 @@ def test_a_pool_mixes_a_games_own_peers_with_learned_and_adapting_ones(finished_
     trainer = trained_for(2, "Overcooked", pool_file=listed, joint_training=True, num_steps=30)
     own, pools = task_of("Overcooked").pools, trainer.task.pools
     assert (pools.train[0], pools.eval[0]) == (own.train[4], own.eval[0])
-    assert trainer.setup.tally.take()["train/length"] == 40
+    assert trainer.setup.logger.take()["train/length"] == 40
     env = trainer.task.make(pools.train, 1, matchmaker=lambda rows, peer, _: (peer + 2) % 3)
     desires = [env.step(torch.zeros(1, 1)) and env.game.state.desire[0] for _ in range(120)]
     assert [*desires[::40], desires[-1]] == [

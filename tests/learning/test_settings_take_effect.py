@@ -118,9 +118,9 @@ def test_held_out_accuracy_is_what_the_history_allows():
     trainer = trained_for(
         4, "Guess", **APART, lr=0.02, encoder_updates=20, deterministic_latent=True
     )
-    trainer.setup.tally.take()
+    trainer.setup.logger.take()
     trainer.update()
-    accuracy = trainer.setup.tally.take()["classifier/held_out/accuracy"]
+    accuracy = trainer.setup.logger.take()["classifier/held_out/accuracy"]
     assert accuracy == pytest.approx((1 / 3 + 2) / 3, abs=0.01)
 
 
@@ -229,7 +229,7 @@ def test_collected_data_is_saved_and_loaded(finished_run, guess_teachers, tmp_pa
     trainer = trained_for(2, "Guess", **flags, load_data_dir=source)
     data = trainer.algorithm.stored_rollout()
     assert data.shape == (8, 24) and data["reward"].mean() > 0.9
-    assert "train/return" not in trainer.setup.tally.take(), "nothing new is played"
+    assert "train/return" not in trainer.setup.logger.take(), "nothing new is played"
     with pytest.raises(UserError, match="another has rew done"):
         trainer_for("Guess", **flags, load_data_dir=source, has_rew_done=True)
 

@@ -117,9 +117,9 @@ def test_the_named_baselines_adapt(recipe):
 def test_liam_forgets_between_episodes_but_predicts_the_peer():
     trainer = trained_for(15, "Guess", "liam", **GUESS, hidden_dims=[16])
     assert mean_reward(trainer) == pytest.approx(1 / 3)
-    trainer.setup.tally.take()
+    trainer.setup.logger.take()
     trainer.update()
-    assert trainer.setup.tally.take()["loss/peer_action"] == pytest.approx(1.0986, abs=0.1)
+    assert trainer.setup.logger.take()["loss/peer_action"] == pytest.approx(1.0986, abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_vbpe_turns_best_responses_into_an_adapting_agent(flags, guess_teachers)
 def test_soft_imitation_teaches_and_stays_out_of_the_reported_return(guess_teachers):
     flags = PACE | {"soft_imitation_init_prob": 0.8, "soft_imitation_decay_steps": 4000}
     trainer = trained_for(1, "Guess", **flags, pretrained_policy_dir=guess_teachers)
-    first = trainer.setup.tally.take()
+    first = trainer.setup.logger.take()
     assert first["policy/imitated"] == pytest.approx(0.8, abs=0.1)
     assert first["signal/success"] > 0.75 and first["train/return"] < 0.55
     assert solves(trainer, BEST)
@@ -174,9 +174,9 @@ def test_advice_overrules_reward_and_then_fades():
     rollout = trainer.collector.collect()
     assert (rollout["action"][..., 0] == rollout["peer_id"]).float().mean() > 0.9
     trainer.setup.step = 30 * 54
-    assert "loss/advice" in trainer.setup.tally.take()
+    assert "loss/advice" in trainer.setup.logger.take()
     trainer.update()
-    assert "loss/advice" not in trainer.setup.tally.take()
+    assert "loss/advice" not in trainer.setup.logger.take()
 
 
 def test_advice_that_is_missing_or_illegal_is_reported(capsys):

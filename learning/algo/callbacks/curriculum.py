@@ -57,7 +57,7 @@ class Curriculum(Part, Callback):
     def after_update(self, rollout: RolloutStorage) -> None:
         setup, settings = self.setup, self.settings
         assert setup.level is not None
-        setup.tally.add("curriculum/level", setup.level)
+        setup.logger.add("curriculum/level", setup.level)
         if (means := setup.window.means()) is None:
             return
         direction = 1 if means[SUCCESS] >= settings.curriculum_success else -1

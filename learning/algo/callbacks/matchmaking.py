@@ -53,23 +53,23 @@ class Matchmaking(Part, Callback):
         can_draw = spec.pool_size > 1 and not config[ModeSettings].individual
         return can_draw and (is_weighted or config[MatchmakingSettings].peer_priority > 0)
 
-    def chances(self) -> Tensor:
+    def probabilities(self) -> Tensor:
         reward, episodes = self.evidence.cpu()
         score = torch.where(episodes > 0, reward / episodes, -torch.inf)
         rank = 1 + torch.searchsorted(score.sort().values, score)
-        chances = self._weights / rank**self.settings.peer_priority
-        return chances / chances.sum()
+        probabilities = self._weights / rank**self.settings.peer_priority
+        return probabilities / probabilities.sum()
 
     def match(self, rows: Rows, peer_id: Array, episode: Array) -> Array:
         drawn, starting = peer_id.copy(), np.flatnonzero(episode == 0)
         if len(starting):
-            drawn[starting] = torch.multinomial(self.chances(), len(starting), True).numpy()
+            drawn[starting] = torch.multinomial(self.probabilities(), len(starting), True).numpy()
         return drawn
 
     def after_update(self, rollout: RolloutStorage) -> None:
         news = torch.stack([rollout["reward"].flatten(), rollout["done"].flatten()]).double()
         self.evidence.mul_(MEMORY).index_add_(1, rollout["peer_id"].flatten(), news)
-        self.setup.tally.add("peers/highest_chance", float(self.chances().max()))
+        self.setup.logger.add("peers/highest_chance", float(self.probabilities().max()))
 
 
 class StrangerSettings(CheckedSettings):
@@ -101,7 +101,7 @@ class Strangers(Part):
         pool_size, weight = self.setup.spec.pool_size, self.settings.stranger_weight
         usual = self._usual_match(rows, peer_id, episode) if self._usual_match else rows % pool_size
         starting = rows[episode == 0]
-        luck = torch.rand(len(starting), device=self.meets_stranger.device)
-        self.meets_stranger[starting] = luck < weight / (pool_size + weight)
+        noise = torch.rand(len(starting), device=self.meets_stranger.device)
+        self.meets_stranger[starting] = noise < weight / (pool_size + weight)
         drawn = torch.multinomial(self._weights, len(rows), replacement=True).numpy()
         return np.where(self.meets_stranger[rows].cpu().numpy(), drawn, usual)

@@ -59,7 +59,7 @@ class Advice(Loss):
         advised = out.batch["advice"]
         log_prob = out.distribution.log_prob(advised.clamp_min(0)[:, None])
         loss = -out.batch.mean(log_prob, advised >= 0)
-        self.setup.tally.add("loss/advice", loss)
+        self.setup.logger.add("loss/advice", loss)
         return self._weight * loss
 
     @property

@@ -27,5 +27,5 @@ class BoundsLoss(Loss):
 
     def loss(self, out: PolicyOutput) -> Tensor:
         loss = out.batch.mean((out.distribution.mode().abs() - 1).relu().square().mean(1))
-        self.setup.tally.add("loss/bounds", loss)
+        self.setup.logger.add("loss/bounds", loss)
         return self.settings.bounds_loss_coef * loss

@@ -38,7 +38,7 @@ class Constraints(Loss):
 
     def prepare(self, rollout: RolloutStorage) -> None:
         whole, valid = rollout.whole(), rollout["valid"].flatten()
-        whole.groups = self.setup.policy.actor.copies
+        whole.groups = self.setup.policy.actor.num_policies
         group = whole["policy_id"] * (whole.groups > 1)
         gammas, limits = (self.settings.for_each(name) for name in ("cost_gammas", "cost_limits"))
         channels = []
@@ -47,24 +47,24 @@ class Constraints(Loss):
             advantage = self._advantage(rollout, channel, cost, gamma).flatten()
             total = advantage + whole["cost_values"][:, channel]
             mean = whole.mean(advantage, valid)[group]
-            deviation = whole.mean((advantage - mean).square(), valid).sqrt()[group] + 1e-8
+            std = whole.mean((advantage - mean).square(), valid).sqrt()[group] + 1e-8
             excess = (1 - gamma) * (whole.mean(total, valid)[group] - limit / unit) + mean
-            channels.append(
-                torch.stack([total, (advantage - mean) / deviation, excess / deviation])
-            )
+            channels.append(torch.stack([total, (advantage - mean) / std, excess / std]))
         fields = torch.stack(channels, 2).unflatten(1, rollout.shape)
         rollout["cost_return"], rollout["cost_advantage"], rollout["cost_excess"] = fields
 
     def loss(self, out: PolicyOutput) -> Tensor:
-        batch, reach = out.batch, self._ppo.clip_param
+        batch, clip_range = out.batch, self._ppo.clip_param
         ratio = (out.distribution.log_prob(batch["action"]) - batch["log_prob"]).exp()[:, None]
         advantage = batch["cost_advantage"]
-        worst = torch.maximum(ratio * advantage, ratio.clamp(1 - reach, 1 + reach) * advantage)
+        worst = torch.maximum(
+            ratio * advantage, ratio.clamp(1 - clip_range, 1 + clip_range) * advantage
+        )
         violation = torch.stack([batch.mean(each) for each in (worst + batch["cost_excess"]).T], 1)
         penalty = violation.relu() @ self.penalties
         value_loss = 0.5 * batch.mean((out.cost_values - batch["cost_return"]).square().sum(1))
-        self.setup.tally.add("loss/constraint", penalty)
-        self.setup.tally.add("loss/cost_value", value_loss)
+        self.setup.logger.add("loss/constraint", penalty)
+        self.setup.logger.add("loss/cost_value", value_loss)
         return penalty + self._ppo.value_loss_coef * value_loss
 
     def _normalised_cost(
@@ -81,7 +81,7 @@ class Constraints(Loss):
         assert isinstance(moments, RunningMoments)
         sums, self.so_far[channel] = discounted_so_far(rollout, cost, gamma, self.so_far[channel])
         moments.update(sums)
-        unit = moments.deviation.float()
+        unit = moments.std.float()
         return cost / unit, unit
 
     def _advantage(

@@ -63,7 +63,7 @@ class Regulariser(Loss):
         if out.policy.latent.is_random:
             weight = self.settings.kl_coef * (self.setup.step % cycle / cycle if cycle else 1)
         loss = out.batch.mean(penalty)
-        self.setup.tally.add("loss/latent", loss)
+        self.setup.logger.add("loss/latent", loss)
         return weight * loss
 
 
@@ -119,5 +119,5 @@ class Contrastive(Loss):
         zeros = each.new_zeros(len(batch))
         has_positive = zeros.bool().index_copy(0, drawn, positive.any(1))
         loss = batch.mean(zeros.index_copy(0, drawn, each), has_positive)
-        self.setup.tally.add("loss/contrastive", loss)
+        self.setup.logger.add("loss/contrastive", loss)
         return self.settings.contrastive_coef * loss

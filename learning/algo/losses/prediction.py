@@ -71,7 +71,7 @@ class PeerPrediction(Loss):
                 )
                 seats.append(batch.mean(error, batch["peer_acted"][:, seat]))
             loss = torch.stack(seats).mean(0)
-            self.setup.tally.add(f"loss/{name}", loss)
+            self.setup.logger.add(f"loss/{name}", loss)
             terms.append(self._weights[name] * loss)
         return torch.stack(terms).sum(0)
 
@@ -117,7 +117,7 @@ class TransitionPrediction(Loss):
         guess = self.head(torch.cat([batch["obs"], action], 1), out.z)
         reward_error = (guess[:, 0] - batch["reward"]).square()
         loss = batch.mean(reward_error + (guess[:, 1:] - batch["final_obs"]).square().mean(1))
-        self.setup.tally.add("loss/transition", loss)
+        self.setup.logger.add("loss/transition", loss)
         return self.settings.auxiliary_transition_pred_coef * loss
 
 
@@ -133,7 +133,7 @@ class QHead(Loss):
     def loss(self, out: PolicyOutput) -> Tensor:
         q = out.q.gather(1, out.batch["action"]).squeeze(1)
         loss = 0.5 * out.batch.mean((q - out.batch["return"]).square())
-        self.setup.tally.add("loss/q", loss)
+        self.setup.logger.add("loss/q", loss)
         return loss
 
 
@@ -171,5 +171,5 @@ class ValuePrediction(Loss):
         with torch.no_grad():
             target = teachers.consult(out.batch).value * teachers.policy.reward_unit
         loss = out.batch.mean((self.head(out.batch["obs"], out.z).squeeze(1) - target).square())
-        self.setup.tally.add("loss/value_prediction", loss)
+        self.setup.logger.add("loss/value_prediction", loss)
         return self.settings.auxiliary_value_pred_coef * loss

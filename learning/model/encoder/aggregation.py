@@ -25,6 +25,7 @@ class Aggregation(nn.Module):
         self.lifted_width = width
 
     def lift(self, x: Tensor) -> Tensor:
+        """[elements, width] as the [elements, lifted width] that are combined."""
         return x
 
     def finish(self, total: Tensor, length: Tensor) -> Tensor:

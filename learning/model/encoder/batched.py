@@ -115,13 +115,13 @@ class HistoryEncoder(Encoder):
     def forward(self, batch: Batch) -> Tensor:
         """[steps, outputs]. Each token passes through `pre` once, however many steps see it."""
         history = batch.history
-        episodes, steps = history.episodes, len(history.seen)
+        episodes, steps = history.episodes, len(history.tokens_seen)
         # Pool over steps: each step's own episode so far, then each finished episode whole.
         summaries = self.steps(
             self.pre(history.tokens),
             episodes,
             np.concatenate([history.episode, history.members]),
-            np.concatenate([history.seen, episodes.lengths[history.members]]),
+            np.concatenate([history.tokens_seen, episodes.lengths[history.members]]),
         )
         current, finished = summaries.split([steps, len(history.members)])
         # Pool over episodes: the finished ones that each step sees, and then its own.

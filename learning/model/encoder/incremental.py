@@ -10,7 +10,7 @@ from torch import Tensor
 from environment.common.arrays import Array, Rows
 from learning.model.encoder.batched import HistoryEncoder
 from learning.model.encoder.pooling import RunningPooling
-from learning.storage.context import ContextRule, Places
+from learning.storage.context import ContextRule, HistoryIndex
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.packing import Packed
 
@@ -29,7 +29,7 @@ class RunningHistory:
         self._encoder, self.rule, self.storage = encoder, rule, storage
         self.table = np.zeros((4, num_rows), np.int64)
         self.table[0] = np.arange(num_rows)
-        self.at = Places(*self.table)
+        self.at = HistoryIndex(*self.table)
         """Where each row is now: a live view of `table`."""
         self._steps = RunningPooling(encoder.steps, num_rows, device)
         self._context = RunningPooling(encoder.episodes, num_rows, device)
@@ -45,14 +45,14 @@ class RunningHistory:
         if self.storage:
             self.storage.append(rows, self.at.episode[rows], tokens)
         self._steps.push(rows, self._encoder.pre(tokens))
-        self.at.seen[rows] += 1
+        self.at.tokens_seen[rows] += 1
 
     def end_episodes(self, rows: Rows) -> None:
         summaries = self._steps.read(rows)
         self._remember(rows, self.at.episode[rows], summaries)
         self._steps.clear(rows)
         self.at.episode[rows] += 1
-        self.at.seen[rows] = 0
+        self.at.tokens_seen[rows] = 0
         if self.rule.only_grows:
             self._context.push(rows, summaries)
         else:
@@ -70,7 +70,7 @@ class RunningHistory:
         """A copy that can `add` and `read`. It shares the finished episodes, so it may end none."""
         twin = copy.copy(self)
         twin.storage, twin.table = None, self.table.copy()
-        twin.at = Places(*twin.table)
+        twin.at = HistoryIndex(*twin.table)
         shared = {id(module): module for module in self._encoder.steps.modules()}
         twin._steps = copy.deepcopy(self._steps, shared)
         return twin

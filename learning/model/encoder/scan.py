@@ -33,10 +33,10 @@ def prefix_totals(
 def doubling_scan(x: Tensor, packed: Packed, combine: Combine, neutral: float) -> Tensor:
     """Every prefix, and a last row for the empty one, in log(length) plain torch operations."""
     position = torch.as_tensor(packed.position, device=x.device)[:, None]
-    reach = 1
-    while reach < packed.longest:
-        x = torch.where(position >= reach, combine(x, x.roll(reach, 0)), x)
-        reach *= 2
+    offset = 1
+    while offset < packed.longest:
+        x = torch.where(position >= offset, combine(x, x.roll(offset, 0)), x)
+        offset *= 2
     return torch.cat([x, x.new_full((1, x.shape[1]), neutral)])
 
 

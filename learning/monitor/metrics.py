@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 
-class Tally:
+class MetricsLogger:
     """Keeps running totals without reading them, so that a GPU is not kept waiting."""
 
     def __init__(self) -> None:
