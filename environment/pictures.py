@@ -35,11 +35,14 @@ class Picture:
 
     @property
     def has_channels_last(self) -> bool:
-        """Unless that was given, height and width are the neighbouring axes that are most alike."""
+        """Unless that was given: grey or colour, or if the first two axes are clearly more alike
+        than the last two, as a height and a width are."""
         if self.channel_axis:
             return self.channel_axis == "last"
         first, middle, last = self.shape[-3:]
-        return max(first, middle) / min(first, middle) <= max(last, middle) / min(last, middle)
+        ratios = [max(end, middle) / min(end, middle) for end in (first, last)]
+        is_picture = last in (1, 3) and first >= last
+        return is_picture or first == middle != last or 1.5 * ratios[0] <= ratios[1]
 
     @property
     def planes(self) -> tuple[int, int, int]:

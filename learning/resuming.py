@@ -7,6 +7,7 @@ from typing import Any
 
 from environment import UserError
 from environment.common.settings import flag
+from environment.pictures import find_pictures
 from learning import checkpoint
 from learning.config import Config
 from learning.configuration import continued_config, restore_config
@@ -59,6 +60,9 @@ def differences(config: Config, saved: Mapping[str, Any]) -> list[str]:
     wanted, stored = config.to_dict(), restore_config(saved["config"]).to_dict()
     then = {name: wanted[name] for group in config.groups for name in group.changed()}
     upgrade({"config": then, "spec": saved["spec"]})
+    sides = (max(each.planes[1:]) for each in find_pictures(saved["spec"]["observation"]))
+    if max(sides, default=0) <= (wanted.get("picture_size") or 0):
+        then["picture_size"] = None  # It would have shrunk nothing.
     return [name for name, x in wanted.items() if stored.get(name) not in (x, then.get(name, x))]
 
 

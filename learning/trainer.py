@@ -76,6 +76,10 @@ class Trainer:
             self.task = config.task()
             spec = self.task.training_spec
         self.task.notes += config[NetworkSettings].picture_notes(spec)
+        if side := config.to_dict().get("picture_size"):
+            self.task.notes.append(
+                f"--picture-size shrinks pictures to {side} pixels a side or less."
+            )
         require_memory(config, spec, device)
         self.policy = new_policy(config, spec).to(device)
         num_rows = config[RolloutSettings].num_rows(spec)

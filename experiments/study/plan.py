@@ -2,20 +2,24 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from environment import UserError
 from environment.common.settings import flag
 from experiments.jobs import Job, RunnerSettings
-from experiments.jobs.job import folder_name
+from experiments.jobs.job import FREE_TO_CHANGE, LATEST, RECORD, folder_name
+from experiments.records import read_record
 from experiments.stages import check_inputs
 from experiments.study.file import OWN_KEYS, StudyFile
-from learning import Config, configure
+from learning import Config, checkpoint, configure
+from learning.configuration import restore_config
 from learning.input_files import PATH_SETTINGS
+from learning.migrations import upgrade
+from learning.monitor.progress import warn
 from learning.monitor.settings import MonitorSettings
-from learning.recipes import beside, with_files_beside
+from learning.recipes import beside, load, with_files_beside
 
 OUTPUTS = ("runs", "results.csv", "summary.csv", "report.html")
 _FILE_SETTINGS = ("pool_file", "env_config", "time_bounds", *PATH_SETTINGS)
@@ -58,7 +62,7 @@ def plan_study(
     for name, values in study.grid.items():
         for value in values:
             runner.check_against({name: value})
-    methods, runs = _read_methods(study, path, flags), []
+    methods, runs = _read_methods(study, path, folder, flags), []
     title = flags.get("exp_name", study.settings.get("exp_name"))
     for seed in study.seeds:
         for method in methods:
@@ -69,7 +73,9 @@ def plan_study(
     return runs
 
 
-def _read_methods(study: StudyFile, path: Path, flags: Mapping[str, Any]) -> list[Method]:
+def _read_methods(
+    study: StudyFile, path: Path, folder: Path, flags: Mapping[str, Any]
+) -> list[Method]:
     """Each is checked as a run is before it starts. `flags` overrule the file's settings."""
     for name in flags:
         if name in OWN_KEYS or name in study.grid:
@@ -87,9 +93,29 @@ def _read_methods(study: StudyFile, path: Path, flags: Mapping[str, Any]) -> lis
             except UserError as error:
                 at = "".join(f", {key}: {value}" for key, value in point.items())
                 raise UserError(f"{path} (recipe {recipe}{at}): {error}") from None
-            methods.append(Method(name, _as_understood(point, config), config))
+            method = Method(name, _as_understood(point, config), config)
+            given = {*own, *flags, *load(source, {"env_name": study.env_name, **own, **flags})[1]}
+            methods.append(_as_it_began(method, given, study.seeds, folder))
     _refuse_repeats([folder_name(method.name) for method in methods], path)
     return methods
+
+
+def _as_it_began(method: Method, given: set[str], seeds: Sequence[int], folder: Path) -> Method:
+    """Built-in recipes and defaults change between releases. A method that an earlier release
+    began keeps what they were then, or its seeds would not be runs of one method."""
+    now = method.config.to_dict()
+    for seed in seeds:
+        run = folder / "runs" / folder_name(f"{method.name} seed{seed}")
+        then = read_record(run / RECORD).get("identity", {})
+        # An earlier release's record lacks the settings that have come since.
+        if then and now.keys() - then.keys() - FREE_TO_CHANGE and (run / LATEST).exists():
+            upgrade({"config": then, "spec": checkpoint.read(run / LATEST)["spec"]})
+            kept = {*given, *_FILE_SETTINGS, *FREE_TO_CHANGE, "seed", "exp_name"} & now.keys()
+            config = restore_config(then | {name: now[name] for name in kept})
+            if changed := [flag(n) for n, value in config.to_dict().items() if now.get(n) != value]:
+                warn(f"{method.name} keeps the {', '.join(changed)} that it was begun with.")
+            return replace(method, config=config)
+    return method
 
 
 def _checked(env_name: str, recipe: str, values: Mapping[str, Any]) -> Config:

@@ -48,8 +48,8 @@ class NetworkSettings(CheckedSettings):
     hidden_channels: tuple[Count, ...] = ()
     """Channels of a CNN's layers. Each picture or grid in an observation gets its own."""
     channel_axis: ChannelAxis | None = None
-    """Whether pictures are (channels, height, width) or (height, width, channels). Unset, height
-    and width are the two neighbouring axes that are most alike."""
+    """Whether pictures are (channels, height, width) or (height, width, channels). Unset, the
+    shape decides, and training says how."""
     history_cnn: bool = True
     """Remembered pictures get such a CNN too: in history tokens, and in --all-has-final-obs."""
     kernel_sizes: tuple[Count, ...] = (3,)
@@ -104,6 +104,12 @@ class NetworkSettings(CheckedSettings):
             elif not self.channel_axis:
                 planes = "{} channels of {} by {}".format(*found.planes)
                 notes.append(f"{what} {planes}. If that is wrong, pass --channel-axis.")
+        if (
+            not notes
+            and not taken
+            and any(any(find_pictures(seat.observation)) for seat in spec.learning_seats)
+        ):
+            notes.append("The seats' observations differ in shape, so no picture gets a CNN.")
         return notes
 
     def check(self, config: Config, spec: EnvSpec) -> None:

@@ -52,7 +52,7 @@ class Minibatches:
         if balanced:
             rank = rank_in_group(self._fields["policy_id"].cpu().numpy()[first_steps[shuffled]])
         turn = rank % count
-        for number in range(count):
+        for number in range(min(count, len(shuffled))):
             units = shuffled[turn == number]
             if len(units):
                 yield self._batch(units)

@@ -1,12 +1,12 @@
 """How long teachers train, how much they are imitated, and the settings of their own runs."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 from environment import WRAPPERS, EnvSpec, GameSettings, Settings
 from environment.common.arrays import child_seed
 from environment.common.errors import UserError
-from environment.common.settings import Count, Duration, Weight, steps_of
+from environment.common.settings import Count, Duration, Limit, Weight, steps_of
 from learning.algo.optimiser import OptimiserSettings
 from learning.algo.pace import ClassificationSettings
 from learning.algo.ppo import PPOSettings
@@ -40,7 +40,7 @@ class TeacherSettings(CheckedSettings):
     teacher_steps: Duration = 0
     """At most this much of --num-env-steps first trains teachers, which are told who the peer is.
     The student gets the rest, and its schedules count only its own steps."""
-    max_teachers: Count = 3
+    max_teachers: Annotated[Count, Limit(1000)] = 3
     """While some peers are served much worse than others, a fresh teacher is trained for them.
     Each of these many gets an equal part of --teacher-steps."""
     teacher_handover: bool = True

@@ -26,6 +26,7 @@ class BoundsLoss(Loss):
     settings: BoundsSettings
 
     def loss(self, out: PolicyOutput) -> Tensor:
-        loss = out.batch.mean((out.distribution.mode().abs() - 1).relu().square().mean(1))
+        means = out.distribution.mode()[:, self.setup.spec.action.is_real]
+        loss = out.batch.mean((means.abs() - 1).relu().square().mean(1))
         self.setup.logger.add("loss/bounds", loss)
         return self.settings.bounds_loss_coef * loss
