@@ -12,8 +12,8 @@ from learning.algo.callbacks.milestones import MilestoneSettings
 from learning.algo.reward_shapers import RewardTermSettings
 from learning.config import Config
 from learning.model.costs import CostSettings
+from learning.monitor.metrics import MetricsLogger
 from learning.monitor.settings import MonitorSettings
-from learning.tally import Tally
 
 
 def require_declared_signals(config: Config, task: Task) -> None:
@@ -34,10 +34,10 @@ def require_declared_signals(config: Config, task: Task) -> None:
         _refuse_uses_of_success(config)
 
 
-def check_first_episodes(config: Config, tally: Tally) -> bool:
+def check_first_episodes(config: Config, logger: MetricsLogger) -> bool:
     """Whether an episode of the policy, or of a teacher, has been logged. If so, it must have
     come with a success where settings need one."""
-    logged = tally.state_dict()["totals"].keys()
+    logged = logger.state_dict()["totals"].keys()
     if logged.isdisjoint({"train/length", "teacher/length"}):
         return False
     if logged.isdisjoint({"train/success", "teacher/success"}):

@@ -148,7 +148,7 @@ class Trainer:
         with self._generators:
             self._update()
         if not self._is_checked:
-            self._is_checked = check_first_episodes(self.config, self.setup.tally)
+            self._is_checked = check_first_episodes(self.config, self.setup.logger)
 
     def _update(self) -> None:
         algorithm, setup = self.algorithm, self.setup
