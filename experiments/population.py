@@ -77,7 +77,9 @@ def plan_population(
     runner.check_against(flags)
     if "seed" in flags:
         raise UserError("A population takes --train-seeds and --eval-seeds in place of --seed.")
-    built_in, own = recipes.load(recipe, flags)
+    # The number of seats is not known yet, and these settings would be refused without it.
+    alone = {name: x for name, x in flags.items() if name not in GameSettings.self_play_only}
+    built_in, own = recipes.load(recipe, alone)
     values = built_in | own | dict(flags)
     preference = find_game(env_name := recipes.env_name_in(values)).Settings.desire_setting or ""
     if preference in flags:
