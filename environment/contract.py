@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from environment.pictures import ChannelAxis
 from environment.spaces import ActionSpec, flat_size
 
 
@@ -42,6 +43,8 @@ class EnvSpec:
     horizon: int | None = None
     one_hot_blocks: tuple[int, ...] = ()
     """Block sizes, when an observation is made of one-hot or empty blocks; tables need them."""
+    channel_axis: ChannelAxis | None = None
+    """Where the channels of its pictures are, if the game says so."""
     state_size: int = 0
     """The size of `Observation.state`."""
     step_seconds: float | None = None

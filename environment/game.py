@@ -11,6 +11,7 @@ from environment.common.arrays import Array, Rows
 from environment.common.errors import NoEffect, UserError
 from environment.common.registry import Registry
 from environment.common.settings import Count, Settings, Whole, flag
+from environment.pictures import ChannelAxis
 from environment.pool_files import PoolFileSetting
 from environment.spaces import Space
 
@@ -143,6 +144,7 @@ class Game(ABC):
     horizon: int | None = None
     signals: tuple[str, ...] = ()
     one_hot_blocks: tuple[int, ...] = ()
+    channel_axis: ChannelAxis | None = None
     step_seconds: float | None = None
     has_levels = False
     """Whether it has a `set_level`."""

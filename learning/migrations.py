@@ -2,6 +2,9 @@
 
 from typing import Any
 
+MIGRATED_SETTINGS = ("channel_axis", "history_cnn")
+"""Those that `upgrade` may add to a run's, and that its config.yaml then lacks."""
+
 
 def upgrade(state: Any) -> None:
     """Change a checkpoint's content in place, with the policies that are nested in it."""

@@ -13,6 +13,7 @@ from torch import Tensor
 from environment import GameSettings, Observation, Peer, PeerSet, PeerSpec, Step, Task, UserError
 from environment.adapters import PEER_KINDS
 from environment.common.arrays import Array, Rows, below
+from environment.pictures import find_pictures
 from environment.spaces import ActionSpec, describe, flat_size
 from learning import checkpoint
 from learning.model.policy import LatentPolicy
@@ -219,6 +220,8 @@ def _policy_for(
     policy = trained.policy
     if policy.spec.obs_size != obs_size:
         reason = f"its observation size is {policy.spec.obs_size}, and this seat's is {obs_size}"
+        if any(find_pictures(policy.spec.observation)):
+            reason += f". Its --picture-size was {policy.config.to_dict().get('picture_size')}"
     elif policy.spec.action != action:
         reason = "it was trained for another action space than this seat's"
     elif trained.is_privileged:

@@ -32,6 +32,7 @@ _NEAR = 3
 class Overcooked(Game):
     Settings = OvercookedSettings
     settings: OvercookedSettings
+    channel_axis = "first"
 
     def __init__(self, settings: OvercookedSettings, num_envs: int, seed: int) -> None:
         super().__init__(settings, num_envs, seed)

@@ -33,7 +33,7 @@ class DesireSettings(CheckedSettings):
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         if "desire_reward" not in spec.signals:
-            self.needs("a game with desires, such as Overcooked")
+            self.needs("a game with desires: the signal desire_reward")
         if not self.share(config):
             self.needs("a --desire-share above 0", "desire_ramp_steps")
 

@@ -87,7 +87,7 @@ class NetworkSettings(CheckedSettings):
         """Those that the CNN takes. One that is too small for its kernels stays flat."""
         pictures = []
         for found in find_pictures(spec.observation) if self.hidden_channels else ():
-            picture = replace(found, channel_axis=self.channel_axis)
+            picture = replace(found, channel_axis=self.channel_axis or spec.channel_axis)
             with suppress(UserError):
                 output_shape(picture, self.cnn_layers)
                 pictures.append(picture)
@@ -101,7 +101,7 @@ class NetworkSettings(CheckedSettings):
             if found.start not in taken:
                 remedy = "smaller --kernel-sizes" if self.hidden_channels else "--hidden-channels"
                 notes.append(f"{what} a flat vector. For a CNN, pass {remedy}.")
-            elif not self.channel_axis:
+            elif not (self.channel_axis or spec.channel_axis):
                 planes = "{} channels of {} by {}".format(*found.planes)
                 notes.append(f"{what} {planes}. If that is wrong, pass --channel-axis.")
         if (
@@ -124,7 +124,10 @@ class NetworkSettings(CheckedSettings):
         elif not (pictures := list(find_pictures(spec.observation))):
             self.needs("image observations", "hidden_channels")
         elif not self.cnn_pictures(spec):
-            output_shape(replace(pictures[0], channel_axis=self.channel_axis), self.cnn_layers)
+            output_shape(
+                replace(pictures[0], channel_axis=self.channel_axis or spec.channel_axis),
+                self.cnn_layers,
+            )
         if self.tabular_actor or self.tabular_critic:
             if not 1 < math.prod(size + 1 for size in spec.one_hot_blocks) <= MAX_TABLE_ROWS:
                 raise UserError(

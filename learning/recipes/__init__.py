@@ -19,7 +19,9 @@ from environment.common.yaml_files import read_yaml
 from environment.names import find_game
 from environment.pictures import find_pictures
 from environment.pool import POOL_NAMES
+from learning import checkpoint
 from learning.input_files import PATH_SETTINGS
+from learning.migrations import MIGRATED_SETTINGS
 from learning.pretrained import OPPONENT_ID
 
 FOLDER = Path(__file__).parent
@@ -39,6 +41,10 @@ def load(recipe: str, flags: Mapping[str, Any], depth: int = 0) -> tuple[Values,
         path = _find(recipe, flags)
     is_own = not path.resolve().is_relative_to(FOLDER.resolve())
     values = read_yaml(path) if is_own else copy.deepcopy(_read_built_in(path.resolve()))
+    latest = path.parent / "checkpoints" / "latest.pt"
+    if path.name == "config.yaml" and values.get("hidden_channels") and latest.exists():
+        stored = checkpoint.read(latest)["config"]
+        values = {name: stored[name] for name in MIGRATED_SETTINGS if name in stored} | values
     parents = values.pop("extends", [])
     if not is_own:
         values.pop("replaces", None)

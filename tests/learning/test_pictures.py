@@ -1,5 +1,7 @@
 """Pictures and grids, from an environment's observation to the CNNs and the stores."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -11,7 +13,7 @@ from environment.spaces import describe, flatten
 from learning import Agent, Trained, Trainer, checkpoint, configure
 from learning.storage.pixels import PixelCodec
 from tests.outside_envs import Constant, box, gym_name, registered
-from tests.tiny_games import LATENT, trained_for, trainer_for, weights
+from tests.tiny_games import LATENT, Ragged, trained_for, trainer_for, weights
 
 CNN = {"hidden_channels": [2], "kernel_sizes": [2]}
 
@@ -172,3 +174,19 @@ def test_a_cnn_from_before_these_settings_keeps_its_shape(tmp_path):
 def test_without_pictures_these_settings_are_refused(flags):
     with pytest.raises(UserError, match="no effect"):
         configure(gym_name("Constant"), **flags)
+
+
+def test_a_game_can_say_where_its_channels_are(monkeypatch):
+    monkeypatch.setattr(Ragged, "channel_axis", "last")
+    trainer = trainer_for("Ragged", hidden_channels=[2], kernel_sizes=[1])
+    assert input_channels(trainer.policy.actor.cnn) == [2] and not trainer.task.notes
+
+
+def test_an_older_config_as_a_recipe_gives_the_same_networks(tmp_path):
+    flags = {"channel_axis": "first", "history_cnn": False}
+    old = camera("few channels", **CNN, **LATENT, **flags).trained().state_dict()
+    del old["config"]["channel_axis"], old["config"]["history_cnn"]
+    (tmp_path / "checkpoints").mkdir()
+    (tmp_path / "checkpoints" / "latest.pt").write_bytes(checkpoint.serialise(old))
+    (tmp_path / "config.yaml").write_text(json.dumps(old["config"]))
+    assert flags.items() <= configure(recipe=str(tmp_path / "config.yaml")).to_dict().items()

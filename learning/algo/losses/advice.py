@@ -20,12 +20,12 @@ class AdviceSettings(CheckedSettings):
     advice_decay_steps: Count | None = None
     """The weight falls linearly to zero over this many steps."""
     advice_signal: str = "advice"
-    """The signal that holds the advised action. Overcooked also has `advice_with_look`."""
+    """The signal that holds the advised action. A game may have several, named `advice...`."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         known = spec.advice_signals
         if not known or len(spec.action.choices) != 1:
-            self.needs("a game that gives advice on a Discrete action, such as Overcooked")
+            self.needs("a game that gives advice on a Discrete action")
         if spec.learning_seats:
             self.needs("--multi-agent 1")
         if not self.advice_coef:
