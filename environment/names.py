@@ -4,7 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from environment import isaac
-from environment.adapters.lookup import PREFIX, find_registered, parse_name, registered_ids
+from environment.adapters.importing import GIVEN_MODULE
+from environment.adapters.lookup import (
+    FACTORY_PREFIX,
+    PREFIX,
+    find_registered,
+    parse_name,
+    registered_ids,
+)
 from environment.adapters.outside_game import OutsideGame
 from environment.adapters.settings import AdapterSettings
 from environment.common.errors import UserError, did_you_mean
@@ -34,7 +41,8 @@ def game_class(name: str) -> type[Game]:
         raise UserError(
             f"Unknown environment {name!r}.{did_you_mean(name, [*GAMES, *registered_ids()])} "
             f"Give one of {', '.join(GAMES)}, a Gymnasium or PettingZoo id, module:Id, "
-            f"{PREFIX}module or {isaac.PREFIX}module:factory. A game of your own needs --plugin."
+            f"{PREFIX}module, {FACTORY_PREFIX}module:factory or {isaac.PREFIX}module:factory. "
+            "A game of your own needs --plugin."
         )
     return type(OutsideGame.__name__, (OutsideGame,), {"name": name})
 
@@ -45,12 +53,23 @@ def code_named_by(env_name: str, settings: Mapping[str, Any]) -> list[str]:
     Other keys than the game's may be among the settings. A callable that they pick by name is
     never trusted: with its arguments, one from a trusted package could import anything.
     """
+    modules = (module for module, _ in _named_code(env_name, settings) if module != GIVEN_MODULE)
+    return list(dict.fromkeys(modules))
+
+
+def given_named_by(env_name: str, settings: Mapping[str, Any]) -> list[str]:
+    """The callables that such a `Task` needs and that no module holds."""
+    names = (name for module, name in _named_code(env_name, settings) if module == GIVEN_MODULE)
+    return list(dict.fromkeys(names))
+
+
+def _named_code(env_name: str, settings: Mapping[str, Any]) -> list[tuple[str, str]]:
     module, callable_name, _ = parse_name(env_name)
     if env_name.startswith(isaac.PREFIX):
         module, callable_name = split_name(env_name)
     is_trusted = f"{module}.".startswith(TRUSTED_PACKAGES) and not callable_name
-    modules = [module] if module and not is_trusted and env_name not in GAMES else []
+    named = [(module, callable_name)] if module and not is_trusted and env_name not in GAMES else []
     pool = {key: value for key, value in settings.items() if key in ("pool_file", "pool-file")}
     if listed := GameSettings.read(pool).pool_file:
-        modules += [peer.scripted.partition(":")[0] for peer in listed.peers if peer.scripted]
-    return list(dict.fromkeys(modules))
+        named += [peer.scripted.partition(":")[::2] for peer in listed.peers if peer.scripted]
+    return named

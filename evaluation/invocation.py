@@ -1,26 +1,45 @@
-"""How the user starts a command, and what the commands of every package do with its options."""
+"""How the user starts a command, and what the commands of every package do with its options.
+
+The short help uses this module, so it must import nothing slow.
+"""
 
 import shlex
 import sys
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from environment import Settings
+if TYPE_CHECKING:
+    from environment import Settings
 
-Group = TypeVar("Group", bound=Settings)
+Group = TypeVar("Group", bound="Settings")
 _INSTALLED = {"evaluation": "rapport-eval", "experiments": "rapport-experiments"}
+_OF_EVALUATION = {"evaluate": "run", "report": "report", "render": "render"}
+_OF_RAPPORT_ALONE = ("list", "recipe", "check")
 
 
 def program(package: str = "evaluation") -> str:
     """The installed command, if an installed command is what is running."""
-    is_installed = Path(sys.argv[0]).stem.startswith("rapport-")
-    return _INSTALLED[package] if is_installed else f"python -m {package}"
+    is_installed = Path(sys.argv[0]).stem.startswith("rapport")
+    return _INSTALLED.get(package, package) if is_installed else f"python -m {package}"
+
+
+def spelling(command: str) -> str:
+    """How to type one of `rapport`'s commands, in the style of the one that is running."""
+    running = Path(sys.argv[0])
+    is_rapport = running.stem == "rapport" or running.parts[-2:] == ("rapport", "__main__.py")
+    if is_rapport or command in _OF_RAPPORT_ALONE:
+        return f"{program('rapport')} {command}"
+    if command == "train":
+        return "rapport-train" if running.stem == "rapport-train" else "python train.py"
+    if command in _OF_EVALUATION:
+        return f"{program()} {_OF_EVALUATION[command]}"
+    return f"{program('experiments')} {command}"
 
 
 def command_line(name: str, folder: Path, *flags: str) -> str:
     """An evaluation command, quoted for a shell."""
     place = f"./{folder}" if str(folder).startswith("-") else str(folder)
-    return f"{program()} {shlex.join([name, place, *flags])}"
+    return f"{spelling('evaluate' if name == 'run' else name)} {shlex.join([place, *flags])}"
 
 
 def take(group: type[Group], options: dict[str, Any], **defaults: Any) -> Group:

@@ -1,14 +1,13 @@
 """Importing the user's code, which only the user can ask for."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from environment import UserError
 from environment.adapters import import_module
-from environment.adapters.importing import PLUGINS
-from environment.names import code_named_by
+from environment.adapters.importing import PLUGINS, add_to_path, namesake_file, require_given
+from environment.names import code_named_by, given_named_by
 
 # Being imported is no sign of trust: `subprocess` always is, and settings carry arguments.
 _named_by_user: set[str] = set()
@@ -32,6 +31,7 @@ def trust_named_code(env_name: str, settings: Mapping[str, Any]) -> None:
 
 def require_named_code(env_name: str, settings: Mapping[str, Any]) -> None:
     """Stored settings may name code, but it runs only if the user has named it too."""
+    require_given(given_named_by(env_name, settings))
     modules = code_named_by(env_name, settings)
     if missing := [module for module in modules if module not in _named_by_user]:
         flags = " ".join(f"--plugin {module}" for module in missing)
@@ -51,9 +51,8 @@ def _import_file(name: str) -> str:
     file = Path(name).expanduser().resolve()
     if not file.is_file():
         raise UserError(f"--plugin: there is no file {name}.")
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
-    found = getattr(import_module(file.stem), "__file__", None)
+    add_to_path(file.parent)
+    found = namesake_file(file.stem) or getattr(import_module(file.stem), "__file__", None)
     if not found or Path(found).resolve() != file:
         raise UserError(f"--plugin {name}: another module is called {file.stem}. Rename the file.")
     return file.stem

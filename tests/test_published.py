@@ -8,7 +8,7 @@ from benchmarks import comparison
 from evaluation import OnlineSettings, online_test
 from experiments.jobs import RunnerSettings
 from experiments.study.plan import plan_study
-from learning import Trained
+from learning import Trained, checkpoint
 
 AGENTS = Path(__file__).parents[1] / "examples" / "agents"
 SHARED = ("num_env_steps", "hidden_dims", "lr", "gamma", "normalize_obs", "all_has_all_time_steps")
@@ -21,7 +21,8 @@ AIDS += ("advice_signal", "advice_decay_steps", "reward_scale", "entropy_coef", 
     [("overcooked", "success", 0.5), ("kuhn", "expected_return", 0.035), ("mpe", "return", -4.4)],
 )
 def test_a_shipped_agent_beats_what_can_be_had_without_adapting(name, measure, without_adapting):
-    trained = Trained.load(AGENTS / f"{name}.pt")
+    trained = Trained.load(name)
+    assert checkpoint.locate(name).samefile(AGENTS / f"{name}.pt")
     result = online_test(trained, OnlineSettings(repeats=10, references=False))
     assert result.scores[measure].overall.low > without_adapting and not trained.is_privileged
 

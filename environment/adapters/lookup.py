@@ -19,12 +19,16 @@ from environment.adapters.simulator import Simulator
 from environment.common.errors import UserError, did_you_mean
 
 PREFIX = "pettingzoo:"
+FACTORY_PREFIX = "python:"
 LIMIT = "max_episode_steps"
 Factory = Callable[..., Any]
 
 
 def parse_name(name: str) -> tuple[str, str, str]:
     """The module to import, the factory in it and the registered id. Any may be empty."""
+    if name.startswith(FACTORY_PREFIX) and name.count(":") == 2:
+        _, module, factory = name.split(":")
+        return module, factory, ""
     module, _, last = name.removeprefix(PREFIX).rpartition(":")
     is_id = bool(re.search(r"/|-v\d+$", last)) and not last.endswith(".py")
     if is_id or not name.startswith(PREFIX):
@@ -60,6 +64,8 @@ def find_factory(name: str) -> Factory:
         nearest = did_you_mean(env_id, registered_ids(), prefix=name.removesuffix(env_id))
         who = f"Importing {module_name} registered" if module_name else "There is"
         raise UserError(f"{who} no Gymnasium or PettingZoo id {env_id!r}.{nearest}")
+    if name.startswith(FACTORY_PREFIX):
+        return import_callable(module_name, factory)
     # PettingZoo has deprecated its versioned modules, so their names stand for its ids.
     own = re.fullmatch(r"pettingzoo\.(\w+)\.(\w+)", module_name)
     if own and not factory and (found := find_registered("/".join(own.groups()))):

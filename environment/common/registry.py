@@ -9,7 +9,11 @@ Part = TypeVar("Part")
 
 
 class Registry(Mapping[str, Part]):
-    """A mapping from names to parts of one kind, filled by `@registry.register("name")`."""
+    """A mapping from names to parts of one kind, filled by `@registry.register("name")`.
+
+    Registering a name again replaces its part, as running a notebook's cell again must, and keeps
+    its place in the order.
+    """
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
@@ -17,8 +21,6 @@ class Registry(Mapping[str, Part]):
 
     def register(self, name: str) -> Callable[[Part], Part]:
         def add(part: Part) -> Part:
-            if name in self._parts:
-                raise UserError(f"The {self.kind} name {name!r} is already registered.")
             self._parts[name] = part
             return part
 

@@ -1,8 +1,9 @@
-"""`python -m evaluation render`: one period as a GIF, as a video, or live in a window."""
+"""`rapport render`: one period as a GIF, as a video, or live in a window."""
 
 import argparse
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from pydantic import Field
 from environment import Settings, UserError
 from environment.common.flags import add_flags
 from environment.common.paths import user_path
+from evaluation.commands import parse
 from evaluation.invocation import take
 from evaluation.render.recording import Recording, RecordingSettings, record
 from evaluation.render.video import video_destination, write_video
@@ -42,6 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="A .gif or .mp4 file; by default replay.gif, in the run folder if one is given.",
     )
     add_flags(parser, [RecordingSettings, VideoSettings])
+
+
+def main(words: Sequence[str]) -> int:
+    return execute(parse("render", add_arguments, words))
 
 
 def execute(options: dict[str, Any]) -> int:

@@ -1,6 +1,7 @@
-"""`python -m evaluation report`: one page about one run or several."""
+"""`rapport report`: one page about one run or several."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from environment import Settings
 from environment.common.flags import add_flags
 from environment.common.paths import user_path
 from environment.common.settings import Repeats
+from evaluation.commands import parse
 from evaluation.invocation import take
 from evaluation.report.page import write_report
 from learning.runtime import prepare
@@ -36,6 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="By default report.html: in the run folder if there is just one, or else here.",
     )
     add_flags(parser, [ReportSettings])
+
+
+def main(words: Sequence[str]) -> int:
+    return execute(parse("report", add_arguments, words))
 
 
 def execute(options: dict[str, Any]) -> int:

@@ -1,8 +1,8 @@
-"""`python -m evaluation run`: the online test of one agent."""
+"""`rapport evaluate`: the online test of one agent."""
 
 import argparse
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,12 @@ from environment.common.flags import add_flags
 from environment.common.paths import user_path
 from environment.common.settings import flag
 from environment.names import ADAPTER_SETTINGS
+from evaluation.commands import parse
 from evaluation.export import destination, to_json, write_csv, write_latents
 from evaluation.invocation import take
 from evaluation.online import online_test, progress_bar
 from evaluation.plan import default_pool
+from evaluation.results import Result
 from evaluation.settings import OnlineSettings
 from evaluation.summary import summarise
 from evaluation.tasks import choose_task
@@ -56,9 +58,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flags(parser, [OnlineSettings, CommandSettings, GameChoice, *games, *wrappers])
 
 
+def main(words: Sequence[str]) -> int:
+    return execute(parse("evaluate", add_arguments, words))
+
+
 def execute(options: dict[str, Any]) -> int:
     flags = {name: value for name, value in options.items() if name != "plugin"}
     path, as_json = user_path(flags.pop("run")), flags.pop("json")
+    score(path, flags, show=lambda result: print(to_json(result) if as_json else summarise(result)))
+    return 0
+
+
+def score(
+    path: Path, options: Mapping[str, Any], show: Callable[[Result], None] | None = None
+) -> Result:
+    """The online test that these flags ask for. It is shown before any file is written, since
+    that may fail."""
+    flags = dict(options)
     settings, command = take(OnlineSettings, flags), take(CommandSettings, flags)
     env_name = take(GameChoice, flags).env_name
     table = _destination("csv", command.csv, ".csv")
@@ -81,12 +97,13 @@ def execute(options: dict[str, Any]) -> int:
     with redirect_stdout(sys.stderr), progress_bar() as progress:
         task = choose_task(trained, flags, env_name)
         result = online_test(trained, settings, task, progress=progress)
-    print(to_json(result) if as_json else summarise(result))
+    if show:
+        show(result)
     if table:
         write_csv(result, table, trained.config[RunSettings].exp_name or _run_name(path))
     if latents:
         write_latents(result, latents)
-    return 0
+    return result
 
 
 def _refuse_training_flags(flags: Mapping[str, Any], pool: str) -> None:

@@ -1,1 +1,1 @@
-"""The command lines of `python -m experiments`, one module for each."""
+"""The commands that make several runs, one module for each."""

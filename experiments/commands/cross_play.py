@@ -1,4 +1,4 @@
-"""`python -m experiments cross-play`."""
+"""`rapport cross-play`."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`python -m experiments population`."""
+"""`rapport population`."""
 
 import shlex
 from collections.abc import Mapping, Sequence

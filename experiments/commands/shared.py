@@ -8,18 +8,17 @@ from typing import Any
 from environment import UserError
 from environment.common.flags import Parser, add_flags
 from environment.common.paths import user_path
-from evaluation.invocation import program, take
+from evaluation.invocation import spelling, take
 from evaluation.text import aligned
 from experiments.jobs import Job, RunnerSettings, Stopped, claim, run_jobs
-from experiments.jobs.job import LOG
+from experiments.jobs.runner import describe_failures
 from learning import import_plugins
 
 
 def new_parser(name: str, usage: str, description: str, words: Sequence[str]) -> Parser:
     """The plugins that `words` name are imported first, since they can add flags."""
     import_plugins(Parser.plugins_in(words))
-    prog = f"{program('experiments')} {name}"
-    parser = Parser(prog=prog, usage=f"%(prog)s {usage}", description=description)
+    parser = Parser(prog=spelling(name), usage=f"%(prog)s {usage}", description=description)
     parser.add_plugin_flag()
     return parser
 
@@ -66,12 +65,7 @@ class Command:
                 return 128 + stopped.signal
             print(f"\n{conclude(failures)}", flush=True)
         if failures:
-            print(
-                f"\n{len(failures)} of {len(jobs)} runs failed. The same command tries them again.",
-                *(f"  {folder / LOG}: {failure}" for folder, failure in failures.items()),
-                sep="\n",
-                file=sys.stderr,
-            )
+            print(f"\n{describe_failures(failures, len(jobs))}", file=sys.stderr)
         return 1 if failures else 0
 
     def _state(self, job: Job) -> str:

@@ -1,4 +1,4 @@
-"""`python -m experiments study`."""
+"""`rapport study`."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`python -m experiments time-aware`."""
+"""`rapport time-aware`."""
 
 from collections.abc import Sequence
 from pathlib import Path

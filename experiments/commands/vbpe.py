@@ -1,4 +1,4 @@
-"""`python -m experiments vbpe`."""
+"""`rapport vbpe`."""
 
 from collections.abc import Sequence
 

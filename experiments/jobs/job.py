@@ -10,7 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import cloudpickle
+
 from environment import UserError
+from environment.adapters.importing import GIVEN
 from environment.common.paths import user_path
 from environment.common.settings import flag
 from experiments.jobs.settings import RunnerSettings
@@ -20,6 +23,7 @@ from learning.configuration import CHANGEABLE_ON_RESUME, restore_config
 from learning.folder_lock import require_held
 from learning.resuming import differences
 from learning.run_folder import RunFolder
+from learning.shipped import shipped_agents
 
 RECORD, RESULT, SCORES, LOG = "job.json", "result.json", "evaluation.json", "log.txt"
 LATEST = "checkpoints/latest.pt"
@@ -38,6 +42,8 @@ class Job:
     test: dict[str, Any]
     """The online test's settings."""
     plugins: tuple[str, ...]
+    given: bytes = b""
+    """The callables that no module holds, pickled for the job's process. They are never stored."""
 
     @classmethod
     def of(
@@ -55,7 +61,9 @@ class Job:
         for path in input_files.named_paths(settings):
             input_files.files_at(path)
         modules = tuple(_absolute(each) if each.endswith(".py") else each for each in plugins)
-        return cls(name, folder, settings | runner.hardware(settings), test, modules)
+        return cls(
+            name, folder, settings | runner.hardware(settings), test, modules, _pickled_given()
+        )
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -172,4 +180,14 @@ def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _absolute(path: str) -> str:
-    return str(user_path(path).resolve())
+    is_shipped = path in shipped_agents() and checkpoint.locate(path) == shipped_agents()[path]
+    return str((shipped_agents()[path] if is_shipped else user_path(path)).resolve())
+
+
+def _pickled_given() -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(GIVEN)) if GIVEN else b""
+    except Exception as error:
+        raise UserError(
+            f"The functions {', '.join(GIVEN)} cannot be sent to the runs' processes: {error}"
+        ) from None

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -39,9 +40,10 @@ class LocalMachine:
         self._context: Any = multiprocessing.get_context("spawn")
         # A server pays once for the imports, of which the second is for the first optimiser.
         # Isaac Gym cannot be imported after them.
-        if sys.platform == "linux" and "isaacgym" not in sys.modules:
+        if sys.platform == "linux":
+            first = ["isaacgym"] if "isaacgym" in sys.modules else []
             self._context = multiprocessing.get_context("forkserver")
-            self._context.set_forkserver_preload([__name__, "torch._dynamo"])
+            self._context.set_forkserver_preload([*first, __name__, "torch._dynamo"])
 
     def has_room_for(self, job: Job) -> bool:
         if self._free_gpus == []:
@@ -55,7 +57,7 @@ class LocalMachine:
         gpu = self._free_gpus.pop(0) if self._free_gpus else None
         answer, theirs = self._context.Pipe()
         process = self._context.Process(target=_work, args=(job, gpu, theirs))
-        with theirs, _one_thread():
+        with theirs, _variables_for_children():
             process.start()
         self._running[answer] = _Running(job, process, gpu)
 
@@ -94,15 +96,20 @@ class LocalMachine:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
-    """For new processes: NumPy's threads are fixed on import. Each run sets torch's itself."""
-    unset = [name for name in _THREAD_COUNTS if name not in os.environ]
-    os.environ.update(dict.fromkeys(unset, "1"))
+def _variables_for_children() -> Iterator[None]:
+    # NumPy's threads are fixed on import. Each run sets torch's itself.
+    changes = {name: "1" for name in _THREAD_COUNTS if name not in os.environ}
+    # The fork server would look in the working folder first, and run a user's environment.py.
+    path = os.pathsep.join(str(Path(each).absolute()) for each in sys.path)
+    changes |= {"PYTHONSAFEPATH": "1", "PYTHONPATH": path}
+    before = {name: os.environ[name] for name in changes if name in os.environ}
+    os.environ.update(changes)
     try:
         yield
     finally:
-        for name in unset:
+        for name in changes:
             del os.environ[name]
+        os.environ.update(before)
 
 
 def _gpu_slots(share: float) -> list[str]:
@@ -115,6 +122,7 @@ def _gpu_slots(share: float) -> list[str]:
 
 def _work(job: Job, gpu: str | None, answer: Connection) -> None:
     exit_with_parent()  # So that the next command finds the run unlocked.
+    os.environ.pop("PYTHONSAFEPATH", None)  # It is not for programs that the user's code starts.
     if gpu:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     threading.Thread(target=_stop_when_asked, args=(answer,), daemon=True).start()

@@ -3,7 +3,8 @@
 import logging
 import socket
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import chdir, suppress
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from environment import UserError
+from environment.adapters.importing import ROOT, has_namesakes
 from experiments.jobs.job import Job
 from experiments.jobs.remote import Luggage, News, RemoteJob
 from experiments.jobs.settings import RunnerSettings
@@ -140,7 +142,9 @@ def _connect(address: str) -> None:
                 raise ValueError("an address is HOST:PORT, or auto")
             # Ray itself would keep trying for many minutes.
             socket.create_connection((parts.hostname, parts.port), SECONDS_TO_ANSWER).close()
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        # Ray puts the working folder first on its workers' path.
+        with chdir(ROOT if has_namesakes(Path.cwd()) else Path.cwd()):
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError, ImportError, RayError) as error:
         raise UserError(f"--ray {address}: cannot join the cluster: {error}") from None
 

@@ -1,13 +1,13 @@
 """Taking a command's jobs to their end, whatever an earlier command left of them."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Protocol
 
 from environment import UserError
-from experiments.jobs.job import Job
+from experiments.jobs.job import LOG, Job
 from experiments.jobs.local import LocalMachine
 from experiments.jobs.progress import Progress
 from experiments.jobs.settings import RunnerSettings
@@ -71,6 +71,11 @@ def run_jobs(jobs: Sequence[Job], settings: RunnerSettings) -> dict[Path, str]:
     # Hours may have passed since a run ended.
     spoilt = {job.folder: _what_changed(job) for job in jobs if job.folder not in failures}
     return failures | {folder: cause for folder, cause in spoilt.items() if cause}
+
+
+def describe_failures(failures: Mapping[Path, str], jobs: int) -> str:
+    heading = f"{len(failures)} of {jobs} runs failed. The same command tries them again."
+    return "\n".join([heading, *(f"  {folder / LOG}: {why}" for folder, why in failures.items())])
 
 
 def _what_changed(job: Job) -> str:

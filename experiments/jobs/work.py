@@ -2,11 +2,13 @@
 
 import dataclasses
 import os
+import pickle
 import signal
 import sys
 import traceback
 
 from environment import Task, UserError
+from environment.adapters.importing import GIVEN
 from environment.common.allocation import failed_allocations_as
 from environment.common.errors import exits_as_errors
 from environment.common.global_random import seed_global_generators
@@ -32,6 +34,7 @@ def perform(job: Job) -> str:
         with exits_as_errors(), failed_allocations_as(UserError):
             job.check_record()
             import_plugins(job.plugins)
+            GIVEN.update(pickle.loads(job.given) if job.given else {})
             # The command has had the user's word for all that the settings name.
             trust_named_code(job.settings["env_name"], job.settings)
             (_score_agent if "agent" in job.settings else _train)(job)

@@ -2,10 +2,8 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -165,26 +163,17 @@ def python(folder, *parts):
     )
 
 
-def test_isaacgym_comes_before_torch(finished, tmp_path):
+def test_isaacgym_comes_before_torch_if_it_is_asked_for(tmp_path):
     """This torch only says whether it came second, which saves loading the real one."""
     (tmp_path / "isaacgym.py").touch()
     (tmp_path / "torch.py").write_text(
         "import os, sys; print('isaacgym' in sys.modules, flush=True); os._exit(0)"
     )
-    (tmp_path / "mine.yaml").write_text("env-name: isaac:robots:ant\r\n", "utf-16")
-    (tmp_path / "other.yaml").write_text("env_name: CartPole-v1\n")
-    folder, script = finished[0], ROOT / "train.py"
-    moved = Path(shutil.copy(folder / "checkpoints" / "best.pt", tmp_path))
     for needs_it, command in [
-        (True, (script, "--env-name isaac:robots:ant")),
-        (True, (script, "--env_name=isaac:robots:ant")),
-        (True, (script, "--recipe mine.yaml")),
-        (True, (script, "--resume", folder)),
-        (True, ("-m evaluation run", moved)),
-        (True, ("-m experiments time-aware --env-name isaac:robots:ant",)),
-        (True, ("-c 'from train import main' --resume", folder)),
-        (True, ("-c 'from evaluation.__main__ import main' report", folder)),
-        (False, (script, "--env-name CartPole-v1 --recipe other.yaml --run-dir .")),
+        (True, (ROOT / "train.py", "--env-name isaac:robots:ant --plugin isaacgym")),
+        (True, ("-m evaluation run x --plugin=isaacgym",)),
+        (True, ("-m experiments time-aware --plugin robots --plugin isaacgym",)),
+        (False, ("-m rapport train --env-name isaac:robots:ant --exp-name isaacgym",)),
     ]:
         assert python(tmp_path, *command).stdout.strip() == str(needs_it), command
 
@@ -198,6 +187,6 @@ def test_a_task_that_imports_isaacgym_is_evaluated(finished, tmp_path):
         f"import isaacgym\nfrom {doubles.__name__} import VecTask\nprint('Welcome')"
     )
     flags = "--env-name isaac:robots:VecTask --plugin robots --repeats 4 --json --threads 1"
-    result = python(tmp_path, "-m evaluation run", finished[0], flags)
+    result = python(tmp_path, "-m evaluation run", finished[0], flags, "--plugin isaacgym")
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["repeats"] == 4

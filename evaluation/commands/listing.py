@@ -1,0 +1,73 @@
+"""`rapport list`: the games, the recipes and the shipped agents."""
+
+import argparse
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+from environment import GAMES, UserError
+from environment.names import find_game
+from evaluation.commands import parse
+from learning import Trained, recipes
+from learning.run_settings import RunSettings
+from learning.shipped import shipped_agents
+
+_KINDS = ("games", "recipes", "agents")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("kind", nargs="?", choices=_KINDS, help="By default all three.")
+    parser.add_argument("--env-name", metavar="NAME", help="Only this environment's recipes.")
+
+
+def main(words: Sequence[str]) -> int:
+    options = parse("list", add_arguments, words)
+    kind, env_name = options["kind"], options["env_name"]
+    if env_name and kind not in (None, "recipes"):
+        raise UserError(f"--env-name has no effect on the list of {kind}.")
+    lists = {"games": _games, "recipes": lambda: _recipes(env_name), "agents": _agents}
+    kinds = ["recipes"] if env_name else [kind] if kind else _KINDS
+    print("\n\n".join(lists[each]() for each in kinds))
+    return 0
+
+
+def _games() -> str:
+    rows = {name: (game.__doc__ or "").strip().split("\n\n")[0] for name, game in GAMES.items()}
+    return _table("Games (--env-name), beside any Gymnasium or PettingZoo id", rows)
+
+
+def _recipes(env_name: str | None) -> str:
+    def listed(names: dict[str, Path]) -> str:
+        return ", ".join(sorted({*names, "default"} - {"base"}))
+
+    if env_name:
+        find_game(env_name)
+        return _table("Recipes (--recipe)", {env_name: listed(recipes.names(env_name))})
+    shared, rows = recipes.names(""), {}
+    for folder in sorted(file.parent for file in recipes.FOLDER.glob("*/default.yaml")):
+        own = recipes.names(folder.name).items() - shared.items()
+        rows[folder.name] = listed(dict(own))
+    return _table("Recipes (--recipe)", {"any game": listed(shared), **rows})
+
+
+def _agents() -> str:
+    rows = {}
+    for name, file in shipped_agents().items():
+        trained = Trained.load(file)
+        rows[name] = f"{trained.config[RunSettings].env_name}, after {trained.step:,} steps"
+    return _table("Shipped agents (in place of a run folder)", rows)
+
+
+def _table(title: str, rows: dict[str, str]) -> str:
+    width = max(map(len, rows), default=0) + 4
+    lines = (
+        textwrap.fill(
+            " ".join(text.split()),
+            100,
+            initial_indent=f"  {name}".ljust(width),
+            subsequent_indent=" " * width,
+        )
+        or f"  {name}"
+        for name, text in rows.items()
+    )
+    return "\n".join([f"{title}:", *lines])

@@ -1,0 +1,40 @@
+"""`rapport recipe`: the settings that a run with this recipe and these flags would have."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from environment.common.flags import add_flags, title
+from environment.common.yaml_files import to_yaml
+from evaluation.commands import parse
+from learning import Config, configure
+from learning.configuration import ALIASES
+from learning.groups import all_groups
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recipe", metavar="NAME|FILE", help="A built-in recipe, or your own.")
+    parser.add_argument("--all", action="store_true", help="Also show the plain defaults.")
+    add_flags(parser, all_groups(), ALIASES)
+
+
+def main(words: Sequence[str]) -> int:
+    flags = parse("recipe", add_arguments, words)
+    recipe, is_whole, _ = (flags.pop(name) for name in ("recipe", "all", "plugin"))
+    if not Path(recipe).suffix:
+        flags.setdefault("env_name", "Overcooked")
+    with redirect_stdout(sys.stderr):  # An outside environment may print.
+        config = configure(recipe=recipe, **flags)
+    print(as_recipe(config, is_whole))
+    return 0
+
+
+def as_recipe(config: Config, is_whole: bool) -> str:
+    """YAML that gives the same settings as --recipe, by group."""
+    sections = []
+    for group in config.groups:
+        if values := group.model_dump(include=None if is_whole else set(group.changed())):
+            sections.append(f"# {title(type(group))}\n{to_yaml(values)}")
+    return "\n".join(sections).rstrip()
