@@ -12,6 +12,7 @@ from tqdm import tqdm
 from environment import Task
 from environment.common.arrays import Array, child_seed
 from environment.common.global_random import seeded
+from evaluation import analyses  # noqa: F401 (they register themselves)
 from evaluation.analysis import ANALYSES, Analysis
 from evaluation.contestants import RandomPlayer, TrainedAgent
 from evaluation.emptied import EmptiedAgent, remembers_across_episodes

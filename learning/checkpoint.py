@@ -17,6 +17,7 @@ from environment import UserError
 from environment.common.paths import user_path
 from learning.folder_lock import require_held
 from learning.migrations import upgrade
+from learning.shipped import shipped_agents
 
 FORMAT_VERSION = 1
 _REPLACE_WAITS = (0.01, 0.05, 0.2, *[0.5] * 60)
@@ -96,7 +97,7 @@ def read(path: Path, kind: str = "checkpoint") -> dict[str, Any]:
 
 
 def locate(path: str | Path) -> Path:
-    """A checkpoint file itself, or the latest one of a run folder."""
+    """A checkpoint file itself, the latest one of a run folder, or else a shipped agent."""
     path = user_path(path)
     if path.is_file():
         return path
@@ -105,6 +106,8 @@ def locate(path: str | Path) -> Path:
         return latest
     if (path / "config.yaml").is_file():
         raise UserError(f"The run in {path} has no checkpoint yet: {latest} is missing.")
+    if shipped := shipped_agents().get(str(path)):
+        return shipped
     if path.is_dir():
         raise UserError(f"{path} is not a run folder: it has no checkpoints/latest.pt.")
     raise UserError(f"There is no run folder or checkpoint at {path}.")

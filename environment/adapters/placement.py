@@ -3,6 +3,7 @@
 from contextlib import closing
 from functools import partial
 
+from environment.adapters.importing import GIVEN
 from environment.adapters.lookup import open_simulator
 from environment.adapters.settings import AdapterSettings
 from environment.adapters.simulators import Build, LocalSimulators, WorkerSimulators
@@ -23,7 +24,7 @@ def open_simulators(
 ) -> tuple[Simulators, list[str]]:
     """The copies, and what the user should be told about where they are."""
     build, workers = partial(open_simulator, name, settings), settings.worker_count(num_envs)
-    key = f"{name} {settings.env_kwargs}"
+    key = f"{name} {settings.env_kwargs} {GIVEN}"  # One name may stand for several lambdas.
     if not settings.one_env_per_process and key not in _second_copy_errors:
         _second_copy_errors[key] = _try_two_copies(build, min(workers, 1))
     if settings.one_env_per_process or not (error := _second_copy_errors[key]):

@@ -21,7 +21,7 @@ import gymnasium
 import numpy as np
 import torch
 
-from environment.adapters.importing import PLUGINS, import_module
+from environment.adapters.importing import GIVEN, PLUGINS, import_module
 from environment.adapters.outside_code import FAILURES, ExitGuard, close_or_warn, failure
 from environment.common.errors import UserError
 from environment.common.global_random import seed_global_generators
@@ -105,7 +105,7 @@ class WorkerSimulators:
         self._vectors: list[SubprocVecEnv] = []
         # Workers ignore the signal with which multiprocessing would end them at exit.
         atexit.register(self.close)
-        build = partial(_build_with_plugins, tuple(PLUGINS), build)
+        build = partial(_build_with_plugins, tuple(PLUGINS), dict(GIVEN), build)
         try:
             # One vector for each worker: those of a single vector inherit each other's pipes,
             # so the death of one would go unnoticed.
@@ -201,7 +201,8 @@ def _pickled(answers: list[Any]) -> bytes:
         raise UserError(f"What an environment gave cannot leave its worker: {error}") from None
 
 
-def _build_with_plugins(plugins: Sequence[str], build: Build, seed: int) -> Any:
+def _build_with_plugins(plugins: Sequence[str], given: Any, build: Build, seed: int) -> Any:
+    GIVEN.update(given)
     for name in plugins:
         import_module(name)
     return build(seed)

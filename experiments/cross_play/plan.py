@@ -76,8 +76,9 @@ def plan_cross_play(
     folder: Path,
     runner: RunnerSettings,
     plugins: Sequence[str],
+    listed: PoolFile | None = None,
 ) -> CrossPlay:
-    listed = PoolFile.load(settings.pool_file) if settings.pool_file else None
+    listed = PoolFile.load(settings.pool_file) if settings.pool_file else listed
     entrants = load_entrants(sources)
     game = shared_game(entrants, listed)
     task = restore_config(game).task()

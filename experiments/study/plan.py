@@ -51,9 +51,10 @@ def plan_study(
     runner: RunnerSettings,
     plugins: Sequence[str],
     flags: Mapping[str, Any],
+    study: StudyFile | None = None,
 ) -> list[StudyRun]:
     """Seed by seed, so that a study that is cut short has some runs of every method."""
-    study = StudyFile.load(path)
+    study = study or StudyFile.load(path)
     runner.check_against(study.settings | dict(flags))
     for name, values in study.grid.items():
         for value in values:
