@@ -31,7 +31,7 @@ def validations(monkeypatch):
             score = returns[trained.step // 16 - 1]
             return {"return": score, "success": -score}
 
-        monkeypatch.setattr(command, "validate", validate)
+        monkeypatch.setattr("evaluation.training.validate", validate)
         return f"--num-env-steps {16 * len(returns)} --eval-interval 16"
 
     return script

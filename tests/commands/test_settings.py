@@ -163,7 +163,7 @@ def test_the_memory_estimate_is_within_twice_the_paper_recipes_measured_peak():
 
 def test_help_lists_every_setting_in_groups(capsys):
     with pytest.raises(SystemExit, match="0"):
-        command.main(["--help"])
+        command.main(["--help-all"])
     text = capsys.readouterr().out
     assert text.index("\nOptimiser:") < text.index("\n  --lr ") < text.index("\nTrackers:")
     for group in all_groups():

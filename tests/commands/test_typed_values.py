@@ -146,7 +146,7 @@ def test_faulty_yaml_names_its_source_and_cause(text, message):
 def test_help_can_be_written_in_cp1252(monkeypatch, main, line):
     monkeypatch.setattr(sys, "stdout", output := io.TextIOWrapper(io.BytesIO(), "cp1252"))
     with pytest.raises(SystemExit, match="0"):
-        main(words(line, "--help"))
+        main(words(line, "--help-all"))
     output.seek(0)
     text = output.read()
     assert text.index("\nSeat and pools:") < text.index("\n  --pool-file") < text.index("\nCrane")
