@@ -7,6 +7,7 @@ from typing import Any
 from environment import UserError
 from environment.adapters import import_module
 from environment.adapters.importing import PLUGINS, add_to_path, namesake_file, require_given
+from environment.common.paths import user_path
 from environment.names import code_named_by, given_named_by
 
 # Being imported is no sign of trust: `subprocess` always is, and settings carry arguments.
@@ -48,7 +49,7 @@ def plugin_words(settings: Mapping[str, Any], given: Iterable[str] = ()) -> list
 
 
 def _import_file(name: str) -> str:
-    file = Path(name).expanduser().resolve()
+    file = user_path(name).resolve()
     if not file.is_file():
         raise UserError(f"--plugin: there is no file {name}.")
     add_to_path(file.parent)

@@ -4,12 +4,12 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from environment.adapters.importing import ALIAS_PREFIX, GIVEN, GIVEN_MODULE
 from environment.adapters.lookup import FACTORY_PREFIX
 from environment.common.errors import UserError
+from environment.common.paths import user_path
 from environment.game import GAMES, Game
 
 Callables = dict[str, Callable[..., Any]]
@@ -59,7 +59,7 @@ class Namer:
         if callable(peer.get("scripted")):
             peer["scripted"] = self._name(peer["scripted"], place)
         if isinstance(peer.get("checkpoint"), str | os.PathLike):
-            peer["checkpoint"] = str(Path(peer["checkpoint"]).expanduser().resolve())
+            peer["checkpoint"] = str(user_path(os.fspath(peer["checkpoint"])).resolve())
         return peer
 
     def _name(self, function: Callable[..., Any], place: str) -> str:
