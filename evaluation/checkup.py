@@ -5,6 +5,7 @@ ego the same observations and rewards throughout are alike as far as it could te
 """
 
 import hashlib
+import textwrap
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -14,7 +15,6 @@ from typing import Any
 
 import numpy as np
 import pydantic
-import torch
 from gymnasium import spaces
 
 from environment import BatchedEnv, PeerSet, Settings, Task, UserError
@@ -27,7 +27,6 @@ from environment.isaac import Launch
 from environment.names import find_game
 from environment.pool import POOL_NAMES
 from evaluation.invocation import take
-from evaluation.text import clip
 from learning.model.distributions import uniform_actions
 from learning.network_peer import check_network_peers
 
@@ -143,7 +142,8 @@ def _compare_peers(found: Checkup, plays: Mapping[str, _Play], training: list[st
     found.alike = [names for names in groups.values() if len(names) > 1]
     found.facts.append(f"The {len(plays)} that were tried play in {len(groups)} different way(s).")
     for names in found.alike:
-        found.notes.append(f"These play alike with a random ego: {clip(' = '.join(names), 200)}.")
+        listed = textwrap.shorten(" = ".join(names), 200)
+        found.notes.append(f"These play alike with a random ego: {listed}")
     if len(training) > 1 and len({plays[name].digest for name in training}) == 1:
         found.problems.append("All training peers play alike, so there is nothing to adapt to.")
 
@@ -154,7 +154,6 @@ def _play(task: Task, peers: PeerSet, num_envs: int, steps: int) -> _Play:
     with seeded(0), closing(task.make([peers], num_envs)) as env:
         seen, (low, high) = env.observe(), _bounds(env)
         for _ in range(steps):
-            _require_shape(seen.obs, (num_envs, task.spec.obs_size))
             action = uniform_actions(task.spec.action, num_envs, seen.mask)
             started = time.perf_counter()
             step = env.step(action)
@@ -169,14 +168,6 @@ def _play(task: Task, peers: PeerSet, num_envs: int, steps: int) -> _Play:
             totals[done], seen = 0, step.next
     play.digest = digest.hexdigest()
     return play
-
-
-def _require_shape(obs: torch.Tensor, shape: tuple[int, int]) -> None:
-    if obs.shape != shape or obs.dtype != torch.float32:
-        raise UserError(
-            f"`observe` must give float32 of shape {list(shape)} for its observation space, but "
-            f"gave {str(obs.dtype).removeprefix('torch.')} of shape {list(obs.shape)}."
-        )
 
 
 def _bounds(env: BatchedEnv) -> tuple[Array | float, Array | float]:

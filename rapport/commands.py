@@ -14,7 +14,7 @@ class Command(NamedTuple):
 _PLUGIN = "  --plugin FILE|MODULE  import your own code first"
 _AGENT = "An AGENT is a run folder, a checkpoint, or a shipped agent such as kuhn."
 _JOBS = f"""\
-  --run-dir DIR         gets the runs and the results; the same command continues
+  --run-dir DIR         gets runs and results; the same command continues
   --jobs N              runs at once; by default as many as the cores allow
   --ray ADDRESS         use a Ray cluster
   --dry-run             only list the runs
@@ -23,11 +23,11 @@ _JOBS = f"""\
 COMMANDS = {
     "train": Command(
         "train",
-        "Train an agent, score it against held-out peers, and write a report.",
+        "Train an agent, score it on held-out peers, and write a report.",
         "--env-name NAME [--recipe NAME|FILE] [flags]",
         f"""\
-  --env-name NAME       Overcooked, KuhnPoker, MPE, a Gymnasium or PettingZoo id...
-  --recipe NAME|FILE    settings to start from, such as pace; flags overrule them
+  --env-name NAME       a game from `rapport list`, or a Gymnasium id
+  --recipe NAME|FILE    settings to start from; flags overrule them
   --run-dir DIR         the new run's folder; by default one under runs/
   --resume DIR          continue a run, with its own settings
   --num-env-steps N     how long to train, such as 3M
@@ -100,10 +100,10 @@ The output is a recipe file. Training flags apply as they would in a run.
     ),
     "check": Command(
         "evaluation.commands.check",
-        "Try a game and its peers: faults, speed, and whether the peers differ.",
+        "Try a game: its faults, its speed, and whether its peers differ.",
         "--env-name NAME [flags]",
         f"""\
-The exit status is 0 if all is well, 1 for problems, and 2 if it cannot be played.
+Exit status: 0 if all is well, 1 for problems, 2 if it cannot be played.
 
   --env-name NAME       the game, as for training
   --pool-file FILE      its peers
@@ -151,16 +151,16 @@ The folder of a study or a population stands for all its runs.
         f"""\
 A training flag serves every stage in which it has an effect.
 
-  --run-dir DIR         gets a folder for each stage; the same command continues
+  --run-dir DIR         gets every stage; the same command continues
   --play DIR            watch a finished policy, and change its pace by the keys
 {_PLUGIN}""",
     ),
     "vbpe": Command(
         "experiments.commands.vbpe",
-        "Train best responses, then an agent that adapts by learning from them.",
+        "Train best responses, then an agent that learns from them.",
         "--env-name NAME --run-dir DIR [flags]",
         f"""\
-Training flags are the agent's; the game's, the seed and the hardware serve both.
+Training flags are the agent's. The game, seed and hardware serve both stages.
 
   --run-dir DIR         gets both stages; the same command continues
   --recipe NAME|FILE    the agent's; by default vbpe

@@ -36,5 +36,11 @@ def as_recipe(config: Config, is_whole: bool) -> str:
     sections = []
     for group in config.groups:
         if values := group.model_dump(include=None if is_whole else set(group.changed())):
-            sections.append(f"# {title(type(group))}\n{to_yaml(values)}")
-    return "\n".join(sections).rstrip()
+            lines = (_line(name, value) for name, value in values.items())
+            sections.append("\n".join([f"# {title(type(group))}", *lines]))
+    return "\n\n".join(sections)
+
+
+def _line(name: str, value: object) -> str:
+    text = to_yaml({name: value}).strip()
+    return text[1:-1] if text.startswith("{") else text

@@ -21,7 +21,7 @@ from tests.forks import needs_posix
 
 def trained(env, **settings):
     settings.setdefault("pool_file", {"train": [always(0), always(1)], "eval": [always(2)]})
-    return rapport.train(env, **{"algo": "ppo", "eval_repeats": 0, **TINY, **settings})
+    return rapport.train(env, **{"recipe": "no_history", "eval_repeats": 0, **TINY, **settings})
 
 
 def score(run, **options):
@@ -121,7 +121,7 @@ def test_a_study_and_its_cross_play_take_lambdas():
         (lambda: rapport.train(Gift()), "not a Gift: training needs many copies"),
         (lambda: rapport.train(Gift, pool_file=[three]), "pool_file needs a file, or"),
         (lambda: rapport.train("KuhnPoker", lrr=1), "Did you mean lr?"),
-        (lambda: trained(Gift, pool_file={"train": lambda: 0, "eval": three}), "with a turn"),
+        (lambda: trained(Gift, pool_file={"train": [lambda: 0], "eval": [three]}), "with a turn"),
         (lambda: rapport.evaluate("kuhn", repets=1), "--repets is not a setting"),
         (lambda: rapport.study("a.yaml", seeds=[1]), "a.yaml chooses"),
         (lambda: rapport.check("KuhnPoker", lr=1), "--lr does not apply"),
@@ -153,7 +153,7 @@ def test_a_game_class_is_checked_for_the_shape_of_its_observations(monkeypatch):
             return super().observe(rows, seat)[:, :5].copy()
 
     monkeypatch.setattr(GAMES, "_parts", dict(GAMES))
-    with pytest.raises(UserError, match=r"shape \[16, 13\].*shape \[16, 5\]"):
+    with pytest.raises(UserError, match=r"shape \(16, 5\).* need \(16, 13\)"):
         rapport.check(Narrow)
 
 
