@@ -1,6 +1,7 @@
 """`rapport list`: the games, the recipes and the shipped agents."""
 
 import argparse
+import inspect
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,7 +33,10 @@ def main(words: Sequence[str]) -> int:
 
 
 def _games() -> str:
-    rows = {name: (game.__doc__ or "").strip().split("\n\n")[0] for name, game in GAMES.items()}
+    rows = {}
+    for name, game in GAMES.items():
+        about = game.__doc__ or getattr(inspect.getmodule(game), "__doc__", None) or ""
+        rows[name] = about.strip().split("\n\n")[0]
     return _table("Games (--env-name), beside any Gymnasium or PettingZoo id", rows)
 
 

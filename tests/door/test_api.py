@@ -68,7 +68,7 @@ def test_a_modules_functions_are_found_by_name_once_it_is_trusted(monkeypatch):
 
 def test_a_run_serves_as_a_peer_and_as_a_start():
     first = trained(Gift)
-    second = trained(Gift, init_from=first, pool_file={"train": [first], "eval": [three]})
+    second = trained(Gift, init_from=first, pool_file={"train": [first, three], "eval": [three]})
     assert second.config.to_dict()["pool_file"]["train"][0][0]["checkpoint"] == str(first.path)
 
 
