@@ -145,13 +145,15 @@ def study(
     is_file = isinstance(env, os.PathLike) or str(env).endswith((".yaml", ".yml", ".json"))
     if is_file and (recipes or seeds or grid):
         raise UserError(f"{env} chooses the recipes, the seeds and the grid.")
+    if isinstance(seeds, int):
+        raise UserError(f"seeds needs a list, such as [{seeds}] or [1, 2, 3].")
     with _users_code(settings, None if is_file else env) as (given, plugins):
         runner, folder = take(RunnerSettings, settings), _folder(run_dir, "study")
         path, content = user_path(str(env) if is_file else "study"), None
         if not is_file:
-            points = {name: list(values) for name, values in (grid or {}).items()}
-            choices = {"recipes": recipes or ["default"], "seeds": list(seeds or [1])}
-            choices |= {"env_name": settings.pop("env_name"), "grid": points}
+            points = {k: list(v) if isinstance(v, tuple) else v for k, v in (grid or {}).items()}
+            lists = {"recipes": recipes or ["default"], "seeds": list(seeds or [1])}
+            choices = {"env_name": settings.pop("env_name"), **lists, "grid": points}
             content = StudyFile.read(choices, source="study")
         runs = study_plan.plan_study(path, folder, runner, plugins, settings, content)
         jobs = [run.job for run in runs]
@@ -180,8 +182,9 @@ def cross_play(
         env_name, listed = options.pop("env_name", None), None
         if isinstance(options.get("pool_file"), Mapping):
             listed = PoolFile.read(options.pop("pool_file"), source="pool_file")
-        settings, paths = cross_play_plan.CrossPlaySettings.read(options), map(os.fspath, sources)
-        plan = cross_play_plan.plan_cross_play([*paths], settings, folder, runner, plugins, listed)
+        settings = cross_play_plan.CrossPlaySettings.read(options)
+        paths = [os.fspath(each) for each in sources]
+        plan = cross_play_plan.plan_cross_play(paths, settings, folder, runner, plugins, listed)
         if env_name not in (None, own := plan.scorings[0].settings["env_name"]):
             raise UserError(f"These agents play {own}, not {env_name}.")
         outputs = cross_play_plan.OUTPUTS

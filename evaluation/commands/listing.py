@@ -1,7 +1,7 @@
 """`rapport list`: the games, the recipes and the shipped agents."""
 
 import argparse
-import inspect
+import sys
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,7 +35,8 @@ def main(words: Sequence[str]) -> int:
 def _games() -> str:
     rows = {}
     for name, game in GAMES.items():
-        about = game.__doc__ or getattr(inspect.getmodule(game), "__doc__", None) or ""
+        package = sys.modules.get(game.__module__.rpartition(".")[0])
+        about = (package.__doc__ if package else None) or game.__doc__ or ""
         rows[name] = about.strip().split("\n\n")[0]
     return _table("Games (--env-name), beside any Gymnasium or PettingZoo id", rows)
 
