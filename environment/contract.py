@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import torch
 from torch import Tensor
 
+from environment.pictures import ChannelAxis
 from environment.spaces import ActionSpec, flat_size
 
 
@@ -31,7 +33,7 @@ class EnvSpec:
     """The ego's observation space, from `spaces.describe`."""
     action: ActionSpec
     pool_size: int = 1
-    """The number of peer sets in the training pool; in self-play, of separate models."""
+    """The number of peer sets in the training pool. Self-play has no pool, and this is 1."""
     label_names: tuple[tuple[str, ...], ...] = ()
     """For each peer seat, the classes that its training peers fall into."""
     peer_obs_sizes: tuple[int, ...] = ()
@@ -41,6 +43,8 @@ class EnvSpec:
     horizon: int | None = None
     one_hot_blocks: tuple[int, ...] = ()
     """Block sizes, when an observation is made of one-hot or empty blocks; tables need them."""
+    channel_axis: ChannelAxis | None = None
+    """Where the channels of its pictures are, if the game says so."""
     state_size: int = 0
     """The size of `Observation.state`."""
     step_seconds: float | None = None
@@ -53,6 +57,13 @@ class EnvSpec:
     """Whether rewards can arrive on steps that are not `valid`."""
     learning_seats: tuple[SeatSpec, ...] = ()
     """In self-play, every seat. `observation` and `action` are then the widest of them."""
+    self_play_policies: int = 0
+    """In self-play, the policies that its seats are assigned; otherwise 0."""
+
+    @property
+    def num_policies(self) -> int:
+        """How many values `Observation.policy_id` takes: against a pool, one for each peer set."""
+        return self.self_play_policies or self.pool_size
 
     @cached_property
     def obs_size(self) -> int:
@@ -85,6 +96,9 @@ class EnvSpec:
                 for seat in saved["learning_seats"]
             ),
         }
+        if saved["learning_seats"] and "self_play_policies" not in saved:
+            # The first release counted them as the pool's size.
+            saved = saved | {"self_play_policies": saved["pool_size"], "pool_size": 1}
         return cls(**(saved | actions))
 
 
@@ -97,7 +111,7 @@ class Observation:
     peer_id: Tensor
     """[rows]: the index in the pool of the peer set that the row faces."""
     policy_id: Tensor
-    """[rows]: which per-opponent actor and critic serve the row."""
+    """[rows]: which of the `num_policies` actors and critics serves the row."""
     labels: Tensor
     """[rows, peer seats]: an index into `label_names`, or -1 for a class not seen in training."""
     mask: Tensor | None = None
@@ -139,7 +153,7 @@ class Step:
     """False where the action was ignored. A reward or ending there belongs to the row's
     last real transition."""
     signals: dict[str, Tensor] = field(default_factory=dict)
-    """Numbers for each row, such as `success`, `cost`, `key_point` and `desire_reward`."""
+    """Numbers for each row, such as `success` and `cost`."""
     peers: PeerView | None = None
 
     @property
@@ -147,11 +161,27 @@ class Step:
         return self.terminated | self.truncated
 
 
+@dataclass(frozen=True)
+class Launch:
+    """What a simulator is started with, where a process can hold only one instance of it."""
+
+    num_envs: int = 16
+    seed: int = 0
+    cuda: bool = True
+
+    @property
+    def device(self) -> torch.device:
+        has_gpu = self.cuda and torch.cuda.is_available()
+        return torch.device("cuda", torch.cuda.current_device()) if has_gpu else torch.device("cpu")
+
+
 class BatchedEnv(ABC):
     """Many environments that step together and reset themselves."""
 
     spec: EnvSpec
     num_rows: int
+    was_cut = False
+    """Whether the limit of `cut_episodes_at` has been reached."""
 
     @abstractmethod
     def observe(self) -> Observation:
@@ -170,6 +200,10 @@ class BatchedEnv(ABC):
 
     def set_level(self, level: float) -> None:
         """From 0, the easiest, to 1, the task itself. Only called if `spec.has_levels`."""
+        raise NotImplementedError
+
+    def cut_episodes_at(self, limit: int) -> None:
+        """Truncate longer episodes. Only called on a view with no `Game` that could be wrapped."""
         raise NotImplementedError
 
     def command(self, where: Tensor, values: Tensor) -> None:

@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from environment import Task, UserError
-from environment.common.errors import exits_as_errors
+from environment.common.errors import MissingSignal, exits_as_errors
 from environment.common.global_random import global_generators_kept
 from environment.common.paths import user_path
-from learning import checkpoint, input_checks
+from learning import checkpoint
 from learning.algo.parts import Callback
 from learning.config import Config
 from learning.episodes import RETURN, SUCCESS
-from learning.input_files import follow_moves
+from learning.folder_lock import FolderLost
+from learning.input_files import fingerprints, follow_moves, replaced, require_unchanged
 from learning.monitor.leaderboard import Leaderboard
 from learning.monitor.progress import Progress
 from learning.monitor.settings import MonitorSettings
@@ -47,7 +48,7 @@ class Run:
         self.stopped_by: int | None = None
         """The signal that ended `train`, if one did."""
         known = saved.get("inputs") if saved else None
-        self._inputs = known or input_checks.fingerprints(self.config.to_dict())
+        self._inputs = known or fingerprints(self.config.to_dict())
         self._logged = trainer.step, self.elapsed
         self._saved_at = self.elapsed
 
@@ -64,6 +65,8 @@ class Run:
             run = cls(trainer, folder, None)
             run._begin([], [])
             undo.pop_all()
+        if config.dropped:
+            print(config.describe_dropped(), flush=True)
         return run
 
     @classmethod
@@ -145,11 +148,11 @@ class Run:
             started = time.monotonic() - self.elapsed
             while trainer.step < total and not (self.is_out_of_patience or signals.received):
                 before = trainer.step
-                trainer.update()
+                self._update()
                 step, is_last = trainer.step, trainer.step >= total
                 scores, metrics = {}, {}
                 is_due = bool(eval_interval) and (is_last or crossed(before, step, eval_interval))
-                has_lost_inputs = bool(input_checks.replaced(self._inputs))
+                has_lost_inputs = bool(replaced(self._inputs))
                 if validate and is_due and trainer.setup.step and not has_lost_inputs:
                     scores = self._validate(validate)
                 self.elapsed = time.monotonic() - started
@@ -162,11 +165,24 @@ class Run:
                 )
                 if has_lost_inputs:
                     self._save([])
-                    input_checks.require_unchanged(self._inputs)
+                    require_unchanged(self._inputs)
                 if False in [each.on_update(self, metrics) for each in trainer.callbacks]:
                     break
             self._save([])
             self.stopped_by = signals.received
+
+    def _update(self) -> None:
+        """A missing signal may show only now. It must cost neither the folder nor any training."""
+        before = self.trainer.step
+        try:
+            self.trainer.update()
+        except MissingSignal as error:
+            if not before:
+                self.folder.discard()
+                raise FolderLost(str(error)) from None
+            if self.trainer.step > before:
+                self._save([])
+            raise
 
     def _begin(self, names: list[str], log: Iterable[dict[str, Any]]) -> None:
         # After a crash here, a new folder is unused or can be resumed, and in an old one

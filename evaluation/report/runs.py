@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from environment import Task, UserError, isaac
+from environment import GameSettings, Task, UserError
 from environment.common.paths import user_path
 from environment.pool import Pool
 from evaluation.online import online_test
@@ -16,7 +16,7 @@ from evaluation.report.scores import RunScores, find_scores
 from evaluation.results import PRIVILEGED, Latents
 from evaluation.settings import OnlineSettings
 from learning import checkpoint
-from learning.input_checks import notes_on_inputs
+from learning.input_files import notes_on_inputs
 from learning.monitor.settings import MonitorSettings
 from learning.plugins import require_named_code
 from learning.run_folder import RunFolder, read_metrics
@@ -123,7 +123,7 @@ def _load(source: Path, repeats: int | None) -> ReportedRun:
 def _task_of(trained: Trained) -> Task:
     """A simulator is not started unless a score is missing."""
     env_name = trained.config[RunSettings].env_name
-    if not env_name.startswith(isaac.PREFIX):
+    if trained.config[GameSettings].allows_copies:
         return trained.task()
     require_named_code(env_name, {})
     return trained.config.task()
