@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import textwrap
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -32,12 +33,14 @@ def main(words: Sequence[str]) -> int:
 
 
 def as_recipe(config: Config, is_whole: bool) -> str:
-    """YAML that gives the same settings as --recipe, by group."""
+    """YAML that gives the same settings as --recipe, by group, and says what was dropped."""
     sections = []
     for group in config.groups:
         if values := group.model_dump(include=None if is_whole else set(group.changed())):
             lines = (_line(name, value) for name, value in values.items())
             sections.append("\n".join([f"# {title(type(group))}", *lines]))
+    if config.dropped:
+        sections.append(textwrap.indent(config.describe_dropped(), "# "))
     return "\n\n".join(sections)
 
 

@@ -74,6 +74,13 @@ def test_what_a_recipe_resolves_to_is_a_recipe(output):
         assert "\nlr: 0.125\n" in text and ("\nseed: 1\n" in text) == bool(flag)
 
 
+def test_a_recipe_says_what_a_flag_made_it_drop(output):
+    kept, dropped = output("recipe pace --env-name KuhnPoker --no-latent-training").split(
+        "# Dropped"
+    )
+    assert "--latent-dim" in dropped and "latent_dim" not in kept
+
+
 def test_a_checks_status_says_whether_there_is_a_problem(output):
     kuhn = "check --env-name KuhnPoker --train-pool-size 2 --validation-pool-size 1"
     assert "The 4 that were tried play in 4 different" in output(kuhn, "--eval-pool-size 1")
