@@ -7,21 +7,21 @@ from environment import GAMES, WRAPPERS, Settings
 from environment.common.settings import Count
 from environment.names import ADAPTER_SETTINGS
 from learning.algo.base import ALGORITHMS
-from learning.algo.objective import OBJECTIVES
 from learning.algo.optimiser import OptimiserSettings
-from learning.collector import RolloutSettings
+from learning.algo.parts import OBJECTIVES
 from learning.memory import MemorySettings
 from learning.mode import ModeSettings
 from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings
-from learning.model.encoders import ENCODERS, EncoderSettings
+from learning.model.encoder.batched import ENCODERS, EncoderSettings
+from learning.model.encoder.latents import LatentSettings
 from learning.model.inputs import InputSettings, TokenSettings
-from learning.model.latents import LatentSettings
 from learning.model.network import NetworkSettings
 from learning.monitor.settings import MonitorSettings, TrackerSettings
 from learning.pretrained import PretrainedSettings
 from learning.run_settings import RunSettings
 from learning.storage.context import HistorySettings
+from learning.storage.rollout import RolloutSettings
 
 Groups = list[type[Settings]]
 

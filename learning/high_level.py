@@ -1,7 +1,6 @@
 """A policy that commands a frozen one."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,11 @@ from gymnasium import spaces
 from torch import Tensor
 
 from environment import WRAPPERS, BatchedEnv, EnvSpec, Observation, Step, UserError, Wrapper
+from environment.common.paths import user_path
 from environment.common.settings import Count, Whole
 from environment.spaces import ActionSpec
 from learning.config import CheckedSettings, Config
+from learning.play import PolicyActor, play
 from learning.player import Player
 from learning.trained import Trained, require_same_spaces
 
@@ -35,7 +36,7 @@ class HighLevelSettings(CheckedSettings):
     @classmethod
     def _anchor(cls, path: str | None) -> str | None:
         """The run may be resumed from another folder."""
-        return path and str(Path(path).expanduser().absolute())
+        return path and str(user_path(path).absolute())
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not self.low_level_policy:
@@ -57,6 +58,7 @@ class HighLevel(Wrapper):
         device = self._seen.obs.device
         policy = Trained.load(str(settings.low_level_policy)).policy.to(device)
         self._player = Player(policy, env.num_rows, seed=seed)
+        self._actor = PolicyActor(self._player, deterministic=True)
         self._age = torch.zeros(env.num_rows, dtype=torch.long, device=device)
         self._command = torch.zeros(env.num_rows, self.spec.action.parts, device=device)
         self._low, self._high = (
@@ -96,10 +98,7 @@ class HighLevel(Wrapper):
         if not self.settings.command_inputs and is_due.any():
             self.env.command(is_due, self._command)
             self._seen = self.env.observe()
-        decision = self._player.decide(self._commanded(self._seen))
-        chosen = decision.distribution.mode()
-        step = self.env.step(chosen)
-        self._player.observe(decision, chosen, step)
+        step = next(play(self.env, self._actor, self._commanded(self._seen)))
         self._age = torch.where(step.done, 0, self._age + step.valid)
         self._seen = step.next
         return dataclasses.replace(
