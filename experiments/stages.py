@@ -57,4 +57,5 @@ def open_stage(config: Config, folder: Path) -> Run:
             raise UserError(
                 f"{folder} was started with another {flag(name)}: choose a new --run-dir."
             )
-    return Run.resume(folder, **{name: wanted[name] for name in CHANGEABLE_ON_RESUME})
+    changes = {name: value for name, value in wanted.items() if name in CHANGEABLE_ON_RESUME}
+    return Run.resume(folder, **changes)
