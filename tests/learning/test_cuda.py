@@ -6,6 +6,7 @@ import torch
 from evaluation import OnlineSettings, online_test
 from learning import Trainer
 from learning.trained import Trained
+from tests.evaluation.agents import opinionated, score
 from tests.learning.test_grid import through_a_file
 from tests.tiny_games import trainer_for, weights
 
@@ -46,8 +47,21 @@ def test_trains_resumes_exactly_and_is_evaluated(game, recipe, flags):
     assert torch.equal(weights(resumed), weights(trainer))
     assert not torch.equal(weights(trainer), before)
     settings = OnlineSettings(repeats=2, episodes=2, references=False)
-    score = online_test(trainer.trained(), settings).scores["return"].overall
-    assert score.low <= score.mean <= score.high
+    first, again = (online_test(each.trained(), settings).scores for each in (trainer, resumed))
+    assert first["return"].table == pytest.approx(again["return"].table)
+
+
+def test_the_interval_of_sampled_returns_is_round_the_cpus_exact_value():
+    trained = opinionated("KuhnPoker", joint_training=True)
+    exact = score(trained, peers=[5], episodes=1).scores["expected_return"].overall.mean
+    trained.policy.cuda()
+    returns = score(trained, peers=[5], episodes=1, repeats=4900).scores["return"].overall
+    # A hand pays 1 or 2 either way, which bounds its variance, and so the interval's width.
+    least, most = (1.96 * ((square - exact**2) / 4900) ** 0.5 for square in (1, 4))
+    margin = (returns.high - returns.low) / 2
+    assert least < margin < most
+    # Twice the 95% margin, since each kind of GPU draws its own numbers.
+    assert returns.low - margin < exact < returns.high + margin
 
 
 @pytest.mark.parametrize("agg_func", ["mean", "max", "mean_max", "attn"])
