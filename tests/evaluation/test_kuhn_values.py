@@ -97,7 +97,7 @@ def test_references_on_the_papers_pool():
 
 def test_the_bayesian_also_learns_peers_who_make_dominated_choices():
     trained = untrained("KuhnPoker", joint_training=True, allow_all_opponents=True)
-    references = score(trained, episodes=200, references=True).references
+    references = score(trained, episodes=80, references=True).references
     bayesian = means(references["greedy Bayesian"]["expected_return"].per_episode)
     best, fixed = (
         references[n]["expected_return"].overall.mean for n in ("best response", "best fixed")

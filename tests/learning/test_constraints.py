@@ -12,7 +12,7 @@ from tests.control_envs import control_name
 from tests.tiny_games import trained_for, trainer_for
 
 SHORTCUT, TOLL = control_name("Shortcut"), control_name("Toll")
-FAST = {"lr": 0.03, "num_processes": 8, "num_steps": 16, "num_mini_batch": 1, "entropy_coef": 0}
+FAST = {"lr": 0.03, "num_processes": 32, "num_steps": 4, "num_mini_batch": 1, "entropy_coef": 0}
 
 
 def chances(trainer):
@@ -65,14 +65,14 @@ def test_the_loss_by_hand():
     ids=str,
 )
 def test_p3o_keeps_the_constraints_that_plain_ppo_breaks(flags, action):
-    assert chances(trained_for(25, SHORTCUT, **FAST, **flags))[action] > 0.8
+    assert chances(trained_for(15, SHORTCUT, **FAST, **flags))[action] > 0.8
 
 
 @pytest.mark.parametrize("network", [{}, {"recurrent_policy": True, "rnn_type": "lstm"}], ids=str)
 def test_a_cost_critic_bootstraps_a_truncated_episode_by_its_own_discount(network):
     network = network and network | {"rnn_hidden_dim": 8}
     flags = FAST | network | {"num_processes": 2, "num_steps": 9, "num_epochs": 8}
-    trainer = trained_for(25, TOLL, **flags, costs=["cost"], cost_gammas=[0.5])
+    trainer = trained_for(15, TOLL, **flags, costs=["cost"], cost_gammas=[0.5])
     rollout = trainer.collector.collect()
     assert rollout["cost_values"].mean().item() == pytest.approx(4, abs=0.2)
     assert trainer.setup.tally.take()["train/cost"] == 6

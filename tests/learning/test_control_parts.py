@@ -195,6 +195,7 @@ def test_each_network_can_be_clipped_apart():
 
 def test_a_student_of_another_shape_learns_its_teachers_actions_and_values(marksman, tmp_path):
     flags = {"hidden_dims": [24, 8], "lr": 0.005, "num_env_steps": 8000, "normalize_reward": True}
+    flags |= {"num_mini_batch": 2}
     folder = run_in(tmp_path / "student", AIM, distil_from=marksman, **flags)
     teacher, student = load_agent(marksman), load_agent(f"{folder}/checkpoints/best_loss.pt")
     for obs in ([0, -0.5], [0.5, 0.5]):

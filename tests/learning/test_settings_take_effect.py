@@ -13,15 +13,15 @@ from tests.tiny_games import LATENT, trained_for, trainer_for, weights
 
 JOINT = {"joint_training": True}
 APART = LATENT | {"history_size": 3, "auxiliary_policy_cls_coef": "inf", "num_steps": 30}
-TRANSFORMER = LATENT | {"encoder_base": "tf", "history_size": 3}
+TRANSFORMER = LATENT | {"encoder_base": "tf", "tf_hidden_dim": 8, "history_size": 3}
 VBPE = {"latent_training": True, "recon_obj": True, "history_size": 3}
 
 
 @pytest.fixture
 def descents(monkeypatch):
     """The optimiser of each gradient step."""
-    made, descend = [], Optimiser.descend
-    monkeypatch.setattr(Optimiser, "descend", lambda *args: made.append(args[0]) or descend(*args))
+    made, step = [], Optimiser.step
+    monkeypatch.setattr(Optimiser, "step", lambda *args: made.append(args[0]) or step(*args))
     return made
 
 
@@ -51,7 +51,8 @@ def changed_parts(trainer):
     ids=str,
 )
 def test_a_setting_changes_the_weights(base, change):
-    assert not torch.equal(*(weights(trained_for(2, "Ragged", **f)) for f in (base, base | change)))
+    base = base | {"num_epochs": 1, "num_mini_batch": 2}
+    assert not torch.equal(*(weights(trained_for(1, "Ragged", **f)) for f in (base, base | change)))
 
 
 def test_environments_are_rounded_up_and_spread_evenly():

@@ -17,19 +17,19 @@ DQN |= {"expl_decay_steps": 2000, "gamma": 0.5}
 VBPE = GUESS | LATENT | {"e2e_obj": False, "use_latent_critic": False}
 
 
-def solves(trainer, best, updates=60):
+def solves(trainer, best, updates=60, steps=None):
     """Whether the score is exactly the best one, within that many updates."""
     for _ in range(updates // 3):
         for _ in range(3):
             trainer.update()
-        if mean_reward(trainer) == pytest.approx(best):
+        if mean_reward(trainer, steps) == pytest.approx(best):
             return True
     return False
 
 
 def test_only_the_history_reveals_the_peer():
-    assert solves(trainer_for("Guess", **PACE), BEST)
-    blind = trained_for(30, "Guess", **without_history(PACE))
+    assert solves(trainer_for("Guess", **PACE), BEST, 12)
+    blind = trained_for(12, "Guess", **without_history(PACE))
     assert mean_reward(blind) == pytest.approx(1 / 3)
 
 
@@ -69,9 +69,9 @@ def test_latent_policies_adapt(flags):
 
 
 def test_a_window_remembers_across_periods_and_a_refresh_waits():
-    windowed = trained_for(25, "Guess", **PACE, pop_oldest_episode=True)
-    assert mean_reward(windowed, steps=8) == pytest.approx((1 / 3 + 7) / 8)
-    late = trained_for(25, "Guess", **PACE, history_refresh_interval=2)
+    assert solves(trainer_for("Guess", **PACE, pop_oldest_episode=True), (1 / 3 + 7) / 8, steps=8)
+    # For a fixed time, since an agent that is not kept waiting might pass this score on its way.
+    late = trained_for(12, "Guess", **PACE, history_refresh_interval=2)
     assert mean_reward(late) == pytest.approx((2 / 3 + 2) / 4)
 
 
@@ -115,7 +115,7 @@ def test_the_named_baselines_adapt(recipe):
 
 
 def test_liam_forgets_between_episodes_but_predicts_the_peer():
-    trainer = trained_for(15, "Guess", "liam", **GUESS, hidden_dims=[16])
+    trainer = trained_for(15, "Guess", "liam", **GUESS, hidden_dims=[16], num_epochs=1)
     assert mean_reward(trainer) == pytest.approx(1 / 3)
     trainer.setup.tally.take()
     trainer.update()
@@ -169,7 +169,7 @@ def test_a_pretrained_encoder_brings_its_normaliser_and_keeps_it(finished_run, t
 
 def test_advice_overrules_reward_and_then_fades():
     trainer = trainer_for("Ragged", lr=0.02, advice_coef=20, advice_decay_steps=30 * 54)
-    for _ in range(20):
+    for _ in range(10):
         trainer.update()
     rollout = trainer.collector.collect()
     assert (rollout["action"][..., 0] == rollout["peer_id"]).float().mean() > 0.9
@@ -194,7 +194,7 @@ def test_advice_that_is_missing_or_illegal_is_reported(capsys):
 
 
 def test_another_signal_can_hold_the_advice():
-    trainer = trained_for(20, "Ragged", lr=0.02, advice_coef=20, advice_signal="advice_of_0")
+    trainer = trained_for(5, "Ragged", lr=0.02, advice_coef=20, advice_signal="advice_of_0")
     assert (trainer.collector.collect()["action"] == 0).float().mean() > 0.9
     with pytest.raises(UserError, match="this game's are advice, advice_of_0"):
         trainer_for("Ragged", advice_coef=1, advice_signal="key_point")
