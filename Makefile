@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# With a worker on each core, more threads would only wait for each other.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
 
-.PHONY: demo train test setup
+.PHONY: demo train test test-fast setup
 
 demo: .venv/.runtime
 	$(BIN)/python -m evaluation run examples/agents/overcooked.pt
@@ -16,7 +18,10 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --quiet
+	$(PYTEST)
+
+test-fast: setup
+	$(PYTEST) -m "not slow"
 
 setup: .venv/.tests
 
