@@ -186,7 +186,7 @@ def test_trains_and_resumes_exactly(flags, start):
     resumed = Trainer(Trained.from_state(saved, "saved").config, saved)
     resumed.update()
     assert torch.equal(weights(resumed), weights(trainer))
-    assert resumed.setup.tally.take() == trainer.setup.tally.take()
+    assert resumed.setup.logger.take() == trainer.setup.logger.take()
 
 
 SUPPORTED = [
