@@ -46,7 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: dict[str, Any]) -> int:
     video, source = take(VideoSettings, options), user_path(options["source"])
-    period = take(RecordingSettings, options, **_ENDLESS if video.live else {})
+    endless = _ENDLESS if video.live and "max_steps" not in options else {}
+    period = take(RecordingSettings, options).model_copy(update=endless)  # Beyond the flag's limit.
     torch.set_num_threads(1)  # One row is played, so more would only wait for each other.
     if video.live:
         if options["out"]:
