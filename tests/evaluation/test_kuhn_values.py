@@ -55,7 +55,7 @@ def test_the_value_of_a_hand_follows_the_game_tree(monkeypatch):
     random = np.random.default_rng(0)
     bet, call = random.random(3), random.random((3, 3))
     given = np.tile(bet, (2, 1)), np.tile(call, (2, 1, 1))
-    monkeypatch.setattr("evaluation.analyses.kuhn.chances", lambda *_: given)
+    monkeypatch.setattr("evaluation.analyses.kuhn.probabilities", lambda *_: given)
     trained = untrained("KuhnPoker", joint_training=True)
     peer = trained.task().pools.eval[3].peers[0].parameters
     bets, calls, value = [peer["bluff"], 0, 1], [0, peer["call"], 1], 0

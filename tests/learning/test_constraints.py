@@ -42,7 +42,7 @@ def test_the_loss_by_hand():
     )
     rollout.last_cost_values = torch.full((2, 2), 99.0)
     objective = trainer.setup.objectives["constraints"]
-    objective.before_update(rollout)
+    objective.prepare(rollout)
     loss = objective.loss(trainer.policy(rollout.whole()))
 
     # Cost a: advantages 4 and 0, so μ = 2, σ = 2 and Âc = ±1. Its mean return is 3.
@@ -65,7 +65,7 @@ def test_the_loss_by_hand():
     ids=str,
 )
 def test_p3o_keeps_the_constraints_that_plain_ppo_breaks(flags, action):
-    assert chances(trained_for(15, SHORTCUT, **FAST, **flags))[action] > 0.8
+    assert chances(trained_for(25, SHORTCUT, **FAST, **flags))[action] > 0.8
 
 
 @pytest.mark.parametrize("network", [{}, {"recurrent_policy": True, "rnn_type": "lstm"}], ids=str)

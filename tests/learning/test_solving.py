@@ -184,13 +184,13 @@ def test_advice_that_is_missing_or_illegal_is_reported(capsys):
     rollout, advice = trainer.collector.collect(), trainer.setup.objectives["advice"]
     rollout["signal/advice"][:] = -1
     for _ in range(2):
-        advice.before_update(rollout)
+        advice.prepare(rollout)
     assert capsys.readouterr().err.count("no advice") == 1
     rollout["mask"] = torch.tensor([True, False, True]).expand(*rollout.shape, 3)
     for action in (1, 3):
         rollout["signal/advice"][0, 0] = action
         with pytest.raises(UserError, match="not legal"):
-            advice.before_update(rollout)
+            advice.prepare(rollout)
 
 
 def test_another_signal_can_hold_the_advice():
