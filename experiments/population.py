@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 import pydantic
 
-from environment import Settings, Task, UserError
-from environment.common.settings import Count
+from environment import GameSettings, Settings, Task, UserError
+from environment.common.settings import Count, flag
 from environment.common.yaml_files import to_yaml
 from environment.names import find_game
 from environment.pool import POOL_NAMES
@@ -17,12 +17,11 @@ from evaluation.settings import Seed
 from evaluation.text import aligned
 from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.job import FREE_TO_CHANGE, LATEST, folder_name
-from experiments.stages import check_inputs
+from experiments.stages import check_inputs, may_report_success
 from learning import Config, Trained, checkpoint, configure, recipes
-from learning.input_checks import fingerprint
+from learning.input_files import fingerprint
 from learning.model.inputs import is_privileged
 from learning.monitor.settings import MonitorSettings
-from learning.monitor.success_probe import may_report_success
 from learning.run_settings import RunSettings
 
 OUTPUTS = ("runs", "peers", "pool.yaml")
@@ -40,7 +39,7 @@ class PopulationSettings(Settings):
     eval_seeds: tuple[Seed, ...] = pydantic.Field((301, 302), min_length=1)
     """Those of the held-out peers."""
     desires: tuple[Count, ...] = ()
-    """Train every seed once with each of these as its --desire-id."""
+    """Train every seed once with each of these tastes, in a game that has a setting for them."""
     stages: tuple[Stage, ...] = pydantic.Field(STAGES, min_length=1)
     """The checkpoints of each run that become training peers."""
     held_out_stages: tuple[Stage, ...] = pydantic.Field(("final",), min_length=1)
@@ -78,10 +77,17 @@ def plan_population(
     runner.check_against(flags)
     if "seed" in flags:
         raise UserError("A population takes --train-seeds and --eval-seeds in place of --seed.")
-    if "desire_id" in flags:
-        raise UserError("A population takes --desires in place of --desire-id.")
+    # The number of seats is not known yet, and these settings would be refused without it.
+    alone = {name: x for name, x in flags.items() if name not in GameSettings.self_play_only}
+    built_in, own = recipes.load(recipe, alone)
+    values = built_in | own | dict(flags)
+    preference = find_game(env_name := recipes.env_name_in(values)).Settings.desire_setting or ""
+    if preference in flags:
+        raise UserError(f"A population takes --desires in place of {flag(preference)}.")
+    if population.desires and not preference:
+        raise UserError(f"--desires does not apply: {env_name} has no setting for tastes.")
     configs = {
-        desire: _self_play(recipe, {**flags, **({"desire_id": desire} if desire else {})})
+        desire: _self_play(recipe, values, {**flags, **({preference: desire} if desire else {})})
         for desire in population.desires or (None,)
     }
     members = []
@@ -96,15 +102,12 @@ def plan_population(
     return members
 
 
-def _self_play(recipe: str, flags: dict[str, Any]) -> Config:
-    """With a seat for every player, and the checkpoints that the stages need."""
-    built_in, own = recipes.load(recipe, flags)
-    values = built_in | own | flags
-    if "env_name" not in values:
-        raise UserError("--env-name is needed, such as --env-name Overcooked.")
+def _self_play(recipe: str, values: Mapping[str, Any], flags: dict[str, Any]) -> Config:
+    """With a seat for every player, and the checkpoints that the stages need. `values` are the
+    recipe's and the user's together."""
     group = find_game(name := str(values["env_name"])).Settings
     rules = {key: values[key] for key in group.model_fields if key in values}
-    for key in ("multi_agent", "separate_model", "desire_id", "peer_labels"):
+    for key in (*group.self_play_only, "peer_labels"):
         rules.pop(key, None)
     task = Task(name, group.read(rules))
     if len(task.seats) < 2:
@@ -120,6 +123,8 @@ def _self_play(recipe: str, flags: dict[str, Any]) -> Config:
         raise UserError("A population grows by self-play: drop --multi-agent 1.")
     flags = {"multi_agent": len(task.seats), **added, **flags}
     config = configure(recipe=recipe, **flags)
+    if config[GameSettings].num_policies > 1:
+        raise UserError("A population takes one policy from each run: drop --num-policies.")
     if is_privileged(config):
         raise UserError(
             "An agent with privileged history cannot be a peer: add --self-obs-mode "

@@ -32,6 +32,7 @@ _NEAR = 3
 class Overcooked(Game):
     Settings = OvercookedSettings
     settings: OvercookedSettings
+    channel_axis = "first"
 
     def __init__(self, settings: OvercookedSettings, num_envs: int, seed: int) -> None:
         super().__init__(settings, num_envs, seed)
@@ -63,7 +64,7 @@ class Overcooked(Game):
         self.state.desire[rows] = self.settings.desire_id or ALL_FOODS
         self._teacher_is_silent[rows] = self._has_key_point
 
-    def welcome(self, rows: Rows, trained_with: GameSettings) -> None:
+    def on_assign(self, rows: Rows, trained_with: GameSettings) -> None:
         self.state.desire[rows] = getattr(trained_with, "desire_id", None) or ALL_FOODS
 
     def reset(self, rows: Rows) -> None:

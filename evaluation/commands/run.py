@@ -22,7 +22,7 @@ from evaluation.settings import OnlineSettings
 from evaluation.summary import summarise
 from evaluation.tasks import choose_task
 from learning import runtime
-from learning.input_checks import warn_of_inputs
+from learning.input_files import warn_of_inputs
 from learning.run_folder import RunFolder
 from learning.run_settings import RunSettings
 from learning.trained import Trained
@@ -90,8 +90,9 @@ def execute(options: dict[str, Any]) -> int:
 
 
 def _refuse_training_flags(flags: Mapping[str, Any], pool: str) -> None:
+    self_play_only = {name for game in GAMES.values() for name in game.Settings.self_play_only}
     for name in flags:
-        if name in ("opponent_id", "opponent_pool", "multi_agent", "separate_model", "desire_id"):
+        if name in ("opponent_id", "opponent_pool", *self_play_only):
             raise UserError(f"{flag(name)} is for training. Choose peers with --pool and --peers.")
         if name.endswith("_pool_size") and name != f"{pool}_pool_size":
             raise UserError(f"{flag(name)} has no effect with --pool {pool}.")

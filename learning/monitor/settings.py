@@ -8,7 +8,6 @@ from environment.common.errors import missing_extra
 from environment.common.settings import MAX_REPEATS, Count, Limit, Repeats, Weight, Whole
 from learning.algo.parts import OBJECTIVES
 from learning.config import CheckedSettings, Config
-from learning.monitor.success_probe import require_success
 
 
 class MonitorSettings(CheckedSettings):
@@ -27,8 +26,8 @@ class MonitorSettings(CheckedSettings):
     """Periods against each validation peer set."""
     eval_repeats: Annotated[Whole, Limit(MAX_REPEATS)] = 100
     """Periods against each held-out peer set when training ends; 0 skips that and the report.
-    At 100, Gymnasium and PettingZoo games get as many as fit in about 100,000 steps. An
-    Isaac task gets at least one in each environment."""
+    At 100, Gymnasium and PettingZoo games get as many as fit in about 100,000 steps. A
+    tensor simulator gets at least one in each environment."""
     best_metric: Literal["return", "success"] = "return"
     """The validation score that chooses best.pt and stops a run early."""
     score_window: Count = 500
@@ -53,8 +52,6 @@ class MonitorSettings(CheckedSettings):
                 self.needs("--curriculum, --milestones or --save-partial-ckpt", "score_window")
         if not self.early_stop_patience:
             self.needs("--early-stop-patience", "early_stop_min_delta")
-        if self.best_metric == "success":
-            require_success(config, "--best-metric success")
 
 
 class TrackerSettings(CheckedSettings):
