@@ -12,7 +12,7 @@ from tests.control_envs import control_name
 from tests.tiny_games import trained_for, trainer_for
 
 SHORTCUT, TOLL = control_name("Shortcut"), control_name("Toll")
-FAST = {"lr": 0.03, "num_processes": 8, "num_steps": 16, "num_mini_batch": 1, "entropy_coef": 0}
+FAST = {"lr": 0.03, "num_processes": 32, "num_steps": 4, "num_mini_batch": 1, "entropy_coef": 0}
 
 
 def chances(trainer):
@@ -42,7 +42,7 @@ def test_the_loss_by_hand():
     )
     rollout.last_cost_values = torch.full((2, 2), 99.0)
     objective = trainer.setup.objectives["constraints"]
-    objective.before_update(rollout)
+    objective.prepare(rollout)
     loss = objective.loss(trainer.policy(rollout.whole()))
 
     # Cost a: advantages 4 and 0, so μ = 2, σ = 2 and Âc = ±1. Its mean return is 3.
@@ -72,7 +72,7 @@ def test_p3o_keeps_the_constraints_that_plain_ppo_breaks(flags, action):
 def test_a_cost_critic_bootstraps_a_truncated_episode_by_its_own_discount(network):
     network = network and network | {"rnn_hidden_dim": 8}
     flags = FAST | network | {"num_processes": 2, "num_steps": 9, "num_epochs": 8}
-    trainer = trained_for(25, TOLL, **flags, costs=["cost"], cost_gammas=[0.5])
+    trainer = trained_for(15, TOLL, **flags, costs=["cost"], cost_gammas=[0.5])
     rollout = trainer.collector.collect()
     assert rollout["cost_values"].mean().item() == pytest.approx(4, abs=0.2)
     assert trainer.setup.logger.take()["train/cost"] == 6
