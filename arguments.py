@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from environment.common.flags import Parser, add_flags
-from learning.configuration import ALIASES
-from learning.groups import all_groups
-from learning.plugins import import_plugins
+from learning.config.configuration import ALIASES
+from learning.config.groups import all_groups
+from learning.config.plugins import import_plugins
 
 DESCRIPTION = """Train an agent. Settings apply in this order: plain defaults, recipe, flags.
 Hyphens and underscores are interchangeable, numbers can be written 3e-4, 30M or 1_000_000,

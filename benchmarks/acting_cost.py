@@ -7,7 +7,7 @@ import torch
 
 from benchmarks.measure import median_seconds, print_machine
 from learning import Trainer, configure
-from learning.player import Player
+from learning.acting.player import Player
 
 ENCODERS: dict[str, dict[str, Any]] = {
     "mean": {},

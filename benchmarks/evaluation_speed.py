@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from environment import GameSettings, Task
 from evaluation import OnlineSettings, online_test
 from learning import configure, runtime
-from learning.trained import Trained, new_policy
+from learning.checkpoints.trained import Trained, new_policy
 
 
 def measure(run: str | None, periods: int, threads: int) -> str:

@@ -13,9 +13,9 @@ import torch
 
 from benchmarks.measure import median_seconds, print_machine
 from environment import Task
-from environment.game_env import GameEnv
 from environment.legged import LeggedForward
 from environment.physics import import_mujoco
+from environment.vector.game_env import GameEnv
 from learning import runtime
 
 EVERYTHING = ("contacts", "inertia", "torques", "body_velocities")

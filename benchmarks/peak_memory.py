@@ -5,7 +5,8 @@ import tempfile
 from typing import Any
 
 from benchmarks.measure import peak_gigabytes, print_machine
-from learning import Trainer, checkpoint, configure
+from learning import Trainer, configure
+from learning.files import checkpoint
 
 # Seven rollouts overfill the default replay of 5,000 steps for each environment.
 CASES: dict[str, tuple[int, dict[str, Any]]] = {

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import train
-from learning.run_folder import read_metrics
+from learning.checkpoints.run_folder import read_metrics
 
 ZOO = "--num-env-steps 60k --eval-interval 0 --threads 1 --env-name pettingzoo:"
 CASES = {

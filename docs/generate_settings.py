@@ -4,7 +4,7 @@ from pathlib import Path
 
 from environment.common.flags import describe, sections, title
 from environment.common.settings import flag
-from learning.groups import all_groups
+from learning.config.groups import all_groups
 
 PAGE = Path(__file__).with_name("settings.md")
 PACKAGES = ("environment.", "learning.")

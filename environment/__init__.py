@@ -10,13 +10,13 @@ from environment import (  # noqa: F401 (they register their games and wrappers)
     time_aware,
 )
 from environment.adapters import Turn
+from environment.adapters.pettingzoo_view import aec_env, parallel_env
 from environment.common.errors import UserError
 from environment.common.settings import Settings
 from environment.contract import BatchedEnv, EnvSpec, Observation, Step
 from environment.game import GAMES, Game, GameSettings, Outcome, Seat
 from environment.isaac import task as _simulator_task  # noqa: F401 (it claims its prefix)
-from environment.pettingzoo_view import aec_env, parallel_env
-from environment.pool import Peer, PeerSet, PeerSpec, Pools
+from environment.pools.peers import Peer, PeerSet, PeerSpec, Pools
 from environment.task import Task
 from environment.wrapper import WRAPPERS, Wrapper
 

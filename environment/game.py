@@ -12,11 +12,11 @@ from environment.common.errors import NoEffect, UserError
 from environment.common.registry import Registry
 from environment.common.settings import Count, Settings, Whole, flag
 from environment.pictures import ChannelAxis
-from environment.pool_files import PoolFileSetting
+from environment.pools.pool_files import PoolFileSetting
 from environment.spaces import Space
 
 if TYPE_CHECKING:
-    from environment.pool import Pools
+    from environment.pools.peers import Pools
 
 PoolSize = Annotated[int, pydantic.Field(ge=1, le=10_000)]
 PROCESS_SETTINGS = ("num_workers", "one_env_per_process", "use_dummy_vec_env")

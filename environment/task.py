@@ -16,10 +16,10 @@ from environment.contract import BatchedEnv, EnvSpec, Launch, SeatSpec
 from environment.game import Game, GameSettings, Seat
 from environment.names import find_game, game_class
 from environment.pictures import find_pictures
-from environment.pool import Pool, label_names
-from environment.pool_env import PoolEnv
-from environment.self_play import SelfPlayEnv, self_play_spec
+from environment.pools.peers import Pool, label_names
 from environment.spaces import ActionSpec, describe
+from environment.vector.pool_env import PoolEnv
+from environment.vector.self_play import SelfPlayEnv, self_play_spec
 from environment.wrapper import WRAPPERS, Wrapper
 
 

@@ -5,7 +5,7 @@ from environment.common.arrays import Rows
 from environment.common.registry import Registry
 from evaluation.periods import MakeContestant, ResultsTable
 from evaluation.plan import Plan
-from learning.player import Player
+from learning.acting.player import Player
 
 
 class Analysis:

@@ -22,13 +22,13 @@ from environment.adapters.outside_code import FAILURES, failure
 from environment.common.arrays import Array
 from environment.common.global_random import seeded
 from environment.common.settings import Count, flag
-from environment.game_env import GameEnv
 from environment.isaac import Launch
 from environment.names import find_game
-from environment.pool import POOL_NAMES
+from environment.pools.peers import POOL_NAMES
+from environment.vector.game_env import GameEnv
 from evaluation.invocation import take
+from learning.acting.network_peer import check_network_peers
 from learning.model.distributions import uniform_actions
-from learning.network_peer import check_network_peers
 
 MOST_PEER_SETS = 64
 """Of each pool."""

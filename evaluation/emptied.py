@@ -3,9 +3,9 @@
 from environment.common.arrays import Rows
 from evaluation.contestants import TrainedAgent
 from evaluation.plan import Plan
-from learning.mode import ModeSettings
 from learning.model.inputs import InputSettings
 from learning.model.policy import LatentPolicy
+from learning.settings import ModeSettings
 
 
 class EmptiedAgent(TrainedAgent):

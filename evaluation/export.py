@@ -13,7 +13,7 @@ import numpy as np
 from environment import UserError
 from environment.common.paths import user_path
 from evaluation.results import Result, Score
-from learning.checkpoint import write_atomically
+from learning.files.checkpoint import write_atomically
 
 _COLUMNS = "run,env_name,pool,player,peer,peer_name,episode,measure,mean,low,high"
 

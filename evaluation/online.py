@@ -30,7 +30,7 @@ from evaluation.results import (
 from evaluation.settings import OnlineSettings
 from evaluation.statistics import RESAMPLES, Bootstrap, paired_difference
 from evaluation.verdict import judge
-from learning.trained import Trained
+from learning.checkpoints.trained import Trained
 
 MOST_LATENT_NUMBERS = 4_000_000
 _ORDER = ("return", "success", "expected_return", "cumulative_return", "visits", "accuracy")

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from environment import Game, Observation, Outcome, Step
 from environment.common.arrays import Array, Rows
-from environment.game_env import GameEnv
-from environment.pool_env import Watch
+from environment.vector.game_env import GameEnv
+from environment.vector.pool_env import Watch
 from evaluation.plan import Plan
-from learning.play import play
+from learning.acting.play import play
 
 STEP_LIMIT = 10_000
 

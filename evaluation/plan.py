@@ -8,14 +8,13 @@ import numpy as np
 
 from environment import Task, UserError
 from environment.common.arrays import Array
-from environment.pool import Pool, label_table
+from environment.pools.peers import Pool, label_table
 from evaluation.settings import OnlineSettings
-from learning.monitor.evaluation_size import require_playable
-from learning.monitor.settings import MonitorSettings
-from learning.network_peer import own_partners
-from learning.run_settings import RunSettings
+from learning.acting.network_peer import own_partners
+from learning.checkpoints.trained import Trained, describe_pool, require_same_spaces
+from learning.config.monitoring import MonitorSettings, require_playable
+from learning.settings import RunSettings
 from learning.storage.context import HistorySettings
-from learning.trained import Trained, describe_pool, require_same_spaces
 
 MOST_ROWS, MOST_OUTSIDE_ROWS = 1024, 32
 NUMBERS_IN_A_BLOCK = 2**19

@@ -9,9 +9,9 @@ from environment.common.settings import flag
 from environment.game import PROCESS_SETTINGS
 from environment.names import find_game
 from evaluation.invocation import take
-from learning.plugins import require_named_code
-from learning.run_settings import RunSettings
-from learning.trained import Trained
+from learning.checkpoints.trained import Trained
+from learning.config.plugins import require_named_code
+from learning.settings import RunSettings
 
 _WORKER_COUNTS = ("num_workers", "use_dummy_vec_env")
 

@@ -13,10 +13,10 @@ from evaluation.online import online_test, progress_bar
 from evaluation.settings import OnlineSettings
 from evaluation.summary import summarise
 from learning import Callback, Run, configure
-from learning.folder_lock import FolderLost
-from learning.monitor.settings import MonitorSettings
-from learning.plugins import plugin_words
-from learning.trained import Trained
+from learning.checkpoints.trained import Trained
+from learning.config.monitoring import MonitorSettings
+from learning.config.plugins import plugin_words
+from learning.files.folder_lock import FolderLost
 
 VALIDATION_SEED = 2**32 - 1
 """Not the final test's, or a task with no peers would be scored on the games that chose best.pt."""

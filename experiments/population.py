@@ -12,17 +12,19 @@ from environment import GameSettings, Settings, Task, UserError
 from environment.common.settings import Count, flag
 from environment.common.yaml_files import to_yaml
 from environment.names import find_game
-from environment.pool import POOL_NAMES
+from environment.pools.peers import POOL_NAMES
 from evaluation.settings import Seed
 from evaluation.text import aligned
 from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.job import FREE_TO_CHANGE, LATEST, folder_name
 from experiments.stages import check_inputs, may_report_success
-from learning import Config, Trained, checkpoint, configure, recipes
-from learning.input_files import fingerprint
+from learning import Config, Trained, configure
+from learning.config import recipes
+from learning.config.input_files import fingerprint
+from learning.config.monitoring import MonitorSettings
+from learning.files import checkpoint
 from learning.model.inputs import is_privileged
-from learning.monitor.settings import MonitorSettings
-from learning.run_settings import RunSettings
+from learning.settings import RunSettings
 
 OUTPUTS = ("runs", "peers", "pool.yaml")
 Stage = Literal["early", "middle", "final"]

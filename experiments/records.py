@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from learning.checkpoint import write_atomically
-from learning.folder_lock import require_held
+from learning.files.checkpoint import write_atomically
+from learning.files.folder_lock import require_held
 
 
 def read_record(path: Path) -> dict[str, Any]:

@@ -12,14 +12,14 @@ from evaluation import OnlineSettings
 from evaluation.plan import make_plan
 from evaluation.training import conclude, validate
 from learning import Config, Run
-from learning.configuration import CHANGEABLE_ON_RESUME
+from learning.acting.network_peer import check_network_peers
+from learning.checkpoints.resuming import differences, read_run
+from learning.checkpoints.trained import Trained, describe_pool, new_policy
+from learning.checkpoints.warm_start import adopt_policy
+from learning.config.configuration import CHANGEABLE_ON_RESUME
+from learning.config.monitoring import MonitorSettings
 from learning.model.distributions import uniform_actions
-from learning.monitor.settings import MonitorSettings
-from learning.network_peer import check_network_peers
-from learning.resuming import differences, read_run
-from learning.run_settings import RunSettings
-from learning.trained import Trained, describe_pool, new_policy
-from learning.warm_start import adopt_policy
+from learning.settings import RunSettings
 
 MOST_TRIAL_STEPS = 10_000
 

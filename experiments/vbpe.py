@@ -8,9 +8,8 @@ from environment import GameSettings, UserError
 from environment.common.paths import user_path
 from experiments.stages import run_stage
 from learning import configure
-from learning.folder_lock import FolderLock
-from learning.mode import ModeSettings
-from learning.run_settings import RunSettings
+from learning.files.folder_lock import FolderLock
+from learning.settings import ModeSettings, RunSettings
 
 _FOR_BOTH_STAGES = ("seed", "threads", "cuda", "cuda_deterministic", "eval_repeats")
 

@@ -1,8 +1,10 @@
 """Policies, storage, algorithms and the training loop."""
 
 import learning.algo  # noqa: F401 (registers the algorithms and objectives)
-from learning import distillation, high_level, teachers  # noqa: F401 (they register themselves)
-from learning.agent import Agent, load_agent
+from learning import teachers  # noqa: F401 (it registers two more parts)
+from learning.acting import high_level  # noqa: F401 (it registers a wrapper)
+from learning.acting.agent import Agent, load_agent
+from learning.acting.network_peer import NetworkPeer
 from learning.algo.base import ALGORITHMS, Algorithm, EpochAlgorithm
 from learning.algo.dqn import DQN
 from learning.algo.parts import (
@@ -17,19 +19,18 @@ from learning.algo.parts import (
 )
 from learning.algo.ppo import PPO_
 from learning.algo.vbpe import VBPE
-from learning.config import CheckedSettings, Config
-from learning.configuration import configure
+from learning.checkpoints.trained import Trained
+from learning.config.configuration import configure
+from learning.config.plugins import import_plugins
 from learning.model.encoder.aggregation import AGGREGATIONS, Aggregation
 from learning.model.encoder.batched import ENCODERS, HistoryEncoder
 from learning.model.network import NETWORKS, Network
 from learning.model.policy import LatentPolicy, PolicyOutput
-from learning.network_peer import NetworkPeer
-from learning.plugins import import_plugins
 from learning.run import Run
+from learning.settings import CheckedSettings, Config
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.returns import advantages
 from learning.storage.rollout import RolloutSettings, RolloutStorage
-from learning.trained import Trained
 from learning.trainer import Trainer
 
 __all__ = [

@@ -8,16 +8,16 @@ from torch import Tensor
 
 from environment import BatchedEnv, Observation, Step
 from environment.common.arrays import Array
-from environment.pool_env import Watch
+from environment.vector.pool_env import Watch
+from learning.acting.play import play
+from learning.acting.player import Player
 from learning.algo.base import Algorithm
 from learning.algo.parts import RewardShaper, Setup, Steering
-from learning.episodes import EpisodeScores
-from learning.mode import ModeSettings
+from learning.metrics import EpisodeScores
 from learning.model.costs import CostSettings
 from learning.model.inputs import InputSettings
 from learning.model.policy import PolicyOutput
-from learning.play import play
-from learning.player import Player
+from learning.settings import ModeSettings
 from learning.storage.batch import NEXT, Batch
 from learning.storage.returns import discounted_so_far
 from learning.storage.rollout import RolloutSettings, RolloutStorage

@@ -11,23 +11,22 @@ from environment import Task, UserError
 from environment.common.errors import MissingSignal, exits_as_errors
 from environment.common.global_random import global_generators_kept
 from environment.common.paths import user_path
-from learning import checkpoint
+from learning.acting.network_peer import check_network_peers
 from learning.algo.parts import Callback
-from learning.config import Config
-from learning.episodes import RETURN, SUCCESS
-from learning.folder_lock import FolderLost
-from learning.input_files import fingerprints, follow_moves, replaced, require_unchanged
+from learning.algo.schedules import crossed
+from learning.checkpoints.resuming import plan_resume, read_run
+from learning.checkpoints.run_folder import RunFolder, read_metrics
+from learning.checkpoints.trained import Trained
+from learning.config.input_files import fingerprints, follow_moves, replaced, require_unchanged
+from learning.config.monitoring import MonitorSettings
+from learning.files import checkpoint
+from learning.files.folder_lock import FolderLost
+from learning.metrics import RETURN, SUCCESS
 from learning.monitor.leaderboard import Leaderboard
 from learning.monitor.progress import Progress
-from learning.monitor.settings import MonitorSettings
 from learning.monitor.stop_signals import StopSignals
 from learning.monitor.trackers import Trackers
-from learning.network_peer import check_network_peers
-from learning.resuming import plan_resume, read_run
-from learning.run_folder import RunFolder, read_metrics
-from learning.run_settings import RunSettings
-from learning.schedules import crossed
-from learning.trained import Trained
+from learning.settings import Config, RunSettings
 from learning.trainer import Trainer
 
 VALIDATIONS_IN_A_RUN = 20

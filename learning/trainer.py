@@ -11,26 +11,25 @@ from torch import nn
 from environment import BatchedEnv, EnvSpec, UserError
 from environment.common.arrays import child_seed
 from environment.common.global_random import Generators, global_generators_kept
-from environment.pool_env import Matchmaker
-from learning import runtime, warm_start
+from environment.vector.pool_env import Matchmaker
+from learning import runtime
 from learning.algo.base import ALGORITHMS, RolledBack
 from learning.algo.parts import OBJECTIVES, Callback, Loss, Part, Setup
+from learning.algo.pretrained import BestResponses, PretrainedSettings
+from learning.checkpoints import warm_start
+from learning.checkpoints.trained import Trained, describe_pool, new_policy, require_same_spaces
 from learning.collector import Collector, needed_watch
-from learning.config import Config
-from learning.episodes import EpisodeWindow
-from learning.memory import require_memory
-from learning.mode import ModeSettings
+from learning.config.memory import require_memory
+from learning.config.monitoring import MonitorSettings
+from learning.config.signal_names import check_first_episodes
+from learning.metrics import EpisodeWindow
 from learning.model.classifier import Classifier
 from learning.model.network import NetworkSettings
-from learning.monitor.settings import MonitorSettings
-from learning.pretrained import BestResponses, PretrainedSettings
-from learning.run_settings import RunSettings
-from learning.signal_names import check_first_episodes
+from learning.settings import Config, ModeSettings, RunSettings
 from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutSettings, RolloutStorage
 from learning.teachers.settings import TeacherSettings
 from learning.teachers.stage import TeacherStage
-from learning.trained import Trained, describe_pool, new_policy, require_same_spaces
 
 ROLLBACKS_BEFORE_A_WARNING = 3
 

@@ -25,7 +25,7 @@ import learning
 from environment import UserError
 from environment.adapters.callables import Callables, Namer, callables_given
 from environment.common.paths import user_path
-from environment.pool_files import PoolFile
+from environment.pools.pool_files import PoolFile
 from evaluation.checkup import Checkup, check_game
 from evaluation.commands.run import score
 from evaluation.invocation import take
@@ -39,8 +39,8 @@ from experiments.study import plan as study_plan
 from experiments.study.file import StudyFile
 from experiments.study.results import conclude_study
 from learning import Agent, Callback, Config, Trained
-from learning.plugins import import_plugins, trust_named_code
-from learning.run_folder import read_metrics
+from learning.checkpoints.run_folder import read_metrics
+from learning.config.plugins import import_plugins, trust_named_code
 
 Env = str | Callable[..., Any]
 Source = str | os.PathLike[str]

@@ -8,7 +8,8 @@ from benchmarks import comparison
 from evaluation import OnlineSettings, online_test
 from experiments.jobs import RunnerSettings
 from experiments.study.plan import plan_study
-from learning import Trained, checkpoint
+from learning import Trained
+from learning.files import checkpoint
 
 AGENTS = Path(__file__).parents[1] / "examples" / "agents"
 SHARED = ("num_env_steps", "hidden_dims", "lr", "gamma", "normalize_obs", "all_has_all_time_steps")

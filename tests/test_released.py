@@ -20,8 +20,6 @@ from tests.fixtures.make_released import (
 NAMES, FLAGS, ANSWERS = (
     json.loads((FOLDER / f"{name}.json").read_text()) for name in ("names", "flags", "answers")
 )
-# This package's __all__ listed its own modules, only so that importing it registered them.
-NAMES = {name: each for name, each in NAMES.items() if "learning.algo.objectives" not in name}
 
 
 def split(signature):

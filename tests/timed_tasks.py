@@ -9,7 +9,7 @@ from gymnasium import spaces
 from environment import GAMES, Game, Outcome, Pools, Seat
 from environment.time_aware import Bounds
 from learning import Trained, configure
-from learning.trained import new_policy
+from learning.checkpoints.trained import new_policy
 
 BELT = f"{__name__}:Belt-v0"
 OBSERVATIONS, ACTIONS = spaces.Box(-9, 9, (1,)), spaces.Box(-1, 1, (1,))

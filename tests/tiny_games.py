@@ -6,7 +6,7 @@ from gymnasium import spaces
 
 from environment import GAMES, Game, GameSettings, Outcome, Peer, PeerSet, PeerSpec, Pools, Seat
 from learning import Trainer, configure
-from learning.player import Player
+from learning.acting.player import Player
 from learning.storage.context import HistorySettings
 
 SECRETS = 3

@@ -9,8 +9,8 @@ from environment.adapters.peers import PEER_KINDS
 from environment.adapters.scripted_peer import find_player
 from environment.common.errors import UserError
 from environment.game import Game
-from environment.pool import PeerSet, PeerSpec, Pools
-from environment.pool_files import ListedPeer, PoolFile, set_weight
+from environment.pools.peers import PeerSet, PeerSpec, Pools
+from environment.pools.pool_files import ListedPeer, PoolFile, set_weight
 
 
 def listed_pools(listed: PoolFile, game: Game) -> Pools:

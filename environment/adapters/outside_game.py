@@ -15,7 +15,7 @@ from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
 from environment.game import Game, Outcome, Seat
 from environment.pictures import shrunk_space
-from environment.pool import PeerSet, PeerSpec, Pools
+from environment.pools.peers import PeerSet, PeerSpec, Pools
 from environment.spaces import ActionSpec, describe, flat_size
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from environment.adapters.scripted_peer import ScriptedPeer
 from environment.common.arrays import Array, Rows, uniform
 from environment.common.registry import Registry
-from environment.pool import Peer
+from environment.pools.peers import Peer
 from environment.spaces import ActionSpec
 
 PEER_KINDS: Registry[type[Peer]] = Registry("kind of peer")

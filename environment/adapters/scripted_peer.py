@@ -16,7 +16,7 @@ from environment.adapters.outside_code import FAILURES, ExitGuard, failure
 from environment.common.arrays import Array, Rows, below, child_seed
 from environment.common.errors import UserError
 from environment.common.global_random import seeded
-from environment.pool import Peer
+from environment.pools.peers import Peer
 from environment.spaces import ActionSpec, Space, describe
 
 

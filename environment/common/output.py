@@ -10,6 +10,8 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppres
 from pathlib import Path
 from typing import Any, TextIO
 
+from tqdm import tqdm
+
 # Windows reports a closed pipe as EINVAL.
 _NOBODY_READS = (errno.EIO, errno.EPIPE, errno.EINVAL)
 
@@ -63,3 +65,7 @@ def escape_unencodable_output() -> None:
     """As standard error does already. Windows redirects to cp1252, which has no λ."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def warn(message: str) -> None:
+    tqdm.write(f"warning: {message}", file=sys.stderr)

@@ -12,7 +12,7 @@ from environment.common.errors import UserError
 from environment.crane.settings import CraneSettings
 from environment.game import GAMES, Game, Outcome, Seat
 from environment.physics import Physics, import_mujoco
-from environment.pool import Pools
+from environment.pools.peers import Pools
 
 STEP_SECONDS, SUBSTEPS = 0.05, 2
 TOP_SPEED, TOP_ACCELERATION = 1.0, 2.0

@@ -13,7 +13,7 @@ from environment.foraging.pools import draw_pools
 from environment.foraging.settings import ForagingSettings
 from environment.foraging.state import MOVES, Rules, State
 from environment.game import GAMES, Game, Outcome, Seat
-from environment.pool import Pools
+from environment.pools.peers import Pools
 
 
 @GAMES.register("Foraging")

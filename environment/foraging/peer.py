@@ -9,7 +9,7 @@ from environment.common.arrays import Array, Rows, below, compiled, inlined, uni
 from environment.foraging.conventions import favourite, feature_weights
 from environment.foraging.paths import cell_of, scratch, shortest_way
 from environment.foraging.state import LEVEL, LOAD, MOVES, WAIT, State, X, Y, distance
-from environment.pool import Peer
+from environment.pools.peers import Peer
 
 _NONE = -1
 

@@ -6,7 +6,7 @@ from environment.common.arrays import child_seed
 from environment.foraging.conventions import FOOD_LEVEL, MOVING_FEATURES, RANKINGS, TIE_BREAK
 from environment.foraging.peer import Forager
 from environment.foraging.settings import ForagingSettings
-from environment.pool import POOL_NAMES, PeerSet, PeerSpec, Pools, pool_random, pool_size
+from environment.pools.peers import POOL_NAMES, PeerSet, PeerSpec, Pools, pool_random, pool_size
 
 MAX_NOISE = 0.05
 _PATIENCE = (0, 1)

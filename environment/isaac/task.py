@@ -10,7 +10,7 @@ from environment.isaac.env import IsaacEnv
 from environment.isaac.launch import PREFIX, simulator_of
 from environment.isaac.settings import IsaacSettings
 from environment.isaac.simulator import Simulator
-from environment.pool import Pool, Pools
+from environment.pools.peers import Pool, Pools
 from environment.task import Task
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from environment.common.arrays import Array
 from environment.kuhn import rules
 from environment.kuhn.peer import peer_strategy
-from environment.pool import Pool
+from environment.pools.peers import Pool
 
 __all__ = [
     "best_fixed_strategy",

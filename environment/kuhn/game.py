@@ -12,7 +12,7 @@ from environment.game import GAMES, Game, Outcome, Seat
 from environment.kuhn import rules
 from environment.kuhn.pools import draw_pools
 from environment.kuhn.settings import KuhnSettings
-from environment.pool import Pools
+from environment.pools.peers import Pools
 
 
 @GAMES.register("KuhnPoker")

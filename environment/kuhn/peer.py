@@ -8,7 +8,7 @@ import numpy as np
 from environment.common.arrays import Array, Rows, compiled, uniform
 from environment.kuhn.regret import regrets
 from environment.kuhn.rules import STAGE_SEEN
-from environment.pool import Peer
+from environment.pools.peers import Peer
 
 SOUND_CHOICES = {"bet_queen": 0.0, "bet_king": 1.0, "call_jack": 0.0, "call_king": 1.0}
 """The four choices that have one right answer, unless a peer's parameters say otherwise."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from environment.kuhn.peer import SOUND_CHOICES, ScriptedPlayer
 from environment.kuhn.settings import KuhnSettings
-from environment.pool import (
+from environment.pools.peers import (
     POOL_NAMES,
     PeerSet,
     PeerSpec,

@@ -12,7 +12,7 @@ from environment.legged import rules, terrain
 from environment.legged.robot import Robot
 from environment.legged.settings import LeggedSettings
 from environment.physics import Physics
-from environment.pool import Pools
+from environment.pools.peers import Pools
 
 TORQUE_UNIT = 20
 FASTEST_JOINT = 1000

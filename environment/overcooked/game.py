@@ -23,7 +23,7 @@ from environment.overcooked.state import (
     build_layout,
     new_state,
 )
-from environment.pool import Pools
+from environment.pools.peers import Pools
 
 _NEAR = 3
 

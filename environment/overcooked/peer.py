@@ -10,7 +10,7 @@ from environment.overcooked.kitchen import COUNTER
 from environment.overcooked.paths import UNREACHABLE, closer_moves, distances_to
 from environment.overcooked.rules import foods
 from environment.overcooked.state import INTERACT, NOTHING, PLATE, WAIT, Layout, State, food_bits
-from environment.pool import Peer
+from environment.pools.peers import Peer
 
 
 class Habits(NamedTuple):

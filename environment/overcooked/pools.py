@@ -6,7 +6,7 @@ from pathlib import Path
 from environment.common.errors import UserError
 from environment.overcooked.peer import ScriptedCook
 from environment.overcooked.settings import OvercookedSettings
-from environment.pool import (
+from environment.pools.peers import (
     POOL_NAMES,
     PeerSet,
     PeerSpec,

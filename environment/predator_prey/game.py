@@ -9,7 +9,7 @@ from gymnasium import spaces
 from environment.common.arrays import Array, Rows, random_streams
 from environment.common.errors import UserError
 from environment.game import GAMES, Game, Outcome, Seat
-from environment.pool import Pools
+from environment.pools.peers import Pools
 from environment.predator_prey import rules
 from environment.predator_prey.pools import draw_pools
 from environment.predator_prey.rules import AGENTS, DIRECTIONS, FIRST_TOWER, PREDATORS, TOWERS

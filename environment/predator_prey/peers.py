@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from environment.common.arrays import Array, Rows, compiled
-from environment.pool import Peer
+from environment.pools.peers import Peer
 from environment.predator_prey.rules import DIRECTIONS, PREDATORS
 
 WAYPOINTS = 0.8 * np.array([(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from environment.common.errors import UserError
-from environment.pool import PeerSet, PeerSpec, Pools, paper_pool, pool_random, pool_size
+from environment.pools.peers import PeerSet, PeerSpec, Pools, paper_pool, pool_random, pool_size
 from environment.predator_prey.peers import PATHS, Chaser, Patroller
 from environment.predator_prey.settings import PredatorPreySettings
 

@@ -13,7 +13,7 @@ from environment.common.errors import UserError
 from environment.common.paths import user_path
 from environment.common.settings import Positive, Settings, Weight, Whole
 from environment.contract import BatchedEnv
-from environment.game_env import GameEnv
+from environment.vector.game_env import GameEnv
 
 NEIGHBOURS = 5
 MAX_BYTES = 50_000_000

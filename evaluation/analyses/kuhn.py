@@ -16,8 +16,8 @@ from environment.kuhn.peer import ScriptedPlayer
 from evaluation.analysis import ANALYSES, Analysis
 from evaluation.periods import Contestant, MakeContestant, ResultsTable
 from evaluation.plan import Plan
+from learning.acting.player import Player
 from learning.model.policy import PolicyOutput
-from learning.player import Player
 
 _DECISIONS = analysis.decision_observations()
 _GAIN_OF_CALLING = (

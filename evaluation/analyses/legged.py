@@ -6,7 +6,7 @@ from environment import Observation, Step
 from environment.common.arrays import Array, Rows
 from evaluation.analysis import ANALYSES, Analysis
 from evaluation.periods import ResultsTable
-from learning.player import Player
+from learning.acting.player import Player
 
 _TOTALS = {
     "distance": "distance",

@@ -8,7 +8,7 @@ from typing import Any
 
 from environment.common.flags import Parser
 from evaluation.invocation import spelling
-from learning.plugins import import_plugins
+from learning.config.plugins import import_plugins
 
 
 def parse(

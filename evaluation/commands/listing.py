@@ -9,9 +9,10 @@ from pathlib import Path
 from environment import GAMES, UserError
 from environment.names import find_game
 from evaluation.commands import parse
-from learning import Trained, recipes
-from learning.run_settings import RunSettings
-from learning.shipped import shipped_agents
+from learning import Trained
+from learning.config import recipes
+from learning.files.shipped import shipped_agents
+from learning.settings import RunSettings
 
 _KINDS = ("games", "recipes", "agents")
 

@@ -11,8 +11,8 @@ from environment.common.flags import add_flags, title
 from environment.common.yaml_files import to_yaml
 from evaluation.commands import parse
 from learning import Config, configure
-from learning.configuration import ALIASES
-from learning.groups import all_groups
+from learning.config.configuration import ALIASES
+from learning.config.groups import all_groups
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -19,8 +19,8 @@ from evaluation.invocation import take
 from evaluation.render.recording import Recording, RecordingSettings, record
 from evaluation.render.video import video_destination, write_video
 from evaluation.render.window import Window, live_viewer
-from learning.input_files import warn_of_inputs
-from learning.trained import Trained
+from learning.checkpoints.trained import Trained
+from learning.config.input_files import warn_of_inputs
 
 _ENDLESS = {"max_steps": 10**15}
 

@@ -24,10 +24,10 @@ from evaluation.settings import OnlineSettings
 from evaluation.summary import summarise
 from evaluation.tasks import choose_task
 from learning import runtime
-from learning.input_files import warn_of_inputs
-from learning.run_folder import RunFolder
-from learning.run_settings import RunSettings
-from learning.trained import Trained
+from learning.checkpoints.run_folder import RunFolder
+from learning.checkpoints.trained import Trained
+from learning.config.input_files import warn_of_inputs
+from learning.settings import RunSettings
 
 
 class CommandSettings(Settings):

@@ -7,8 +7,8 @@ import torch
 
 from environment import Game, PeerSet, Task
 from environment.common.arrays import Array
+from learning.checkpoints.trained import Trained
 from learning.model.policy import PolicyOutput
-from learning.trained import Trained
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from environment import BatchedEnv, Game
 from environment.common.arrays import Array, Rows
-from environment.game_env import GameEnv
+from environment.vector.game_env import GameEnv
 from evaluation.render.painter import Painter
 from evaluation.render.scene import Scene
 

@@ -12,7 +12,7 @@ from environment import BatchedEnv, Settings, Task, UserError
 from environment.adapters.settings import OutsideSettings
 from environment.common.global_random import seeded
 from environment.common.settings import Count, Horizon, Whole
-from environment.pool import Pool
+from environment.pools.peers import Pool
 from evaluation.plan import make_plan
 from evaluation.render import painters  # noqa: F401 (they register themselves)
 from evaluation.render.belief import Belief, BeliefReader
@@ -20,9 +20,9 @@ from evaluation.render.camera import Camera
 from evaluation.render.painter import PAINTERS, OwnFrames, Painter
 from evaluation.render.scene import Scene
 from evaluation.settings import OnlineSettings, Seed
-from learning.play import PolicyActor, play
-from learning.player import Player
-from learning.trained import Trained
+from learning.acting.play import PolicyActor, play
+from learning.acting.player import Player
+from learning.checkpoints.trained import Trained
 
 
 class RecordingSettings(Settings):

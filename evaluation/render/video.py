@@ -14,7 +14,7 @@ from evaluation.render.panel import panel
 from evaluation.render.raster import rasterise
 from evaluation.render.recording import Moment, Recording
 from evaluation.render.scene import PAPER
-from learning.checkpoint import write_atomically
+from learning.files.checkpoint import write_atomically
 
 _MARGIN, _GAP = 14, 22
 _PAUSE_SECONDS = 1.0

@@ -16,7 +16,7 @@ from evaluation.report.replays import record_replays
 from evaluation.report.runs import ReportedRun, load_runs
 from evaluation.report.summary import summarise
 from evaluation.results import PRIVILEGED
-from learning.checkpoint import write_atomically
+from learning.files.checkpoint import write_atomically
 
 _ASSETS = Path(__file__).parent / "assets"
 

@@ -9,19 +9,19 @@ from typing import Any
 
 from environment import GameSettings, Task, UserError
 from environment.common.paths import user_path
-from environment.pool import Pool
+from environment.pools.peers import Pool
 from evaluation.online import online_test
 from evaluation.report.plotting import COLOURS, clip
 from evaluation.report.scores import RunScores, find_scores
 from evaluation.results import PRIVILEGED, Latents
 from evaluation.settings import OnlineSettings
-from learning import checkpoint
-from learning.input_files import notes_on_inputs
-from learning.monitor.settings import MonitorSettings
-from learning.plugins import require_named_code
-from learning.run_folder import RunFolder, read_metrics
-from learning.run_settings import RunSettings
-from learning.trained import Trained, describe_pool
+from learning.checkpoints.run_folder import RunFolder, read_metrics
+from learning.checkpoints.trained import Trained, describe_pool
+from learning.config.input_files import notes_on_inputs
+from learning.config.monitoring import MonitorSettings
+from learning.config.plugins import require_named_code
+from learning.files import checkpoint
+from learning.settings import RunSettings
 
 _LATENT_PERIODS, _LATENT_PEERS = 12, 24
 

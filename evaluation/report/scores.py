@@ -9,7 +9,7 @@ from environment import Task
 from evaluation.online import online_test
 from evaluation.results import Estimate, Verdict
 from evaluation.settings import OnlineSettings
-from learning.trained import Trained
+from learning.checkpoints.trained import Trained
 
 MEASURES = {
     "success": "Success rate",

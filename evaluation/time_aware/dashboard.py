@@ -12,7 +12,7 @@ from evaluation.render.camera import Camera
 from evaluation.render.painter import PAINTERS, Painter
 from evaluation.render.scene import AGENT, BAD, FAINT, GOOD, MUTED, PEER, Box, Scene, Text, stroke
 from evaluation.time_aware.trial import Trial, open_trial, task_at
-from learning.trained import Trained
+from learning.checkpoints.trained import Trained
 
 WIDTH = 520
 _HEADING, _CHARTS = 34, 168

@@ -9,8 +9,8 @@ from evaluation.render.gif import encode_gif
 from evaluation.render.raster import rasterise
 from evaluation.render.scene import PAPER, Scene
 from evaluation.time_aware.dashboard import open_dashboard
-from learning.checkpoint import write_atomically
-from learning.trained import Trained
+from learning.checkpoints.trained import Trained
+from learning.files.checkpoint import write_atomically
 
 RATIOS = (0.2, 0.6, 1.0)
 _SCALE, _MARGIN = 0.72, 16

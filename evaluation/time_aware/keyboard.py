@@ -11,7 +11,7 @@ from evaluation.render.raster import rasterise
 from evaluation.render.scene import MUTED, Scene, Text
 from evaluation.render.window import Window
 from evaluation.time_aware.dashboard import open_dashboard
-from learning.trained import Trained
+from learning.checkpoints.trained import Trained
 
 FIRST_RATIO, RATIO_STEP, PAUSE_SECONDS = 0.5, 0.1, 1.0
 _HELP = "↑ or + faster     ↓ or − slower     space pause     Esc quit"

@@ -16,8 +16,8 @@ from environment.common.settings import Positive, Repeats
 from environment.time_aware.settings import HIGHEST_RATIO, LOWEST_RATIO
 from evaluation.time_aware.stages import Stages, stage_ratios
 from evaluation.time_aware.trial import Episodes, Trial, joined, open_trial, task_at
+from learning.checkpoints.trained import Trained
 from learning.model.policy import LatentPolicy
-from learning.trained import Trained
 
 RATIOS = tuple(tenths / 10 for tenths in range(2, 11))
 STRETCH = 4

@@ -13,11 +13,11 @@ from environment import BatchedEnv, Observation, Step, Task, UserError, Wrapper
 from environment.common.arrays import Array, Rows
 from environment.time_aware import Bounds, TimeAware, TimeSettings
 from evaluation.tasks import choose_task
-from learning.high_level import HighLevelSettings
+from learning.acting.high_level import HighLevelSettings
+from learning.acting.play import PolicyActor, play
+from learning.acting.player import Player
+from learning.checkpoints.trained import Trained
 from learning.model.policy import LatentPolicy
-from learning.play import PolicyActor, play
-from learning.player import Player
-from learning.trained import Trained
 
 MOVING = 0.01
 """The instability from which an object counts as moving."""

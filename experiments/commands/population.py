@@ -8,8 +8,8 @@ from environment.common.flags import add_flags
 from evaluation.invocation import take
 from experiments.commands.shared import Command
 from experiments.population import OUTPUTS, PopulationSettings, plan_population, write_pool
-from learning.configuration import ALIASES
-from learning.groups import all_groups
+from learning.config.configuration import ALIASES
+from learning.config.groups import all_groups
 
 
 def main(words: Sequence[str]) -> int:

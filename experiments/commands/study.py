@@ -8,8 +8,8 @@ from environment.common.paths import user_path
 from experiments.commands.shared import Command
 from experiments.study.plan import OUTPUTS, plan_study
 from experiments.study.results import conclude_study
-from learning.configuration import ALIASES
-from learning.groups import all_groups
+from learning.config.configuration import ALIASES
+from learning.config.groups import all_groups
 
 
 def main(words: Sequence[str]) -> int:

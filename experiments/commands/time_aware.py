@@ -12,9 +12,9 @@ from evaluation.time_aware.keyboard import play_by_keys
 from experiments.commands.shared import new_parser
 from experiments.time_aware.pipeline import POLICY, train_time_aware
 from experiments.time_aware.plan import GROUPS
-from learning.configuration import ALIASES
-from learning.groups import all_groups
-from learning.trained import Trained
+from learning.checkpoints.trained import Trained
+from learning.config.configuration import ALIASES
+from learning.config.groups import all_groups
 
 
 def main(words: Sequence[str]) -> int:

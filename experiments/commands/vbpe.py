@@ -6,8 +6,8 @@ from environment import UserError
 from environment.common.flags import add_flags
 from experiments.commands.shared import new_parser
 from experiments.vbpe import train_vbpe
-from learning.configuration import ALIASES
-from learning.groups import all_groups
+from learning.config.configuration import ALIASES
+from learning.config.groups import all_groups
 
 
 def main(words: Sequence[str]) -> int:

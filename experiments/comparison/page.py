@@ -30,7 +30,7 @@ from evaluation.report.plotting import (
 from evaluation.report.scores import SHARES
 from evaluation.report.summary import cell
 from experiments.comparison.standings import MEASURES, MOST_RIVALS, Comparison
-from learning.run_folder import read_metrics
+from learning.checkpoints.run_folder import read_metrics
 
 _MOST_NAMED, _MOST_NUMBERED_PEERS, _POINTS = 60, 24, 100
 

@@ -10,13 +10,14 @@ from environment import WRAPPERS, GameSettings, UserError
 from environment.common.paths import user_path
 from environment.common.settings import flag
 from environment.game import PROCESS_SETTINGS
-from environment.pool_files import PoolFile
+from environment.pools.pool_files import PoolFile
 from evaluation.tasks import is_about_pools
 from experiments.jobs.job import FREE_TO_CHANGE, RECORD, RESULT
-from learning import Trained, checkpoint
-from learning.plugins import require_named_code, trust_named_code
-from learning.run_folder import RunFolder
-from learning.run_settings import RunSettings
+from learning import Trained
+from learning.checkpoints.run_folder import RunFolder
+from learning.config.plugins import require_named_code, trust_named_code
+from learning.files import checkpoint
+from learning.settings import RunSettings
 
 _FREE_IN_A_METHOD = {"seed", "use_dummy_vec_env", *FREE_TO_CHANGE}
 _OF_TRAINING_ONLY = {"peer_labels", "opponent_id", "opponent_pool", *PROCESS_SETTINGS}

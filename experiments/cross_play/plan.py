@@ -10,7 +10,7 @@ import pydantic
 
 from environment import PeerSet, Settings, Task, UserError
 from environment.common.settings import Count, Repeats
-from environment.pool_files import PoolFile
+from environment.pools.pool_files import PoolFile
 from evaluation import OnlineSettings
 from evaluation.plan import default_episodes, make_plan
 from evaluation.settings import Seed
@@ -18,9 +18,9 @@ from experiments.cross_play.entrants import Entrant, load_entrants, shared_game
 from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.job import short_digest
 from learning import NetworkPeer, Trained, configure
-from learning.configuration import restore_config
-from learning.network_peer import check_network_peers
-from learning.trained import remembers
+from learning.acting.network_peer import check_network_peers
+from learning.checkpoints.trained import remembers
+from learning.config.configuration import restore_config
 
 OUTPUTS = ("scores", "best_responses", "cross_play.csv", "summary.csv", "report.html")
 

@@ -22,7 +22,7 @@ from experiments.comparison.standings import (
     write_summary,
 )
 from experiments.cross_play.plan import CrossPlay
-from learning.run_settings import RunSettings
+from learning.settings import RunSettings
 
 Scores = Mapping[str, Any]
 

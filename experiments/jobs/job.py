@@ -18,12 +18,13 @@ from environment.common.paths import user_path
 from environment.common.settings import flag
 from experiments.jobs.settings import RunnerSettings
 from experiments.records import as_recorded, read_record, write_record
-from learning import checkpoint, input_files
-from learning.configuration import CHANGEABLE_ON_RESUME, restore_config
-from learning.folder_lock import require_held
-from learning.resuming import differences
-from learning.run_folder import RunFolder
-from learning.shipped import shipped_agents
+from learning.checkpoints.resuming import differences
+from learning.checkpoints.run_folder import RunFolder
+from learning.config import input_files
+from learning.config.configuration import CHANGEABLE_ON_RESUME, restore_config
+from learning.files import checkpoint
+from learning.files.folder_lock import require_held
+from learning.files.shipped import shipped_agents
 
 RECORD, RESULT, SCORES, LOG = "job.json", "result.json", "evaluation.json", "log.txt"
 LATEST = "checkpoints/latest.pt"

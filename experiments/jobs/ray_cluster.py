@@ -13,11 +13,11 @@ from ray.exceptions import RayError, RayTaskError
 
 from environment import UserError
 from environment.adapters.importing import ROOT, has_namesakes
+from environment.common.output import warn
 from experiments.jobs.job import Job
 from experiments.jobs.remote import Luggage, News, RemoteJob
 from experiments.jobs.settings import RunnerSettings
-from learning.folder_lock import FolderLock
-from learning.monitor.progress import warn
+from learning.files.folder_lock import FolderLock
 
 SECONDS_BETWEEN_LOOKS, SECONDS_TO_ANSWER = 0.2, 10
 MOST_WAITING = 500

@@ -12,9 +12,9 @@ from pathlib import Path
 from environment import UserError
 from experiments.jobs.job import LATEST, RESULT, Job
 from experiments.jobs.work import perform
-from learning import input_files
-from learning.checkpoint import write_atomically
-from learning.folder_lock import require_held
+from learning.config import input_files
+from learning.files.checkpoint import write_atomically
+from learning.files.folder_lock import require_held
 
 SECONDS_BETWEEN_NEWS = 2
 

@@ -11,7 +11,7 @@ from experiments.jobs.job import LOG, Job
 from experiments.jobs.local import LocalMachine
 from experiments.jobs.progress import Progress
 from experiments.jobs.settings import RunnerSettings
-from learning.folder_lock import FolderLock, require_held
+from learning.files.folder_lock import FolderLock, require_held
 from learning.monitor.stop_signals import StopSignals
 
 _MARK = ".rapport"

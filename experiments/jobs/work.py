@@ -18,9 +18,9 @@ from evaluation.training import validate
 from experiments.jobs.job import LOG, RESULT, SCORES, Job
 from experiments.stages import open_stage
 from learning import Trained, import_plugins, runtime
-from learning.configuration import restore_config
-from learning.folder_lock import FolderLock
-from learning.plugins import trust_named_code
+from learning.config.configuration import restore_config
+from learning.config.plugins import trust_named_code
+from learning.files.folder_lock import FolderLock
 
 
 def perform(job: Job) -> str:

@@ -7,19 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from environment import UserError
+from environment.common.output import warn
 from environment.common.settings import flag
 from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.job import FREE_TO_CHANGE, LATEST, RECORD, folder_name
 from experiments.records import read_record
 from experiments.stages import check_inputs
 from experiments.study.file import OWN_KEYS, StudyFile
-from learning import Config, checkpoint, configure
-from learning.configuration import restore_config
-from learning.input_files import PATH_SETTINGS
-from learning.migrations import upgrade
-from learning.monitor.progress import warn
-from learning.monitor.settings import MonitorSettings
-from learning.recipes import beside, load, with_files_beside
+from learning import Config, configure
+from learning.config.configuration import restore_config
+from learning.config.input_files import PATH_SETTINGS
+from learning.config.monitoring import MonitorSettings
+from learning.config.recipes import beside, load, with_files_beside
+from learning.files import checkpoint
+from learning.files.migrations import upgrade
 
 OUTPUTS = ("runs", "results.csv", "summary.csv", "report.html")
 _FILE_SETTINGS = ("pool_file", "env_config", "time_bounds", *PATH_SETTINGS)

@@ -17,11 +17,11 @@ from experiments.records import as_recorded, read_record, write_record
 from experiments.stages import run_stage, saved_settings
 from experiments.time_aware.plan import DISTIL, FASTEST, PLAIN, PUNCTUAL, STARTS_FROM, Plan
 from learning import runtime
-from learning.checkpoint import write_atomically
-from learning.folder_lock import FolderLock
-from learning.run_settings import RunSettings
+from learning.checkpoints.trained import Trained
+from learning.files.checkpoint import write_atomically
+from learning.files.folder_lock import FolderLock
+from learning.settings import RunSettings
 from learning.storage.rollout import RolloutSettings
-from learning.trained import Trained
 
 BOUNDS, POLICY = "bounds", "policy.pt"
 STAGES = (PLAIN, FASTEST, DISTIL, BOUNDS, PUNCTUAL)

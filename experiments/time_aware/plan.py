@@ -17,9 +17,9 @@ from evaluation.time_aware.measuring import BoundsSettings
 from evaluation.time_aware.scoring import ScoringSettings
 from experiments.stages import may_report_success
 from learning import Config, configure
+from learning.checkpoints.trained import Trained, new_policy, require_same_spaces
+from learning.config.signal_names import no_success
 from learning.model.distributions import uniform_actions
-from learning.signal_names import no_success
-from learning.trained import Trained, new_policy, require_same_spaces
 
 PLAIN, FASTEST, DISTIL, PUNCTUAL = TRAINED_STAGES = ("plain", "fastest", "distil", "punctual")
 STARTS_FROM = {FASTEST: "init_from", DISTIL: "distil_from", PUNCTUAL: "init_from"}

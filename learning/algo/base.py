@@ -11,10 +11,8 @@ from environment.common.registry import Registry
 from environment.common.settings import PositiveDuration, Repeats, Weight
 from learning.algo.optimiser import Optimiser, OptimiserSettings
 from learning.algo.parts import OBJECTIVES, Feature, Loss, Setup
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
 from learning.model.policy import Outputs, PolicyOutput
-from learning.run_settings import RunSettings
+from learning.settings import CheckedSettings, Config, ModeSettings, RunSettings
 from learning.storage.batch import Batch
 from learning.storage.minibatches import Minibatches
 from learning.storage.rollout import RolloutStorage

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from learning.monitor.progress import warn
+from environment.common.output import warn
 
 
 def follow(

@@ -12,12 +12,11 @@ from environment.common.settings import Count, Repeats, Share, Whole
 from learning.algo.base import ALGORITHMS, Algorithm
 from learning.algo.optimiser import OptimiserSettings
 from learning.algo.parts import Feature, Setup
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
+from learning.algo.schedules import crossed, ramp
 from learning.model.inputs import InputSettings
 from learning.model.network import NetworkSettings
 from learning.model.policy import Outputs, PolicyOutput
-from learning.schedules import crossed, ramp
+from learning.settings import CheckedSettings, Config, ModeSettings
 from learning.storage.replay import Replay
 from learning.storage.rollout import RolloutSettings, RolloutStorage
 

@@ -9,11 +9,9 @@ from torch import Tensor, nn
 
 from environment import EnvSpec
 from environment.common.settings import Count, Limit, Positive, Threshold
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
+from learning.algo.schedules import ramp
 from learning.model.network import NetworkSettings
-from learning.run_settings import RunSettings
-from learning.schedules import ramp
+from learning.settings import CheckedSettings, Config, ModeSettings, RunSettings
 
 LearningRate = Annotated[Positive, Limit(1000)]
 Snapshot = tuple[list[Tensor], dict[str, Any]]

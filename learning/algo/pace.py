@@ -32,15 +32,14 @@ from learning.algo.parts import (
     RewardShaper,
     Setup,
 )
+from learning.algo.pretrained import PretrainedSettings
 from learning.algo.supervised_encoder import SupervisedEncoderSettings, SupervisedEncoderUpdate
-from learning.config import CheckedSettings, Config
-from learning.episodes import RETURN
-from learning.mode import ModeSettings
+from learning.metrics import RETURN
 from learning.model.classifier import Classifier
 from learning.model.encoder.batched import reads_history
 from learning.model.network import NetworkSettings
 from learning.model.policy import PolicyOutput
-from learning.pretrained import PretrainedSettings
+from learning.settings import CheckedSettings, Config, ModeSettings
 from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutStorage
 

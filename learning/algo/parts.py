@@ -10,14 +10,13 @@ from environment import EnvSpec, Observation, Settings, Step
 from environment.common.global_random import Generators
 from environment.common.registry import Registry
 from environment.common.settings import steps_of
-from environment.pool import Pool
-from environment.pool_env import Matchmaker
-from learning.config import Config
-from learning.episodes import EpisodeWindow
+from environment.pools.peers import Pool
+from environment.vector.pool_env import Matchmaker
+from learning.algo.pretrained import BestResponses
+from learning.algo.schedules import ramp
+from learning.metrics import EpisodeWindow, MetricsLogger
 from learning.model.policy import LatentPolicy, PolicyOutput
-from learning.monitor.metrics import MetricsLogger
-from learning.pretrained import BestResponses
-from learning.schedules import ramp
+from learning.settings import Config
 from learning.storage.batch import Batch
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.rollout import RolloutSettings, RolloutStorage

@@ -15,11 +15,10 @@ from learning.algo.base import (
 from learning.algo.optimiser import OptimiserSettings, Snapshot
 from learning.algo.pace import ClassificationSettings
 from learning.algo.parts import Feature, Steering, TrustRegion
-from learning.config import Config
-from learning.mode import ModeSettings
 from learning.model.encoder.batched import EncoderSettings
 from learning.model.encoder.transformer import TransformerSettings
 from learning.model.policy import Outputs, PolicyOutput
+from learning.settings import Config, ModeSettings
 from learning.storage.returns import advantages
 from learning.storage.rollout import RolloutSettings, RolloutStorage
 

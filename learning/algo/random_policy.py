@@ -4,13 +4,11 @@ from environment import EnvSpec
 from learning.algo.base import ALGORITHMS, Algorithm
 from learning.algo.optimiser import OptimiserSettings
 from learning.algo.parts import OBJECTIVES
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
 from learning.model.distributions import ActionSettings
 from learning.model.inputs import InputSettings
 from learning.model.network import NetworkSettings
 from learning.model.policy import Outputs
-from learning.run_settings import RunSettings
+from learning.settings import CheckedSettings, Config, ModeSettings, RunSettings
 from learning.storage.rollout import RolloutStorage
 
 

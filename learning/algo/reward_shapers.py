@@ -12,9 +12,8 @@ from learning.algo.parts import (
     RewardShaper,
     Setup,
 )
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
-from learning.schedules import ramp
+from learning.algo.schedules import ramp
+from learning.settings import CheckedSettings, Config, ModeSettings
 from learning.storage.rollout import RolloutStorage
 
 

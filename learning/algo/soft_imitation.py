@@ -13,10 +13,10 @@ from learning.algo.parts import (
     Steering,
     TrustRegion,
 )
-from learning.config import CheckedSettings, Config
+from learning.algo.pretrained import PretrainedSettings
+from learning.algo.schedules import ramp
 from learning.model.policy import PolicyOutput
-from learning.pretrained import PretrainedSettings
-from learning.schedules import ramp
+from learning.settings import CheckedSettings, Config
 from learning.storage.batch import Batch
 from learning.storage.context import HistorySettings
 

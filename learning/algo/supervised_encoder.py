@@ -12,10 +12,10 @@ from environment.common.arrays import Array
 from environment.common.settings import Count, Repeats
 from learning.algo.optimiser import Optimiser, OptimiserSettings
 from learning.algo.parts import Setup
-from learning.config import CheckedSettings
+from learning.algo.schedules import crossed
 from learning.model.classifier import Classifier
 from learning.model.policy import PolicyOutput
-from learning.schedules import crossed
+from learning.settings import CheckedSettings
 from learning.storage.batch import Batch
 from learning.storage.context import HistoryIndex, HistorySettings
 from learning.storage.packing import rank_in_group

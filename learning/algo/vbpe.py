@@ -9,16 +9,15 @@ from torch import Tensor
 from environment import EnvSpec, GameSettings, UserError
 from environment.common.paths import user_path
 from environment.common.settings import Limit, Positive
-from learning import checkpoint
 from learning.algo.base import ALGORITHMS, EpochAlgorithm, EpochSettings
 from learning.algo.optimiser import OptimiserSettings
 from learning.algo.parts import Setup
-from learning.config import Config
-from learning.mode import ModeSettings
+from learning.algo.pretrained import PretrainedSettings
+from learning.files import checkpoint
 from learning.model.inputs import InputSettings, TokenSettings
 from learning.model.network import NetworkSettings
 from learning.model.policy import Outputs, PolicyOutput
-from learning.pretrained import PretrainedSettings
+from learning.settings import Config, ModeSettings
 from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutSettings, RolloutStorage
 

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from environment import EnvSpec, UserError
 from environment.common.settings import Limit, Share, Weight, flag
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
+from learning.settings import CheckedSettings, Config, ModeSettings
 
 _FOR_EACH_CHANNEL = ("cost_gammas", "cost_penalties", "cost_limits")
 

@@ -13,8 +13,8 @@ from torch.nn import functional
 from environment import EnvSpec, UserError
 from environment.common.settings import Limit
 from environment.spaces import ActionSpec
-from learning.config import CheckedSettings, Config
 from learning.model.layers import short_log_softmax
+from learning.settings import CheckedSettings, Config
 
 # Finite, so that an illegal action's zero probability times its log is zero and not NaN.
 ILLEGAL = -1e30

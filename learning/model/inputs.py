@@ -6,10 +6,9 @@ from environment import EnvSpec, UserError
 from environment.common.errors import NoEffect
 from environment.common.settings import Positive, Threshold, Whole
 from environment.pictures import Picture, find_pictures
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
 from learning.model.encoder.batched import reads_history
 from learning.model.network import NetworkSettings
+from learning.settings import CheckedSettings, Config, ModeSettings
 from learning.storage.pixels import NO_PICTURES, PixelCodec
 
 _NEVER_WAITS = "a learner that acts on every step (rewards arrive here while it waits)"

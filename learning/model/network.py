@@ -13,11 +13,11 @@ from environment import EnvSpec, UserError
 from environment.common.registry import Registry
 from environment.common.settings import Count, Whole
 from environment.pictures import ChannelAxis, Picture, find_pictures
-from learning.config import CheckedSettings, Config
 from learning.model.arrangement import Arrangement
 from learning.model.convolution import Convolution, LayerShape, output_shape
 from learning.model.layers import MLP, Linear
 from learning.model.recurrent import CELLS
+from learning.settings import CheckedSettings, Config
 from learning.storage.batch import Batch
 
 MAX_TABLE_ROWS = 1_000_000

@@ -9,8 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from environment import EnvSpec, UserError
-from learning.config import Config
-from learning.mode import ModeSettings
 from learning.model import distributions
 from learning.model.convolution import Convolution
 from learning.model.costs import CostSettings
@@ -27,6 +25,7 @@ from learning.model.inputs import (
 )
 from learning.model.network import NETWORKS, Heads, Network, NetworkOutput, NetworkSettings, Table
 from learning.model.normalisers import RunningMoments
+from learning.settings import Config, ModeSettings
 from learning.storage.batch import Batch
 from learning.storage.context import ContextRule, HistorySettings
 from learning.storage.history import PeriodicHistoryStorage

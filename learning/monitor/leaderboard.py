@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from learning.monitor.settings import MonitorSettings
+from learning.config.monitoring import MonitorSettings
 
 
 @dataclass

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from learning.checkpoint import write_atomically
-from learning.config import Config
-from learning.run_folder import read_metrics
-from learning.run_settings import RunSettings
+from learning.checkpoints.run_folder import read_metrics
+from learning.files.checkpoint import write_atomically
+from learning.settings import Config, RunSettings
 
 SECONDS_BETWEEN_PAGES = 3
 MOST_SHARE_OF_TIME = 0.1

@@ -48,7 +48,3 @@ class Progress:
     def close(self) -> None:
         with suppress(OSError):
             self._bar.close()
-
-
-def warn(message: str) -> None:
-    tqdm.write(f"warning: {message}", file=sys.stderr)

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from environment import UserError
-from learning.checkpoint import write_atomically
-from learning.config import Config
+from environment.common.output import warn
+from learning.config.monitoring import TrackerSettings
+from learning.files.checkpoint import write_atomically
 from learning.monitor.live_plots import LivePlots
-from learning.monitor.progress import warn
-from learning.monitor.settings import TrackerSettings
-from learning.run_settings import RunSettings
+from learning.settings import Config, RunSettings
 
 WANDB_WAIT_SECONDS = 30.0
 

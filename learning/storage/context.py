@@ -7,8 +7,7 @@ import numpy as np
 from environment import EnvSpec, UserError
 from environment.common.arrays import Array
 from environment.common.settings import Count
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
+from learning.settings import CheckedSettings, Config, ModeSettings
 from learning.storage.packing import Packed
 
 

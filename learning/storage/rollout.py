@@ -9,8 +9,7 @@ from torch import Tensor
 from environment import EnvSpec
 from environment.common.errors import MissingSignal, did_you_mean
 from environment.common.settings import Count, Share
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
+from learning.settings import CheckedSettings, Config, ModeSettings
 from learning.storage.batch import Batch
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.pixels import NO_PICTURES, PixelCodec

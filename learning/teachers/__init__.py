@@ -1,3 +1,3 @@
-"""The first stage of the `rapport` method, and the student's imitation of what it learned."""
+"""Learning from other policies: the `rapport` method's two stages, and distillation."""
 
-from learning.teachers import imitation  # noqa: F401 (it registers itself)
+from learning.teachers import distillation, imitation  # noqa: F401 (they register, in this order)

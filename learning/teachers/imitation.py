@@ -5,9 +5,9 @@ from torch import Tensor
 from environment import EnvSpec
 from learning.algo.pace import Classification
 from learning.algo.parts import OBJECTIVES, Feature, Loss
-from learning.config import Config
-from learning.episodes import RETURN
+from learning.metrics import RETURN
 from learning.model.policy import PolicyOutput
+from learning.settings import Config
 from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutStorage
 from learning.teachers.settings import TeacherSettings

@@ -10,14 +10,13 @@ from environment.common.settings import Count, Duration, Limit, Weight, steps_of
 from learning.algo.optimiser import OptimiserSettings
 from learning.algo.pace import ClassificationSettings
 from learning.algo.ppo import PPOSettings
+from learning.algo.pretrained import PretrainedSettings
 from learning.algo.reward_shapers import DesireSettings, RewardTermSettings
-from learning.config import CheckedSettings, Config
-from learning.configuration import restore_config
+from learning.config.configuration import restore_config
 from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings
 from learning.model.encoder.batched import reads_history
-from learning.pretrained import PretrainedSettings
-from learning.run_settings import RunSettings
+from learning.settings import CheckedSettings, Config, RunSettings
 from learning.storage.rollout import RolloutSettings
 
 ROLLOUT_STEPS = 40

@@ -8,12 +8,12 @@ from environment import BatchedEnv
 from environment.common.arrays import Array, Rows
 from environment.common.settings import steps_of
 from learning.algo.parts import Setup
+from learning.checkpoints.trained import Trained
 from learning.storage.rollout import RolloutSettings
 from learning.teachers.exam import Exam, Marks
 from learning.teachers.handover import hand_over
 from learning.teachers.roster import Roster
 from learning.teachers.settings import ROLLOUT_STEPS, TeacherSettings, hands_over, teacher_config
-from learning.trained import Trained
 
 if TYPE_CHECKING:
     from learning.trainer import Trainer

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from learning import Trainer, checkpoint
-from learning.run_folder import read_metrics
+from learning import Trainer
+from learning.checkpoints.run_folder import read_metrics
+from learning.files import checkpoint
 
 ROOT = Path(__file__).parents[2]
 QUICK = "--threads 1 --no-cuda --hidden-dims 8 --num-epochs 1 --num-mini-batch 2 --eval-repeats 0"

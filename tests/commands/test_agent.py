@@ -3,7 +3,7 @@ import pytest
 
 from environment import UserError
 from learning import load_agent
-from learning.player import Player
+from learning.acting.player import Player
 from tests.commands.runs import ADAPTING, LATENT, QUICK, SHORT, outside
 from tests.outside_envs import Cue
 

@@ -8,7 +8,8 @@ import pytest
 import torch
 
 from environment import UserError
-from learning import load_agent, plugins
+from learning import load_agent
+from learning.config import plugins
 from tests.commands.runs import PLAIN, ROOT, SHORT, outside, rewrite, saved, steps_logged
 from tests.outside_envs import Constant, box
 

@@ -7,8 +7,9 @@ import pytest
 import train as command
 from evaluation.__main__ import main as evaluate
 from experiments.__main__ import main as experiment
-from learning import Trained, recipes
-from learning.input_files import PATH_SETTINGS
+from learning import Trained
+from learning.config import recipes
+from learning.config.input_files import PATH_SETTINGS
 from tests.commands.runs import PLAIN, SHORT, before_update, contents, rewrite, same, saved, words
 
 AGAINST = f"--env-name KuhnPoker {PLAIN} --eval-interval 16 --validation-repeats 1 --pool-file"

@@ -7,9 +7,10 @@ import torch
 import train as command
 from environment import UserError
 from environment.common.errors import exit_status
-from environment.game_env import GameEnv
+from environment.vector.game_env import GameEnv
 from evaluation import OnlineSettings
-from learning import Trained, Trainer, configure, memory
+from learning import Trained, Trainer, configure
+from learning.config import memory
 from tests.commands.runs import (
     ADAPTING,
     KUHN,

@@ -6,8 +6,8 @@ import torch
 
 from environment.adapters import PEER_KINDS
 from learning import NetworkPeer, load_agent
+from learning.acting.player import Player
 from learning.model.distributions import Categorical
-from learning.player import Player
 from tests.commands.runs import ADAPTING, LATENT, PLAIN, SHORT, outside, same, saved
 from tests.outside_envs import task_of, zoo_name
 

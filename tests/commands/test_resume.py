@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-from learning.run_folder import read_metrics
+from learning.checkpoints.run_folder import read_metrics
 from tests.commands.runs import (
     KUHN,
     QUICK,

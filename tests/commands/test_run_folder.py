@@ -6,8 +6,10 @@ import pytest
 import torch
 
 import train as command
-from learning import Trainer, folder_lock, run_folder, runtime
-from learning.run_folder import read_metrics
+from learning import Trainer, runtime
+from learning.checkpoints import run_folder
+from learning.checkpoints.run_folder import read_metrics
+from learning.files import folder_lock
 from tests.commands.runs import (
     KUHN,
     SHORT,
@@ -183,7 +185,7 @@ def test_a_gpu_is_used_unless_turned_off(refusal, monkeypatch, flags, device, de
     monkeypatch.setattr(torch, "use_deterministic_algorithms", asked.append)
     monkeypatch.setattr(os, "environ", {})
     # A device with no memory ends the run before anything is put on it.
-    monkeypatch.setattr("learning.memory.memory_bytes", lambda on: seen.append(on.type) or 0)
+    monkeypatch.setattr("learning.config.memory.memory_bytes", lambda on: seen.append(on.type) or 0)
     refusal(SHORT, flags)
     assert (seen, asked) == ([device], deterministic)
     assert ("CUBLAS_WORKSPACE_CONFIG" in os.environ) == any(deterministic)

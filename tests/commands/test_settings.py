@@ -7,9 +7,10 @@ import arguments
 import train as command
 from environment import GAMES, GameSettings, Settings, Task, UserError
 from environment.common.settings import flag, plain_types
-from learning import ALGORITHMS, OBJECTIVES, RolloutSettings, configure, recipes
-from learning.groups import all_groups
-from learning.memory import estimate_bytes
+from learning import ALGORITHMS, OBJECTIVES, RolloutSettings, configure
+from learning.config import recipes
+from learning.config.groups import all_groups
+from learning.config.memory import estimate_bytes
 from tests.commands.runs import ADAPTING, QUICK, SHORT, outside, same_weights, saved, words
 
 RECIPE = "env_name: KuhnPoker\njoint_training: true\nlr: 3e-4\nhidden_dims: [8, 4]\n"

@@ -12,7 +12,9 @@ import pytest
 import train as command
 from environment import GAMES, UserError
 from evaluation.__main__ import main as evaluate
-from learning import Run, checkpoint, plugins
+from learning import Run
+from learning.config import plugins
+from learning.files import checkpoint
 from learning.monitor import stop_signals
 from tests.commands.runs import (
     KUHN,

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from learning import Trainer, configure
+from learning.checkpoints.run_folder import read_metrics
+from learning.config.monitoring import TrackerSettings
 from learning.monitor import live_plots, trackers
-from learning.monitor.settings import TrackerSettings
-from learning.run_folder import read_metrics
 from tests.commands.runs import SHORT, outside, same_weights, steps_logged
 
 

@@ -14,7 +14,7 @@ from environment.common import arrays
 from environment.common.flags import Parser
 from environment.common.settings import flag
 from environment.common.yaml_files import parse_yaml, read_yaml, to_yaml
-from environment.pool_files import PoolFile
+from environment.pools.pool_files import PoolFile
 from evaluation.__main__ import main as evaluate
 from experiments.__main__ import main as experiment
 from experiments.study.file import StudyFile

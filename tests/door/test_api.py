@@ -12,7 +12,8 @@ from environment import GAMES
 from environment.adapters import simulators
 from environment.adapters.callables import Namer, callables_given
 from environment.common.registry import Registry
-from learning import configure, plugins
+from learning import configure
+from learning.config import plugins
 from rapport import UserError
 from rapport.cli import main
 from tests.door.games import TINY, Gift, always, three

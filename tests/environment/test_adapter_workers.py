@@ -14,7 +14,8 @@ import torch
 from environment.adapters import settings, simulators
 from environment.common.errors import UserError
 from evaluation.training import validate
-from learning import Trainer, configure, plugins
+from learning import Trainer, configure
+from learning.config import plugins
 from tests.outside_envs import Constant, gym_name, registered, task_of
 
 

@@ -9,8 +9,9 @@ import pytest
 
 import train
 from evaluation import __main__ as evaluation
-from learning import Trainer, configure, plugins
-from learning.run_folder import read_metrics
+from learning import Trainer, configure
+from learning.checkpoints.run_folder import read_metrics
+from learning.config import plugins
 from tests import isaac_doubles as doubles
 from tests.commands.runs import ROOT, checkpoint_names, same_weights, saved, words
 from tests.isaac_doubles import made, name_of, new_process, without_a_simulator  # noqa: F401

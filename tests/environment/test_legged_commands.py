@@ -12,8 +12,8 @@ from environment.legged import LeggedForward
 from evaluation.__main__ import main
 from evaluation.render import PAINTERS
 from evaluation.render.raster import rasterise
-from learning.run_folder import read_metrics
-from learning.trained import Trained
+from learning.checkpoints.run_folder import read_metrics
+from learning.checkpoints.trained import Trained
 from tests.environment.tasks import task
 from tests.environment.test_legged import put, started
 from tests.environment.test_legged_robots import walker

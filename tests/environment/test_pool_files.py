@@ -11,7 +11,7 @@ from environment.adapters import PEER_KINDS, RandomPeer
 from environment.adapters.peers import random_actions
 from environment.common.errors import NoEffect, UserError
 from environment.names import code_named_by, find_game
-from environment.pool_files import PoolFile
+from environment.pools.pool_files import PoolFile
 from environment.spaces import ActionSpec
 from environment.task import Task
 from tests.outside_envs import task_of, zoo_name

@@ -4,9 +4,10 @@ import torch
 
 from environment import GameSettings, Task
 from evaluation import OnlineSettings, online_test
-from learning import checkpoint, configure
+from learning import configure
+from learning.checkpoints.trained import Trained, describe_pool, new_policy
+from learning.files import checkpoint
 from learning.model.classifier import Classifier
-from learning.trained import Trained, describe_pool, new_policy
 from tests.tiny_games import LATENT, SECRETS
 
 

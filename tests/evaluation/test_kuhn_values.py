@@ -4,7 +4,7 @@ import torch
 
 from evaluation.analyses.kuhn import probabilities
 from evaluation.training import validate
-from learning.player import Player
+from learning.acting.player import Player
 from tests.evaluation.agents import means, opinionated, score, untrained
 from tests.tiny_games import LATENT
 

@@ -14,7 +14,7 @@ from evaluation.report.curves import by_episode, logged
 from evaluation.report.peers import principal_components
 from evaluation.report.runs import load_runs
 from evaluation.report.summary import cell, summarise
-from learning import checkpoint
+from learning.files import checkpoint
 from tests.evaluation.agents import saved, untrained, voter
 from tests.tiny_games import LATENT
 

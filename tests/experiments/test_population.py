@@ -2,11 +2,11 @@ import shutil
 
 import pytest
 
-from environment.pool_files import PoolFile
+from environment.pools.pool_files import PoolFile
 from experiments.jobs import Job, RunnerSettings
 from experiments.population import PopulationSettings, choose_stages, plan_population
 from learning import Trained
-from learning.run_folder import read_metrics
+from learning.checkpoints.run_folder import read_metrics
 from tests.commands.runs import contents, same_weights, saved
 from tests.experiments.commands import RECIPE, run
 from tests.experiments.conftest import POPULATION

@@ -19,7 +19,7 @@ from environment import UserError
 from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.remote import Luggage, News, RemoteJob
 from learning import Trained
-from learning.run_folder import read_metrics
+from learning.checkpoints.run_folder import read_metrics
 from tests.commands.runs import ROOT, checkpoint_names, saved
 from tests.experiments.commands import (
     are_gone,

@@ -9,7 +9,7 @@ import pytest
 from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.local import LocalMachine
 from learning import Trained
-from learning.run_folder import RunFolder, read_metrics
+from learning.checkpoints.run_folder import RunFolder, read_metrics
 from tests.commands.runs import contents, saved
 from tests.experiments.commands import (
     are_gone,

@@ -3,7 +3,7 @@ import torch
 
 from evaluation import online_test
 from experiments.__main__ import main
-from learning.trained import Trained
+from learning.checkpoints.trained import Trained
 from tests import tiny_games  # noqa: F401 (registers Guess)
 
 

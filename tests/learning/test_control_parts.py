@@ -9,9 +9,8 @@ import torch
 from environment import UserError
 from evaluation import OnlineSettings, online_test
 from learning import Run, Trained, configure, load_agent
-from learning.episodes import EpisodeScores, EpisodeWindow
-from learning.monitor.metrics import MetricsLogger
-from learning.run_folder import read_metrics
+from learning.checkpoints.run_folder import read_metrics
+from learning.metrics import EpisodeScores, EpisodeWindow, MetricsLogger
 from learning.storage.batch import Batch
 from learning.storage.returns import discounted_so_far
 from learning.storage.rollout import RolloutStorage

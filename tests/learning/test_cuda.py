@@ -5,7 +5,7 @@ import torch
 
 from evaluation import OnlineSettings, online_test
 from learning import Trainer
-from learning.trained import Trained
+from learning.checkpoints.trained import Trained
 from tests.evaluation.agents import opinionated, score
 from tests.learning.test_grid import through_a_file
 from tests.tiny_games import trainer_for, weights

@@ -8,8 +8,9 @@ import pytest
 import torch
 
 from environment import UserError
-from learning import AGGREGATIONS, ALGORITHMS, ENCODERS, OBJECTIVES, PPO_, Trainer, checkpoint
-from learning.trained import Trained
+from learning import AGGREGATIONS, ALGORITHMS, ENCODERS, OBJECTIVES, PPO_, Trainer
+from learning.checkpoints.trained import Trained
+from learning.files import checkpoint
 from tests.tiny_games import LATENT, skip_steps, trainer_for, weights
 
 TEACHERS = "<teachers>"

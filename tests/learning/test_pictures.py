@@ -10,7 +10,8 @@ from gymnasium import spaces
 from environment import UserError
 from environment.pictures import Picture, find_pictures, shrunk, shrunk_space
 from environment.spaces import describe, flatten
-from learning import Agent, Trained, Trainer, checkpoint, configure
+from learning import Agent, Trained, Trainer, configure
+from learning.files import checkpoint
 from learning.storage.pixels import PixelCodec
 from tests.outside_envs import Constant, box, gym_name, registered
 from tests.tiny_games import LATENT, Ragged, trained_for, trainer_for, weights

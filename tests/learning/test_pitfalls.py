@@ -6,7 +6,7 @@ import torch
 
 from environment import UserError
 from learning import Agent
-from learning.configuration import restore_config
+from learning.config.configuration import restore_config
 from learning.trainer import Trainer
 from tests.outside_envs import gym_name, zoo_name
 from tests.tiny_games import LATENT, mean_reward, skip_steps, trained_for, trainer_for, weights

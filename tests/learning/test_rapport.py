@@ -9,8 +9,9 @@ import torch
 from benchmarks.small_games import catch, corridor, passwords
 from environment import UserError
 from evaluation import OnlineSettings, online_test
-from learning import Trainer, checkpoint, configure
+from learning import Trainer, configure
 from learning.algo.bonuses import ROLLOUTS, BonusWatch
+from learning.files import checkpoint
 from learning.teachers.exam import INFORMED, MISINFORMED, UNTRAINED, Exam, Marks
 from learning.teachers.roster import Roster
 from tests.commands.runs import same

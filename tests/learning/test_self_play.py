@@ -9,10 +9,10 @@ from pettingzoo.utils.conversions import parallel_to_aec
 from environment import GAMES, EnvSpec, Game, Outcome, Pools, Seat, UserError
 from environment.adapters.peers import RandomPeer
 from environment.overcooked.state import food_bits
-from environment.pool import PeerSet, PeerSpec
+from environment.pools.peers import PeerSet, PeerSpec
 from evaluation import OnlineSettings, online_test
 from learning import Run, Trained, Trainer, configure, load_agent
-from learning.mode import ModeSettings
+from learning.settings import ModeSettings
 from tests.learning.test_grid import through_a_file
 from tests.outside_envs import Leaving, task_of
 from tests.tiny_games import LATENT, trained_for, trainer_for, weights

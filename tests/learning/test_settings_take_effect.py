@@ -7,7 +7,7 @@ from environment import UserError
 from evaluation import OnlineSettings, online_test
 from learning import Trainer, configure
 from learning.algo.optimiser import Optimiser
-from learning.configuration import continued_config
+from learning.config.configuration import continued_config
 from learning.storage.minibatches import Batching, Minibatches
 from tests.tiny_games import LATENT, trained_for, trainer_for, weights
 

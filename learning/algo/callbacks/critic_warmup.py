@@ -11,8 +11,8 @@ from learning.algo.parts import (
     Part,
     Setup,
 )
-from learning.config import CheckedSettings, Config
 from learning.model.network import NetworkSettings
+from learning.settings import CheckedSettings, Config
 from learning.storage.rollout import RolloutStorage
 
 

@@ -13,8 +13,8 @@ from learning.algo.parts import (
     Part,
     Setup,
 )
-from learning.config import CheckedSettings, Config
-from learning.episodes import SUCCESS
+from learning.metrics import SUCCESS
+from learning.settings import CheckedSettings, Config
 from learning.storage.rollout import RolloutStorage
 
 

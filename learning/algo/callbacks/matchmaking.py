@@ -12,9 +12,8 @@ from learning.algo.parts import (
     Part,
     Setup,
 )
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
 from learning.model.encoder.batched import reads_history
+from learning.settings import CheckedSettings, Config, ModeSettings
 from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutStorage
 

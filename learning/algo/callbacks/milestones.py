@@ -6,9 +6,9 @@ import pydantic
 from environment import EnvSpec
 from environment.common.settings import Share, Weight
 from learning.algo.parts import Callback, Part
-from learning.config import CheckedSettings, Config
-from learning.episodes import COSTS, LENGTH, RETURN, SUCCESS
+from learning.metrics import COSTS, LENGTH, RETURN, SUCCESS
 from learning.model.costs import CostSettings
+from learning.settings import CheckedSettings, Config
 from learning.storage.rollout import RolloutStorage
 
 

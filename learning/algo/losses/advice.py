@@ -3,12 +3,12 @@
 from torch import Tensor
 
 from environment import EnvSpec, UserError
+from environment.common.output import warn
 from environment.common.settings import Count, Weight
 from learning.algo.parts import Feature, Loss
-from learning.config import CheckedSettings, Config
+from learning.algo.schedules import ramp
 from learning.model.policy import PolicyOutput
-from learning.monitor.progress import warn
-from learning.schedules import ramp
+from learning.settings import CheckedSettings, Config
 from learning.storage.rollout import RolloutStorage
 
 

@@ -5,9 +5,9 @@ from torch import Tensor
 from environment import EnvSpec
 from environment.common.settings import Weight
 from learning.algo.parts import Loss
-from learning.config import CheckedSettings, Config
 from learning.model.distributions import ActionSettings
 from learning.model.policy import PolicyOutput
+from learning.settings import CheckedSettings, Config
 
 
 class BoundsSettings(CheckedSettings):

@@ -13,12 +13,11 @@ from learning.algo.parts import (
     Loss,
     Setup,
 )
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
 from learning.model.encoder.batched import EncoderSettings
 from learning.model.encoder.latents import LatentSettings
 from learning.model.layers import MLP
 from learning.model.policy import PolicyOutput
+from learning.settings import CheckedSettings, Config, ModeSettings
 from learning.storage.context import HistorySettings
 from learning.storage.rollout import RolloutSettings
 

@@ -11,14 +11,13 @@ from learning.algo.parts import (
     Loss,
     Setup,
 )
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
+from learning.algo.pretrained import PretrainedSettings
 from learning.model.distributions import encode_action
 from learning.model.inputs import InputSettings
 from learning.model.layers import MLP
 from learning.model.network import NetworkSettings
 from learning.model.policy import PolicyOutput
-from learning.pretrained import PretrainedSettings
+from learning.settings import CheckedSettings, Config, ModeSettings
 
 
 class PeerPredictionSettings(CheckedSettings):

@@ -11,13 +11,12 @@ from torch.nn import functional
 from environment import EnvSpec, Settings, UserError
 from environment.common.registry import Registry
 from environment.common.settings import Count, Positive
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
 from learning.model.encoder.aggregation import AGGREGATIONS
 from learning.model.encoder.pooling import Pooling
 from learning.model.encoder.transformer import Transformer, TransformerSettings
 from learning.model.layers import ACTIVATIONS, HIDDEN_GAIN, MLP
 from learning.model.network import NetworkSettings
+from learning.settings import CheckedSettings, Config, ModeSettings
 from learning.storage.batch import Batch
 from learning.storage.context import HistorySettings
 

@@ -9,9 +9,8 @@ from torch.nn import functional
 
 from environment import EnvSpec, UserError
 from environment.common.settings import Count, Limit, Weight
-from learning.config import CheckedSettings, Config
-from learning.mode import ModeSettings
 from learning.model.encoder.batched import EncoderSettings
+from learning.settings import CheckedSettings, Config, ModeSettings
 
 
 class LatentSettings(CheckedSettings):

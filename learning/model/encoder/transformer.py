@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from environment import EnvSpec, UserError
 from environment.common.arrays import Array
 from environment.common.settings import MAX_LAYERS, Count, Limit, Share
-from learning.config import CheckedSettings, Config
 from learning.model.layers import MLP, Linear
+from learning.settings import CheckedSettings, Config
 from learning.storage.packing import rank_in_group
 
 Recall = Callable[[int, Tensor], Tensor]

@@ -1,0 +1,1 @@
+"""Peers and pools, the files that list them, and who sits where."""

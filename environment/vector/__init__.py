@@ -1,0 +1,1 @@
+"""A game as the learner's batched view: against a pool, or in self-play."""

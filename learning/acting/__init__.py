@@ -1,0 +1,1 @@
+"""A policy at play: what it remembers, the acting loop, and agents and peers made from it."""

@@ -1,0 +1,1 @@
+"""From recipes, flags and plug-ins to settings that are checked against the environment."""

@@ -1,0 +1,1 @@
+"""The checkpoint format, its migrations, and the lock that makes writing safe."""
