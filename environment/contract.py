@@ -43,8 +43,6 @@ class EnvSpec:
     horizon: int | None = None
     one_hot_blocks: tuple[int, ...] = ()
     """Block sizes, when an observation is made of one-hot or empty blocks; tables need them."""
-    channel_axis: ChannelAxis | None = None
-    """Where the channels of its pictures are, if the game says so."""
     state_size: int = 0
     """The size of `Observation.state`."""
     step_seconds: float | None = None
@@ -59,6 +57,8 @@ class EnvSpec:
     """In self-play, every seat. `observation` and `action` are then the widest of them."""
     self_play_policies: int = 0
     """In self-play, the policies that its seats are assigned; otherwise 0."""
+    channel_axis: ChannelAxis | None = None
+    """Where the channels of its pictures are, if the game says so."""
 
     @property
     def num_policies(self) -> int:
