@@ -26,6 +26,7 @@ experiments/
 learning/test_constraints.py
 learning/test_control_parts.py
 learning/test_cuda.py
+learning/test_encoder_forms.py::test_both_forms_and_their_gradients_equal_the_definition[{'encoder
 learning/test_grid.py::test_ppos_first_minibatch
 learning/test_grid.py::test_trains_and_resumes
 learning/test_pictures.py
