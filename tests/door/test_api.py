@@ -93,7 +93,11 @@ def test_a_callback_ends_a_run():
 
 
 @needs_posix
-def test_an_interrupt_is_raised_after_saving():
+def test_an_interrupt_is_raised_after_saving(request):
+    # A shell starts background jobs with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     class Interrupt(rapport.Callback):
         def on_update(self, run, metrics):
             signal.raise_signal(signal.SIGINT)

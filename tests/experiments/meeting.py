@@ -6,15 +6,17 @@ import time
 from pathlib import Path
 
 import numpy as np
-import torch
 from gymnasium import spaces
 
 from environment import GAMES, Outcome
+from environment.common.arrays import child_seed
 from tests.tiny_games import TinyGame
 
 WAITS, RAISES, DIES, EXITS, VANISHES = 2, 13, 14, 15, 16
 """Seeds. The first waits, half-way through its training, while the file $MEET_GATE exists."""
 HALF_WAY = 42
+RUN_SEEDS = {child_seed(child_seed(seed, 0), 0): seed for seed in range(20)}
+"""By the seed of the game that a run starts to train in."""
 
 
 @GAMES.register("Meet")
@@ -27,7 +29,7 @@ class Meet(TinyGame):
 
     def __init__(self, settings, num_envs, seed):
         super().__init__(settings, num_envs, seed)
-        self.moves = np.zeros(1, np.int64)
+        self.moves, self.run_seed = np.zeros(1, np.int64), RUN_SEEDS.get(seed)
 
     def reset(self, rows):
         pass
@@ -38,7 +40,7 @@ class Meet(TinyGame):
     def step(self, rows, actions):
         self.moves += 1
         if self.moves == HALF_WAY:
-            meet_fate(torch.initial_seed())
+            meet_fate(self.run_seed)
         met, over = actions[0] == actions[1], np.ones(len(rows), bool)
         return Outcome(np.stack([met, met], 1), over, ~over, {"success": met})
 

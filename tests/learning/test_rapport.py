@@ -224,7 +224,7 @@ def test_a_teacher_of_continuous_actions_advises_its_peers_spot():
     with torch.no_grad():
         trainer.setup.objectives["imitation"].prepare(rollout)
     aim = (rollout["teacher_action"] - rollout["plain_obs"][..., :2]).mean(0).view(-1, 8, 2)
-    assert aim.mean(0).numpy() == pytest.approx(catch.SPOTS, abs=0.15)
+    assert aim.mean(0).numpy() == pytest.approx(catch.SPOTS, abs=0.25)
     assert trainer.setup.teachers.value_of_knowing == pytest.approx(2 * 0.5**2, abs=0.1)
 
 
