@@ -7,6 +7,8 @@ import shutil
 
 import pytest
 
+from experiments.jobs import RunnerSettings
+from experiments.study.plan import plan_study
 from learning import Trained
 from tests.fixtures.make_released import (
     COMMANDS,
@@ -135,3 +137,16 @@ def test_a_stored_study_goes_on_to_the_results_of_an_unbroken_one(stored, capsys
 
     unbroken = scores(study / "unbroken.csv")
     assert scores(study / "out/results.csv") == pytest.approx(unbroken, abs=1e-4)
+
+
+def test_a_further_seed_of_a_stored_study_gets_the_defaults_that_it_began_with(stored, capsys):
+    study = stored / "study"
+    record = study / "out/runs/tiny-seed1/job.json"
+    then = json.loads(record.read_text())
+    then["identity"] |= {"gamma": 0.5, "lr": 0.5}
+    record.write_text(json.dumps(then))
+    file = study / "study.yaml"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"seeds": [1, 3]}))
+    further = plan_study(file, study / "out", RunnerSettings(), (), {})[-1].job.settings
+    assert (further["seed"], further["gamma"], further["lr"]) == (3, 0.5, 0.03)
+    assert "tiny keeps the --gamma that" in capsys.readouterr().err
