@@ -97,6 +97,10 @@ def train(
     With `resume`, that run goes on, for example to a higher `num_env_steps`. Ctrl-C saves the run
     before it raises `KeyboardInterrupt`.
     """
+    callbacks = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
+    for each in callbacks:
+        if not isinstance(each, Callback):
+            raise UserError(f"callbacks needs instances of rapport.Callback, not {each!r}.")
     with _users_code(settings, env, resume) as (given, plugins):
         with start_or_resume(settings, _text(recipe), _text(run_dir), _text(resume)) as run:
             train_and_score(run, callbacks)
@@ -111,7 +115,7 @@ def evaluate(run: Source, *, env: Env | None = None, **options: Any) -> Result:
     `env`, `pool_file` and the game's settings test it under other conditions than its own.
     """
     with _users_code(options, env, run):
-        return score(user_path(os.fspath(run)), options)
+        return score(user_path(_path(run)), options)
 
 
 def load_agent(run: Source, window: int | None = None, seat: int | None = None) -> Agent:
@@ -120,7 +124,7 @@ def load_agent(run: Source, window: int | None = None, seat: int | None = None) 
     With `window`, its history keeps only that many episodes. `seat` picks one seat of a self-play
     agent.
     """
-    return learning.load_agent(os.fspath(run), window, seat)
+    return learning.load_agent(_path(run), window, seat)
 
 
 def check(env: Env, **options: Any) -> Checkup:
@@ -183,7 +187,7 @@ def cross_play(
         if isinstance(options.get("pool_file"), Mapping):
             listed = PoolFile.read(options.pop("pool_file"), source="pool_file")
         settings = cross_play_plan.CrossPlaySettings.read(options)
-        paths = [os.fspath(each) for each in sources]
+        paths = [_path(each) for each in sources]
         plan = cross_play_plan.plan_cross_play(paths, settings, folder, runner, plugins, listed)
         if env_name not in (None, own := plan.scorings[0].settings["env_name"]):
             raise UserError(f"These agents play {own}, not {env_name}.")
@@ -240,6 +244,14 @@ def _finished(jobs: Sequence[Job], runner: RunnerSettings) -> Iterator[Mapping[P
     yield failures
     if failures:
         raise UserError(describe_failures(failures, len(jobs)))
+
+
+def _path(run: Source) -> str:
+    if not isinstance(run, str | os.PathLike):
+        raise UserError(
+            f"Give what `train` returned, a path or a shipped agent's name, not {run!r:.80}."
+        )
+    return os.fspath(run)
 
 
 def _text(value: Any) -> Any:

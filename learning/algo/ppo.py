@@ -1,4 +1,4 @@
-"""Proximal policy optimisation."""
+"""Proximal policy optimisation. GAE is in storage/returns.py, and what PACE adds in pace.py."""
 
 import torch
 from torch import Tensor

@@ -25,6 +25,8 @@ from learning.settings import Config, ModeSettings, RunSettings
 
 @dataclass
 class Trained:
+    """A policy with what is needed to play and score it. `Trained.load(run)` reads one."""
+
     policy: LatentPolicy
     classifier: Classifier | None
     pool: list[str]

@@ -82,6 +82,12 @@ def active_groups(values: Mapping[str, Any], game: type[Settings]) -> Groups:
 
 def all_groups() -> Groups:
     """Those of every registered part. It is refused if a name would mean two things in one run."""
+    for name, part in OBJECTIVES.items():
+        if not hasattr(part, "Settings"):
+            raise UserError(
+                f"The part {name!r} needs a `Settings` class, whose weight switches it on. "
+                "A plain Callback is not registered: pass it to rapport.train."
+            )
     alternatives: tuple[Groups, Groups, Groups] = (
         [*(game.Settings for game in GAMES.values()), *ADAPTER_SETTINGS],
         [algorithm.Settings for algorithm in ALGORITHMS.values()],

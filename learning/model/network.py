@@ -174,6 +174,12 @@ class Network(nn.Module):
             )
             inputs = self.cnn.output_size
         self.body, self.feature_size = self.make_body(settings, inputs, latent_size)
+        if num_policies > 1 and any(p.shape[:1] != (num_policies,) for p in self.body.parameters()):
+            raise UserError(
+                f"--network {settings.network} has one set of weights, but this run has "
+                f"{num_policies} independent policies or critics. Train one (--joint-training or "
+                "--use-latent-critic), or give each weight a first axis of `self.num_policies`."
+            )
         self.hidden_state_size = 0
         if settings.recurrent_policy:
             self.rnn = CELLS[settings.rnn_type](
@@ -190,7 +196,8 @@ class Network(nn.Module):
         self, settings: NetworkSettings, inputs: int, latent_size: int
     ) -> tuple[nn.Module, int]:
         """A module that is called with x [..., inputs] and z [..., latent_size] or None, and the
-        width of its result. With `self.copies` above 1, the leading axis is the opponent."""
+        width of its result. With `self.num_policies` above 1, that is the first axis of x and
+        of every weight."""
         body = MLP(
             inputs,
             settings.hidden_dims,

@@ -19,7 +19,7 @@ class Recurrent(nn.Module, ABC):
         self.size, self.hidden_state_size = size, self.memory_parts * size
 
     def forward(self, x: Tensor, hidden_state: Tensor) -> tuple[Tensor, Tensor]:
-        """`x` is [copies, time × chunks, inputs] and `memory` is [copies, chunks, size]."""
+        """`x` is [policies, time × chunks, inputs]; `hidden_state` is [policies, chunks, size]."""
         outputs = []
         for gates in self.from_input(x).split(hidden_state.shape[-2], -2):
             hidden_state = self.advance(gates, hidden_state)
