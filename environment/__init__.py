@@ -6,6 +6,7 @@ from environment import (  # noqa: F401 (they register their games and wrappers)
     kuhn,
     legged,
     overcooked,
+    overcooked_ai,
     predator_prey,
     time_aware,
 )

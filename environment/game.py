@@ -85,6 +85,8 @@ class DrawnPoolSettings(GameSettings):
 
     drawing: ClassVar[tuple[str, ...]] = ()
     """The game's own settings that only shape the peers that it draws."""
+    any_seat: ClassVar[bool] = False
+    """Whether they can play the first seat too."""
 
     train_pool_size: PoolSize = 8
     """Peer sets to train against."""
@@ -99,7 +101,7 @@ class DrawnPoolSettings(GameSettings):
 
     @pydantic.model_validator(mode="after")
     def _check_pool(self) -> Self:
-        if self.player_id != 0:
+        if self.player_id != 0 and not self.any_seat:
             raise ValueError("--player-id must be 0: the scripted peers play the other seats.")
         if self.pool_file:
             self.pool_file.check_scripted_count(self.rule_based_opponents)
@@ -131,9 +133,9 @@ class Outcome:
     """[rows] bool, or [rows, seats] where seats can leave one by one."""
     truncated: Array
     signals: dict[str, Array] = field(default_factory=dict)
-    """[rows] for each name, about the ego's seat. `success` marks a won episode. A name that
-    starts with `advice` holds the action that a teacher would have taken in the ego's place, or
-    -1. Reward shapers and losses say which others they read."""
+    """For each name, [rows] about the ego's seat, or [rows, seats]. `success` marks a won episode.
+    A name that starts with `advice` holds the action that a teacher would have taken in the ego's
+    place, or -1. Reward shapers and losses say which others they read."""
 
 
 class Game(ABC):

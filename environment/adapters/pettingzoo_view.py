@@ -87,8 +87,8 @@ class SingleGame:
 
     def _infos(self, outcome: Outcome | None = None) -> dict[str, dict[str, Any]]:
         signals = outcome.signals if outcome else {}
-        info = {name: values[0].item() for name, values in signals.items()}
-        return {agent: dict(info) for agent in self.possible_agents}
+        named = {name: self._by_agent(values) for name, values in signals.items()}
+        return {a: {name: each[a] for name, each in named.items()} for a in self.possible_agents}
 
 
 class ParallelView(SingleGame, ParallelEnv):

@@ -48,7 +48,7 @@ _Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.constru
 def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a file, with underscores for the hyphens in its top-level keys. Its numbers
     are `Spelt`, for `Settings` to read."""
-    content = _parse(_read_text(path), str(path))
+    content = _parse(read_text(path), str(path))
     if content is None:
         raise UserError(f"{path} is empty.")
     if not isinstance(content, dict):
@@ -97,7 +97,8 @@ def _key_name(key: object) -> str:
     return str(key).lstrip("-").replace("-", "_")
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
+    """A small text file, in any of the encodings that editors save in."""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -107,7 +108,7 @@ def _read_text(path: Path) -> str:
         raise UserError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes.")
     try:
         is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return raw.decode("utf-16" if is_utf16 else "utf-8")
+        return raw.decode("utf-16" if is_utf16 else "utf-8-sig")
     except UnicodeDecodeError:
         return raw.decode("cp1252", errors="replace")
 

@@ -141,9 +141,9 @@ class PoolEnv(GameEnv):
                 if name not in signals:
                     signals[name] = np.zeros(self.num_rows, np.float32)
                 if name not in self.spec.advice_signals:
-                    signals[name][where] += values
+                    signals[name][where] += self._for_ego(values)
                 elif ego_action is not None:
-                    signals[name][where] = values
+                    signals[name][where] = self._for_ego(values)
             self._seating.observe(rows, outcome.reward, (terminated | truncated)[where])
             ego_action, to_move = None, self.game.to_move(rows)
         else:
@@ -212,5 +212,5 @@ class PoolEnv(GameEnv):
             mask=None if mask is None else self._tensor(np.array(mask, bool)),
         )
 
-    def _for_ego(self, ended: Array) -> Array:
-        return ended if ended.ndim == 1 else ended[:, self._ego]
+    def _for_ego(self, values: Array) -> Array:
+        return values if values.ndim == 1 else values[:, self._ego]

@@ -49,7 +49,7 @@ class SelfPlayEnv(GameEnv):
 
     A seat that waits, or has left, is not `valid`. One that returns starts a new episode, so each
     seat counts its own period. Narrower seats are padded with zeros and illegal actions. Every
-    row gets the game's signals, which are about `--player-id`'s seat.
+    row gets the game's signals, which are about `--player-id`'s seat unless given by seat.
 
     With `--num-policies` N above 1, each seat is assigned one of N as its environment starts an
     episode: uniformly, or by the `matchmaker`. That is given the environments, their last

@@ -25,7 +25,7 @@ from learning.files import checkpoint
 from learning.files.migrations import MIGRATED_SETTINGS
 
 FOLDER = Path(__file__).parents[1] / "recipes"
-_FILE_KEYS = ("env_config", "pool_file", "robot", "time_bounds")
+_FILE_KEYS = ("env_config", "layout", "pool_file", "robot", "time_bounds")
 _MAX_DEPTH = 10
 
 Values = dict[str, Any]

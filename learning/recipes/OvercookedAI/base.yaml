@@ -1,0 +1,22 @@
+# What every method shares on classic Overcooked.
+num_env_steps: 10M
+num_processes: 96
+num_steps: 100
+num_epochs: 2
+num_mini_batch: 8
+hidden_dims: [64, 64]
+act_func: tanh
+lr: 3e-3
+use_linear_lr_decay: true
+use_gae: true
+gamma: 0.98
+gae_lambda: 0.9
+entropy_coef: 0.02
+reward_scale: 0.1
+max_grad_norm: 2
+disable_clipped_value_loss: true
+both_seats: true
+# The makers' shaping, which fades out. Scores never include it.
+reward_terms: shaping
+reward_weights: 1
+reward_weights_final: 0
