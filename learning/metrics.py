@@ -20,10 +20,12 @@ class MetricsLogger:
 
     def add(self, name: str, value: Tensor | float) -> None:
         """Every element of `value` counts once in the mean."""
-        if isinstance(value, Tensor):
-            self._add(name, value.detach().sum(), value.numel())
-        else:
+        if not isinstance(value, Tensor):
             self._add(name, value, 1)
+        elif value.is_cpu and value.numel() == 1:
+            self._add(name, value.item(), 1)
+        else:
+            self._add(name, value.detach().sum(), value.numel())
 
     def count(self, name: str) -> None:
         """How often this was called is logged, in place of a mean."""
@@ -32,6 +34,11 @@ class MetricsLogger:
     def add_columns(self, name: str, values: Tensor) -> None:
         """For [samples, columns]: the mean total of a row, and the mean of each column."""
         self._add(name, values.detach().sum(0), len(values))
+
+    def add_means(self, name: str, means: Array, samples: int) -> None:
+        """`add_columns`, for the columns' means over this many samples."""
+        totals = means * samples
+        self._add(name, totals.item() if len(totals) == 1 else torch.from_numpy(totals), samples)
 
     def take(self) -> dict[str, float]:
         """The mean of each name since the last call."""

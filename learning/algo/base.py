@@ -148,12 +148,16 @@ class EpochAlgorithm(Algorithm):
         for _ in range(self.settings.num_epochs):
             yield from units.epoch(self.settings.num_mini_batch, balanced or self.groups > 1)
 
-    def entropy_loss(self, out: PolicyOutput) -> Tensor | float:
-        """[groups]: minus the mean entropy, times its present weight."""
+    @property
+    def entropy_coef(self) -> float:
+        """The present weight of the entropy bonus."""
         settings = self.settings
         length, end = settings.ent_coef_decay_steps, settings.ent_coef_final
-        weight = self.setup.ramp(length, settings.entropy_coef, end)
-        entropy = out.distribution.entropy()
+        return self.setup.ramp(length, settings.entropy_coef, end)
+
+    def entropy_loss(self, out: PolicyOutput) -> Tensor | float:
+        """[groups]: minus the mean entropy, times its present weight."""
+        weight, entropy = self.entropy_coef, out.distribution.entropy()
         self.logger.add_columns("policy/entropy", entropy)
         return -weight * out.batch.mean(entropy.sum(1)) if weight else 0.0
 

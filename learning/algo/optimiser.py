@@ -9,12 +9,13 @@ from torch import Tensor, nn
 
 from environment import EnvSpec
 from environment.common.settings import Count, Limit, Positive, Threshold
+from learning.algo.adam import FlatAdam
 from learning.algo.schedules import ramp
 from learning.model.network import NetworkSettings
 from learning.settings import CheckedSettings, Config, ModeSettings, RunSettings
 
 LearningRate = Annotated[Positive, Limit(1000)]
-Snapshot = tuple[list[Tensor], dict[str, Any]]
+Snapshot = tuple[Tensor, dict[str, Any]]
 
 
 class OptimiserSettings(CheckedSettings):
@@ -60,19 +61,24 @@ class Optimiser:
         self.settings, self._num_policies = settings, independent_policies
         self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
         owner = {id(p): number for number, critic in enumerate(critics, 1) for p in critic}
-        self._clipped_together = [self._parameters]
-        if settings.clip_each_network:
-            self._clipped_together = [
-                [p for p in self._parameters if owner.get(id(p), 0) == number]
-                for number in range(1 + len(critics))
-            ]
+        networks = [
+            [p for p in self._parameters if owner.get(id(p), 0) == number]
+            for number in range(1 + len(critics))
+        ]
+        self._layout = [parameter for network in networks for parameter in network]
         apart = owner if settings.critic_lr else {}
         groups = [
             {"params": [p for p in self._parameters if (id(p) in apart) == is_critic], "base": rate}
             for is_critic, rate in ((False, settings.lr), (True, settings.critic_lr))
             if rate
         ]
-        self.adam = torch.optim.Adam(groups, settings.lr, eps=settings.eps, fused=True)
+        self.adam = FlatAdam(groups, self._layout, settings.eps)
+        views = iter(self.adam.gradient_views)
+        self._clipped_together = [
+            (self.adam.gradients[self.adam.span(part)], [next(views) for _ in part])
+            for part in (networks if settings.clip_each_network else [self._layout])
+            if part
+        ]
         self.scale_rates(1)
 
     @property
@@ -96,19 +102,21 @@ class Optimiser:
             self._backward_without_conflicts(losses)
         else:
             losses.sum().backward()
-        parts = ([p.grad for p in part if p.grad is not None] for part in self._clipped_together)
-        norms = [self._clip(gradients) for gradients in parts if gradients]
+        self.adam.gather_gradients()
+        return self.follow_gradients()
+
+    def follow_gradients(self) -> Tensor:
+        """Clip the gradients in Adam's buffer, and step. Gives the norm."""
+        norms = [self._clip(*part) for part in self._clipped_together]
         self.adam.step()
         return norms[0] if len(norms) == 1 else torch.stack(norms).norm(dim=0)
 
     def snapshot(self) -> Snapshot:
-        return [p.detach().clone() for p in self._parameters], copy.deepcopy(self.state_dict())
+        return self.adam.weights.clone(), copy.deepcopy(self.state_dict())
 
-    @torch.no_grad()
     def restore(self, snapshot: Snapshot) -> None:
         weights, state = snapshot
-        for parameter, saved in zip(self._parameters, weights, strict=True):
-            parameter.copy_(saved)
+        self.adam.weights.copy_(weights)
         self.load_state_dict(state)
 
     def state_dict(self) -> dict[str, Any]:
@@ -117,15 +125,21 @@ class Optimiser:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.adam.load_state_dict(state)
 
-    def _clip(self, gradients: list[Tensor]) -> Tensor:
-        flat = torch.cat([gradient.reshape(self._num_policies, -1) for gradient in gradients], 1)
-        norm = torch.linalg.vector_norm(flat, dim=1)
-        scale = (self.settings.max_grad_norm / (norm + 1e-6)).clamp_max(1)
-        if self._num_policies == 1:
-            torch._foreach_mul_(gradients, scale[0])
-        else:
-            for gradient in gradients:
-                gradient.mul_(scale.view(-1, *[1] * (gradient.ndim - 1)))
+    def _clip(self, flat: Tensor, gradients: list[Tensor]) -> Tensor:
+        """Scale these gradients down, which are views of `flat`. Gives each policy's norm."""
+        limit, count = self.settings.max_grad_norm, self._num_policies
+        if count == 1:
+            norm = torch.dot(flat, flat).sqrt_()
+            if not flat.is_cpu:  # A GPU would have to finish before its norm could be read.
+                flat.mul_((limit / (norm + 1e-6)).clamp_max_(1))
+            elif (scale := limit / (norm.item() + 1e-6)) < 1:
+                flat.mul_(scale)
+            return norm
+        by_policy = [gradient.view(count, -1) for gradient in gradients]
+        norm = torch.linalg.vector_norm(torch.cat(by_policy, 1), dim=1)
+        scales = (limit / (norm[:, None] + 1e-6)).clamp_max(1)
+        for gradient in by_policy:
+            gradient.mul_(scales)
         return norm
 
     def _backward_without_conflicts(self, losses: Tensor) -> None:

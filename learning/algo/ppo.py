@@ -1,5 +1,8 @@
 """Proximal policy optimisation. GAE is in storage/returns.py, and what PACE adds in pace.py."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -12,6 +15,7 @@ from learning.algo.base import (
     RolledBack,
     refuse_vbpe_flags,
 )
+from learning.algo.fused_ppo import DirectGradients, FusedLoss, Terms
 from learning.algo.optimiser import OptimiserSettings, Snapshot
 from learning.algo.pace import ClassificationSettings
 from learning.algo.parts import Feature, Steering, TrustRegion
@@ -19,6 +23,7 @@ from learning.model.encoder.batched import EncoderSettings
 from learning.model.encoder.transformer import TransformerSettings
 from learning.model.policy import Outputs, PolicyOutput
 from learning.settings import Config, ModeSettings
+from learning.storage.batch import Batch
 from learning.storage.returns import advantages
 from learning.storage.rollout import RolloutSettings, RolloutStorage
 
@@ -90,8 +95,9 @@ class PPO_(EpochAlgorithm):
     def update(self, rollout: RolloutStorage) -> None:
         self.estimate_advantages(rollout)
         self._before = self.optimiser.snapshot() if self.settings.rollback_kl else None
+        step = self._fast_step(rollout) or partial(self.gradient_step, own_loss=self.loss)
         for batch in self.minibatches(rollout):
-            if not self.gradient_step(batch, self.loss):
+            if not step(batch):
                 break
 
     def estimate_advantages(self, rollout: RolloutStorage) -> None:
@@ -113,7 +119,8 @@ class PPO_(EpochAlgorithm):
     def loss(self, out: PolicyOutput) -> Tensor | None:
         """None when the policy has moved too far for the update to go on."""
         log_prob = out.distribution.log_prob(out.batch["action"])
-        if not self._watch_divergence(log_prob.detach() - out.batch["log_prob"]):
+        log_ratio = log_prob.detach() - out.batch["log_prob"]
+        if not self._watch_divergence((log_ratio.expm1() - log_ratio).mean()):
             return None
         policy_loss, value_loss = self.policy_loss(out, log_prob), self.value_loss(out)
         self.logger.add("loss/policy", policy_loss)
@@ -143,9 +150,9 @@ class PPO_(EpochAlgorithm):
             error = torch.maximum(error, (clipped - batch["return"]).square())
         return 0.5 * batch.mean(error)
 
-    def _watch_divergence(self, log_ratio: Tensor) -> bool:
+    def _watch_divergence(self, kl: Tensor | float) -> bool:
         """Log the approximate KL, adapt the rate to it, and say whether to go on."""
-        settings, kl = self.settings, (log_ratio.expm1() - log_ratio).mean()
+        settings = self.settings
         if self._before and settings.rollback_kl and not kl <= settings.rollback_kl:
             self.optimiser.restore(self._before)
             raise RolledBack
@@ -159,3 +166,37 @@ class PPO_(EpochAlgorithm):
                 rate = min(rate * ADAPTIVE_FACTOR, ADAPTIVE_RANGE[1])
             self.optimiser.scale_rates(rate / self.optimiser.settings.lr)
         return not (settings.target_kl and kl > settings.target_kl)
+
+    def _fast_step(self, rollout: RolloutStorage) -> Callable[[Batch], bool] | None:
+        """`gradient_step` on `loss` by compiled code, unless something changes what they do."""
+        is_own = all(
+            getattr(getattr(self, name), "__func__", None) is getattr(PPO_, name)
+            for name in ("gradient_step", "loss", "policy_loss", "value_loss", "entropy_loss")
+        )
+        is_plain = is_own and self.groups == 1 and not self.setup.parts(Steering)
+        if not (is_plain and FusedLoss.suits(self.policy)):
+            return None
+        fused = FusedLoss(self.policy, self.settings, self.entropy_coef)
+
+        def goes_on(terms: Terms) -> bool:
+            if is_near := self._watch_divergence(terms.kl):
+                terms.log(self.logger)
+            return is_near
+
+        def loss(out: PolicyOutput) -> Tensor | None:
+            terms = fused.of_output(out)
+            return terms.as_loss(out) if goes_on(terms) else None
+
+        direct = not self._losses and DirectGradients.of(self.policy, self.optimiser.adam, rollout)
+        if not direct:
+            return partial(self.gradient_step, own_loss=loss)
+
+        @torch.no_grad()
+        def step(batch: Batch) -> bool:
+            if not goes_on(terms := fused(batch, *direct.forward(batch))):
+                return False
+            direct.backward(terms)
+            self.logger.add("optimiser/grad_norm", self.optimiser.follow_gradients())
+            return True
+
+        return step

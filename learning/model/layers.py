@@ -6,13 +6,13 @@ The input is [copies, samples, size]; with one copy it can also be [samples, siz
 import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from learning.model.products import dense_layers, suits_onednn
+from learning.kernels.dense import DenseStack
 
 HIDDEN_GAIN = math.sqrt(2)
 NARROW, MANY_SAMPLES = 24, 512
@@ -48,9 +48,14 @@ class Linear(nn.Module):
     ) -> None:
         super().__init__()
         weight = orthogonal(num_policies, inputs + latent_size, outputs, gain)
-        self.weight = nn.Parameter(weight[:, :inputs].clone())
-        self.latent_weight = nn.Parameter(weight[:, inputs:].clone()) if latent_size else None
+        for_x, for_z = (
+            part.clone(memory_format=torch.contiguous_format)
+            for part in weight.split([inputs, latent_size], 1)
+        )
+        self.weight = nn.Parameter(for_x)
+        self.latent_weight = nn.Parameter(for_z) if latent_size else None
         self.bias = nn.Parameter(torch.zeros(num_policies, 1, outputs))
+        self._fan_in = inputs + latent_size
         self._is_narrow = 1 < outputs < NARROW and not latent_size
 
     def forward(self, x: Tensor, z: Tensor | None = None) -> Tensor:
@@ -68,17 +73,10 @@ class Linear(nn.Module):
             return y.addmm_(z, self.latent_weight.squeeze(0))
         return y.baddbmm_(z, self.latent_weight)
 
-    @property
-    def joined_weight(self) -> Tensor:
-        """[copies, inputs + latent size, outputs]."""
-        if self.latent_weight is None:
-            return self.weight
-        return torch.cat([self.weight, self.latent_weight], 1)
-
     @torch.no_grad()
     def start_like_torch(self) -> None:
         """Draw the weights and biases as `torch.nn.Linear` does."""
-        bound = self.joined_weight.shape[1] ** -0.5
+        bound = self._fan_in**-0.5
         for parameter in self.parameters():
             parameter.uniform_(-bound, bound)
 
@@ -120,20 +118,49 @@ class MLP(nn.Module):
         )
         self.output_size = sizes[-1] + (0 if self.layers else latent_size)
         self._activation, self._hidden = ACTIVATIONS[activation], len(hidden)
-        self._activation_names = [*[activation] * len(hidden), *[None] * bool(outputs)]
+        self.activations = [*[activation] * len(hidden), *[None] * bool(outputs)]
+        self._fused = None if layer_norm or not self.layers else Fused(self)
 
     def forward(self, x: Tensor, z: Tensor | None = None) -> Tensor:
-        if suits_onednn(x) and self.layers and not (self.norms or self._has_hooks()):
-            layers = cast(Iterable[Linear], self.layers)
-            weights = [layer.joined_weight.squeeze(0) for layer in layers]
-            biases = [layer.bias.view(-1) for layer in layers]
-            return dense_layers(x, z, weights, biases, self._activation_names)
+        if self._fused and (y := self._fused(x, z)) is not None:
+            return y
         for number, layer in enumerate(self.layers):
             x, z = layer(x, z), None
             if number < self._hidden:
                 x = self._activation(self.norms[number](x) if self.norms else x)
         return x if z is None else torch.cat([x, z], -1)
 
-    def _has_hooks(self) -> bool:
-        """The fused path calls no layer, so their hooks would not fire."""
-        return any(layer._forward_hooks or layer._forward_pre_hooks for layer in self.layers)
+
+class Fused:
+    """An MLP, and any head after it, as one compiled call."""
+
+    def __init__(self, body: MLP, head: Linear | None = None) -> None:
+        self._layers = cast(list[Linear], [*body.layers, *([head] if head else [])])
+        self._skipped = [*self._layers, *([body] if head else [])]
+        first = self._layers[0]
+        self.stack = DenseStack(
+            [first.weight.shape[1], *(layer.weight.shape[2] for layer in self._layers)],
+            [*body.activations, *([None] if head else [])],
+            0 if first.latent_weight is None else first.latent_weight.shape[1],
+        )
+
+    def parameters_for(self, x: Tensor, z: Tensor | None) -> list[Tensor] | None:
+        """None where plain torch must do it: off a CPU, or for a hook that would not fire."""
+        if has_hooks(self._skipped):
+            return None
+        found = [layer._parameters for layer in self._layers]
+        parameters: list[Any] = [each.get(name) for each in found for name in ("weight", "bias")]
+        if z is not None:
+            parameters.append(found[0].get("latent_weight"))
+        return parameters if self.stack.suits(x, z, parameters) else None
+
+    def __call__(self, x: Tensor, z: Tensor | None) -> Tensor | None:
+        parameters = self.parameters_for(x, z)
+        return self.stack(x, z, parameters) if parameters else None
+
+
+def has_hooks(modules: Iterable[nn.Module]) -> bool:
+    for module in modules:
+        if module._forward_hooks or module._forward_pre_hooks or module._backward_hooks:
+            return True
+    return False

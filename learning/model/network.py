@@ -1,9 +1,10 @@
 """Actors and critics: a body and named heads, in one copy or one for each opponent."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, cast
 
 import torch
@@ -15,7 +16,7 @@ from environment.common.settings import Count, Whole
 from environment.pictures import ChannelAxis, Picture, find_pictures
 from learning.model.arrangement import Arrangement
 from learning.model.convolution import Convolution, LayerShape, output_shape
-from learning.model.layers import MLP, Linear
+from learning.model.layers import MLP, Fused, Linear
 from learning.model.recurrent import CELLS
 from learning.settings import CheckedSettings, Config
 from learning.storage.batch import Batch
@@ -146,9 +147,16 @@ class NetworkSettings(CheckedSettings):
 @dataclass(slots=True)
 class NetworkOutput:
     heads: dict[str, Tensor]
-    features: Tensor
+    _features: Tensor | Callable[[], Tensor]
     hidden_state: Tensor | None = None
     """The recurrent state after the step; only while acting."""
+
+    @property
+    def features(self) -> Tensor:
+        """[steps, feature size]: what the heads read. Fused layers run again to give it."""
+        if not isinstance(self._features, Tensor):
+            self._features = self._features()
+        return self._features
 
 
 class Network(nn.Module):
@@ -191,6 +199,11 @@ class Network(nn.Module):
         )
         if settings.weight_init == "paper" and "value" in heads:
             cast(Linear, self.heads["value"]).start_like_torch()
+        self.fused = None
+        is_plain = type(self.body) is MLP and not (self.body.norms or self.rnn)
+        if is_plain and len(heads) == 1:
+            self._head, head = next(iter(self.heads.items()))
+            self.fused = Fused(cast(MLP, self.body), cast(Linear, head))
 
     def make_body(
         self, settings: NetworkSettings, inputs: int, latent_size: int
@@ -215,7 +228,10 @@ class Network(nn.Module):
         x = layout.pad(x)
         if self.cnn:
             x = self.cnn(x)
-        x = self.body(x, None if z is None else layout.pad(z))
+        z = None if z is None else layout.pad(z)
+        if self.fused and (y := self.fused(x, z)) is not None:
+            return NetworkOutput({self._head: layout.unpad(y)}, partial(self.body, x, z))
+        x = self.body(x, z)
         if self.rnn and hidden_state is not None:
             x, hidden_state = self.rnn(x, layout.pad_hidden_state(hidden_state))
             hidden_state = layout.unpad(hidden_state) if batch.chunks is None else None

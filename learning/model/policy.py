@@ -109,14 +109,14 @@ class LatentPolicy(nn.Module):
         self.hidden_state_sizes = [part.hidden_state_size for part in (self.actor, *self.critics)]
         self.hidden_state_size = sum(self.hidden_state_sizes)
         self.log_std = None
-        self._distribution: type[Distribution] = distributions.Categorical
+        self.distribution_class: type[Distribution] = distributions.Categorical
         if outputs.greedy:
-            self._distribution = distributions.Greedy
+            self.distribution_class = distributions.Greedy
         elif spec.action.continuous and outputs.uniform:
-            self._distribution = distributions.Beta
+            self.distribution_class = distributions.Beta
         elif spec.action.continuous:
             action = config[ActionSettings]
-            self._distribution = distributions.CONTINUOUS[action.action_dist]
+            self.distribution_class = distributions.CONTINUOUS[action.action_dist]
             if action.action_dist == "gaussian":
                 shape = (self.actor.num_policies, spec.action.width)
                 self.log_std = nn.Parameter(torch.full(shape, action.log_std_init))
@@ -154,7 +154,7 @@ class LatentPolicy(nn.Module):
 
     def distribution(self, parameters: Tensor, mask: Tensor | None = None) -> Distribution:
         """The action distribution with these [steps, ...] outputs of the actor's head."""
-        return distributions.make(self._distribution, parameters, self.spec.action, mask)
+        return distributions.make(self.distribution_class, parameters, self.spec.action, mask)
 
     def new_history(self, num_rows: int, seed: int) -> PeriodicHistoryStorage | None:
         """An empty store for this policy's tokens; None if it reads no history."""
@@ -229,10 +229,7 @@ class PolicyOutput:
 
     @cached_property
     def actor(self) -> NetworkOutput:
-        policy, x = self.policy, self.batch["obs"]
-        if policy.hidden_from_actor is not None:
-            x = x.masked_fill(policy.hidden_from_actor, 0)
-        return self._run(policy.actor, x, sees_latent=bool(policy.latent), number=0)
+        return self._run(self.policy.actor, *self.actor_inputs(), number=0)
 
     @cached_property
     def critic(self) -> NetworkOutput:
@@ -286,12 +283,22 @@ class PolicyOutput:
             parts[1:] = [out.hidden_state for out in critics]
         return torch.cat([part for part in parts if part is not None], 1)
 
-    def _criticise(self, number: int) -> NetworkOutput:
-        policy, x, state = self.policy, self.batch["obs"], self.batch.get("state")
-        x = x if state is None else torch.cat([x, state], 1)
-        return self._run(policy.critics[number], x, policy.critic_sees_latent, 1 + number)
+    def actor_inputs(self) -> tuple[Tensor, Tensor | None]:
+        """The observation without what only critics may see, and z if there is one."""
+        x, hidden = self.batch["obs"], self.policy.hidden_from_actor
+        z = self.z if self.policy.latent_size else None
+        return x if hidden is None else x.masked_fill(hidden, 0), z
 
-    def _run(self, network: nn.Module, x: Tensor, sees_latent: bool, number: int) -> NetworkOutput:
+    def critic_inputs(self) -> tuple[Tensor, Tensor | None]:
+        """The observation with any state, and z if critics see it."""
+        x, state = self.batch["obs"], self.batch.get("state")
+        z = self.z if self.policy.critic_sees_latent else None
+        return x if state is None else torch.cat([x, state], 1), z
+
+    def _criticise(self, number: int) -> NetworkOutput:
+        return self._run(self.policy.critics[number], *self.critic_inputs(), 1 + number)
+
+    def _run(self, network: nn.Module, x: Tensor, z: Tensor | None, number: int) -> NetworkOutput:
         """As within the policy's call, even if it comes later."""
         hidden_state = self.batch.get("memory")
         hidden_state = (
@@ -300,9 +307,7 @@ class PolicyOutput:
             else hidden_state.split(self.policy.hidden_state_sizes, 1)[number]
         )
         with torch.set_grad_enabled(self._needs_grad):
-            out: NetworkOutput = network(
-                self.batch, x, self.z if sees_latent else None, hidden_state
-            )
+            out: NetworkOutput = network(self.batch, x, z, hidden_state)
         return out
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from environment.common.arrays import Array
 from learning.storage.context import HistoryIndex
 from learning.storage.history import PackedHistory, PeriodicHistoryStorage
 from learning.storage.packing import Packed
@@ -39,6 +41,19 @@ class Batch:
             chosen = self._fields[name].index_select(0, self._index)
             self._gathered[name] = self._pixels.unpack_field(name, chosen)
         return self._gathered[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._fields
+
+    def array(self, name: str) -> Array:
+        """A field that holds no picture, for compiled code on a CPU."""
+        field = self._fields[name].numpy()
+        return np.ascontiguousarray(field) if self._index is None else field.take(self._steps, 0)
+
+    @cached_property
+    def _steps(self) -> Array:
+        assert self._index is not None
+        return self._index.numpy()
 
     def get(self, name: str) -> Tensor | None:
         return self[name] if name in self._fields else None

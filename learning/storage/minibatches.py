@@ -53,12 +53,14 @@ class Minibatches:
             rank = rank_in_group(self._fields["policy_id"].cpu().numpy()[first_steps[shuffled]])
         turn = rank % count
         for number in range(min(count, len(shuffled))):
-            units = shuffled[turn == number]
+            units = shuffled[turn == number] if balanced else shuffled[number::count]
             if len(units):
                 yield self._batch(units)
 
     def _batch(self, units: Array) -> Batch:
-        chosen = Packed(self._units.lengths[units]).count_from(self._units.starts[units])
+        chosen = units
+        if len(self._units) < len(self._steps):
+            chosen = Packed(self._units.lengths[units]).count_from(self._units.starts[units])
         starts_chunk = self._starts_chunk
         chunks = None if starts_chunk is None else Packed.from_starts(starts_chunk[chosen])
         index = torch.as_tensor(self._steps[chosen], device=self._device)

@@ -8,9 +8,9 @@ from torch import distributions as reference
 
 from environment.pictures import Picture
 from environment.spaces import ActionSpec
-from learning.model import distributions, products
+from learning.model import distributions
 from learning.model.convolution import Convolution
-from learning.model.layers import ACTIVATIONS, MANY_SAMPLES, MLP, Linear
+from learning.model.layers import MANY_SAMPLES, Linear
 from learning.model.normalisers import RunningMoments
 from learning.model.recurrent import GRU, LSTM
 from learning.storage.batch import Batch
@@ -156,29 +156,3 @@ def test_a_narrow_layer_on_many_samples_equals_the_plain_product():
     inputs, weights = (x, layer.weight, layer.bias), torch.randn_like(plain)
     gradients = [torch.autograd.grad(y, inputs, weights) for y in (ours, plain)]
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
-
-
-@pytest.mark.parametrize("activation", ACTIVATIONS)
-@pytest.mark.parametrize(("samples", "outputs", "latent_size"), [(256, None, 0), (777, 3, 5)])
-@pytest.mark.skipif(not products.HAS_ONEDNN, reason="this torch has no oneDNN")
-def test_large_batches_through_onednn_match_plain_torch(
-    activation, samples, outputs, latent_size, monkeypatch
-):
-    monkeypatch.setattr(products, "ONEDNN_IS_FASTER", True)
-    torch.manual_seed(0)
-    mlp = MLP(7, [16, 9], activation, outputs, latent_size=latent_size)
-    for layer in mlp.layers:
-        layer.start_like_torch()
-    x = torch.randn(samples, 7, requires_grad=True)
-    z = torch.randn(samples, latent_size, requires_grad=True) if latent_size else None
-    sources = [x, *mlp.parameters(), *[z] * bool(latent_size)]
-    fast = mlp(x, z)
-    plain = mlp(x[None], None if z is None else z[None])[0]
-    direction = torch.randn_like(plain)
-    torch.testing.assert_close(fast, plain)
-    torch.testing.assert_close(
-        torch.autograd.grad(fast, sources, direction),
-        torch.autograd.grad(plain, sources, direction),
-        atol=1e-4,
-        rtol=1e-4,
-    )

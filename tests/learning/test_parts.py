@@ -17,7 +17,6 @@ from learning import (
     Run,
     Trainer,
 )
-from learning.model import products
 from tests.tiny_games import LATENT, trained_for, trainer_for
 
 
@@ -124,8 +123,7 @@ def test_a_registered_network_is_the_actors_and_the_critics_body(register):
         trainer_for("Guess", network="gates")
 
 
-def test_the_policy_is_an_ordinary_torch_call(monkeypatch):
-    monkeypatch.setattr(products, "ONEDNN_IS_FASTER", products.HAS_ONEDNN)
+def test_the_policy_is_an_ordinary_torch_call():
     trainer = trainer_for("Guess", **LATENT, num_steps=50)
     policy, batch, called = trainer.policy, trainer.collector.collect().whole(), []
     parts = [policy.encoder, policy.actor.body.layers[0], policy.actor, policy.critic, policy]

@@ -1,0 +1,170 @@
+"""PPO_'s two fast paths on a CPU, where torch's calls cost more than their arithmetic.
+
+`FusedLoss` gives the loss and its gradient by compiled code. `DirectGradients` also takes that
+through the networks without autograd, when nothing else learns. Both are tested against ppo.py.
+"""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from environment.common.arrays import Array
+from learning.algo.adam import FlatAdam
+from learning.kernels import ppo_loss
+from learning.kernels.dense import DenseStack, Trace, addresses, is_plain
+from learning.metrics import MetricsLogger
+from learning.model.distributions import ILLEGAL, Categorical, Gaussian
+from learning.model.layers import has_hooks
+from learning.model.network import Network
+from learning.model.policy import LatentPolicy, PolicyOutput
+from learning.storage.batch import Batch
+from learning.storage.rollout import RolloutStorage
+
+_KERNELS = {Categorical: ppo_loss.categorical, Gaussian: ppo_loss.gaussian}
+
+
+class Terms(NamedTuple):
+    """A minibatch's means, and the gradients of their weighted `total`."""
+
+    policy_loss: float
+    kl: float
+    clip_fraction: float
+    value_loss: float
+    entropy: Array
+    """[action parts]."""
+    total: float
+    of_parameters: Array
+    of_value: Array
+
+    def log(self, logger: MetricsLogger) -> None:
+        logger.add("policy/clip_fraction", self.clip_fraction)
+        logger.add("loss/policy", self.policy_loss)
+        logger.add("loss/value", self.value_loss)
+        logger.add_means("policy/entropy", self.entropy, len(self.of_value))
+
+    def as_loss(self, out: PolicyOutput) -> Tensor:
+        """[1]: the total, which autograd can take back through the policy."""
+        return _KnownGradients.apply(self, out.distribution.parameters, out.value)
+
+
+class FusedLoss:
+    def __init__(self, policy: LatentPolicy, settings: Any, entropy_coef: float) -> None:
+        self._kernel, self._settings = _KERNELS[policy.distribution_class], settings
+        self._widths, self._entropy_coef = np.array(policy.spec.action.widths), float(entropy_coef)
+
+    @staticmethod
+    def suits(policy: LatentPolicy) -> bool:
+        is_known = policy.distribution_class in _KERNELS and not policy.spec.action.is_mixed
+        return is_known and is_plain(next(policy.parameters()))
+
+    def of_output(self, out: PolicyOutput) -> Terms:
+        parameters, value = out.distribution.parameters.detach(), out.value.detach()
+        return self(out.batch, parameters.numpy(), value.numpy())
+
+    def __call__(self, batch: Batch, parameters: Array, value: Array) -> Terms:
+        """For the distribution's [steps, ...] `parameters`, and the critic's [steps] `value`."""
+        settings, entropy_coef = self._settings, self._entropy_coef
+        action, old_log_prob, advantage, old_value, target = (
+            batch.array(name) for name in ("action", "log_prob", "advantage", "value", "return")
+        )
+        log_prob, entropy, gradient, of_entropy = self._kernel(
+            np.ascontiguousarray(parameters), action, self._widths, entropy_coef
+        )
+        clip_range, weight = float(settings.clip_param), float(settings.value_loss_coef)
+        policy_loss, kl, clip_fraction = ppo_loss.surrogate(
+            *(log_prob, gradient, of_entropy, old_log_prob, advantage),
+            *(clip_range, settings.minibatch_advantage_norm),
+        )
+        clip_range = math.inf if settings.disable_clipped_value_loss else clip_range
+        value_loss, of_value = ppo_loss.value_error(
+            np.ascontiguousarray(value), old_value, target, clip_range, weight
+        )
+        entropy /= len(value)
+        total = policy_loss + weight * value_loss - entropy_coef * sum(entropy.tolist())
+        return Terms(policy_loss, kl, clip_fraction, value_loss, entropy, total, gradient, of_value)
+
+
+class _KnownGradients(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, terms: Terms, parameters: Tensor, value: Tensor) -> Tensor:
+        ctx.terms = terms
+        return value.new_full((1,), terms.total)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, scale: Tensor) -> tuple[None, Tensor, Tensor]:
+        terms, factor = ctx.terms, scale.item()
+        gradients = terms.of_parameters * factor, terms.of_value * factor
+        return None, torch.from_numpy(gradients[0]), torch.from_numpy(gradients[1])
+
+
+class _Bound(NamedTuple):
+    stack: DenseStack
+    weights: Array
+    gradients: list[Tensor]
+
+
+class DirectGradients:
+    """Runs a plain actor and critic, and writes their gradients into Adam's buffer. It serves
+    for one update, within which no weight moves in memory or is frozen."""
+
+    def __init__(self, policy: LatentPolicy, adam: FlatAdam, networks: list[_Bound]) -> None:
+        self._policy, self._adam, self._networks = policy, adam, networks
+        self._log_std = policy.log_std
+
+    @classmethod
+    def of(cls, policy: LatentPolicy, adam: FlatAdam, rollout: RolloutStorage) -> Self | None:
+        """None unless the actor's and the critic's fused layers are all that learns."""
+        networks = policy.actor, policy.critic
+        fused = [each.fused for each in networks if type(each) is Network and each.fused]
+        if len(fused) < 2 or policy.reads_history or has_hooks(policy.modules()):
+            return None
+        with torch.no_grad():
+            example = Batch(rollout.flat(), torch.tensor([0]), pixels=rollout.pixels)
+            out = policy(example, actor=False, critic=False)
+        found = [
+            layers.parameters_for(*inputs) or []
+            for layers, inputs in zip(fused, (out.actor_inputs(), out.critic_inputs()), strict=True)
+        ]
+        learned = [*found[0], *found[1], *([] if policy.log_std is None else [policy.log_std])]
+        is_free = all(p.requires_grad and not p._backward_hooks for p in learned)
+        if not (all(found) and is_free and set(map(id, learned)) == set(map(id, adam.layout))):
+            return None
+        bound = [
+            _Bound(layers.stack, addresses(parameters), [adam.gradient_of(p) for p in parameters])
+            for layers, parameters in zip(fused, found, strict=True)
+        ]
+        return cls(policy, adam, bound)
+
+    def forward(self, batch: Batch) -> tuple[Array, Array]:
+        """The distribution's parameters, and the value."""
+        out = self._policy.forward(batch, actor=False, critic=False)
+        inputs = out.actor_inputs(), out.critic_inputs()
+        self._traces: list[Trace] = [
+            stack.forward(x, z, weights)
+            for (stack, weights, _), (x, z) in zip(self._networks, inputs, strict=True)
+        ]
+        parameters, value = self._traces[0].y[0], self._traces[1].y[0, :, 0]
+        if self._log_std is not None:
+            log_std = self._log_std.numpy().repeat(len(parameters), 0)
+            parameters = np.concatenate([parameters, log_std], 1)
+        elif "mask" in batch:
+            parameters = np.where(batch.array("mask"), parameters, np.float32(ILLEGAL))
+        return parameters, value
+
+    def backward(self, terms: Terms) -> None:
+        self._adam.zero_gradients()
+        of_head = terms.of_parameters
+        if self._log_std is not None:
+            width = self._log_std.shape[1]
+            self._adam.gradient_of(self._log_std).numpy()[0] = of_head[:, width:].sum(0)
+            of_head = np.ascontiguousarray(of_head[:, :width])
+        of_outputs = of_head[None], terms.of_value.reshape(1, -1, 1)
+        for (stack, _, gradients), trace, of_y in zip(
+            self._networks, self._traces, of_outputs, strict=True
+        ):
+            stack.backward(trace, of_y, gradients)
