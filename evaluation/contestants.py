@@ -71,7 +71,7 @@ class TrainedAgent(Contestant):
         dropped = scores[np.arange(len(ended)), last] - low < ratio * (high - low)
         dropped &= last + 1 < sheet.episodes
         if dropped.any():
-            history.forget(ended[dropped], keep=1)
+            history.forget(self._player.select_rows(ended[dropped]), keep=1)
         return np.asarray(dropped)
 
 

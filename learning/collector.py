@@ -3,11 +3,13 @@
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from environment import BatchedEnv, Observation, Step
 from environment.common.arrays import Array
+from environment.common.transfers import on_host
 from environment.vector.pool_env import Watch
 from learning.acting.play import play
 from learning.acting.player import Player
@@ -21,6 +23,7 @@ from learning.settings import ModeSettings
 from learning.storage.batch import NEXT, Batch
 from learning.storage.returns import discounted_so_far
 from learning.storage.rollout import RolloutSettings, RolloutStorage
+from learning.storage.selection import Selection
 
 _BULK_SAMPLES = 4096
 _STEPS_BETWEEN_NORMALISER_UPDATES = 16
@@ -54,7 +57,7 @@ class Collector:
         self._scores = EpisodeScores(env.num_rows, self.setup.config[CostSettings].costs)
         self._period = torch.zeros(env.num_rows, dtype=torch.long, device=self.policy.device)
         self._discounted_return = torch.zeros(env.num_rows, device=self.policy.device)
-        self._unseen_by_normaliser: list[tuple[Observation, Tensor]] = []
+        self._unseen_by_normaliser: list[tuple[Observation, Array]] = []
         self._steering, self._records = self.setup.parts(Steering), list[dict[str, Tensor]]()
         self._observation: Observation = env.observe()
         self.episodes: Array | None = None
@@ -74,6 +77,8 @@ class Collector:
         tokens = self.player.history.storage if self.player.history else None
         rollout = RolloutStorage.from_steps(steps, tokens and tokens.snapshot(), self.policy.pixels)
         del steps
+        for name in {"place", NEXT + "place"} & {*rollout.fields}:  # Acting keeps them on the host.
+            rollout[name] = rollout[name].to(self.policy.device)
         self._update_normaliser()
         self._mark_endings(rollout)
         self.episodes = self._scores.count(rollout, self.setup.logger, self.setup.level)
@@ -135,9 +140,10 @@ class Collector:
         for part in self._steering:
             part.observe(step)
         if self.policy.obs_moments:
-            self._unseen_by_normaliser.append((observation, step.valid))
+            self._unseen_by_normaliser.append((observation, on_host(step.valid)))
             if self._normalises_final_obs:
-                self._unseen_by_normaliser.append((step.final, step.done))
+                done = on_host(step.terminated) | on_host(step.truncated)
+                self._unseen_by_normaliser.append((step.final, done))
             if len(self._unseen_by_normaliser) >= _STEPS_BETWEEN_NORMALISER_UPDATES:
                 self._update_normaliser()
         self._records.append(self.policy.pixels.pack_fields(record))
@@ -171,7 +177,7 @@ class Collector:
         if self.algorithm.looks_ahead:
             return {NEXT + name: field for name, field in self.player.inputs(arrival).items()}
         bootstraps = self._has_critic and self.settings.use_proper_time_limit
-        if bootstraps and truncated is not None and truncated.any():
+        if bootstraps and truncated is not None and self.player.select(truncated):
             estimates = self._estimates(self.player.decide(arrival))
             return {f"final_{name}": (each.t() * truncated).t() for name, each in estimates.items()}
         return {}
@@ -183,12 +189,11 @@ class Collector:
     def _update_normaliser(self) -> None:
         if self.policy.obs_moments and self._unseen_by_normaliser:
             observation, flags = zip(*self._unseen_by_normaliser, strict=True)
-            valid = torch.cat(flags)
-            self.policy.obs_moments.update(torch.cat([each.obs for each in observation])[valid])
-            if self.policy.state_moments:
-                self.policy.state_moments.update(
-                    torch.cat([each.state for each in observation])[valid]
-                )
+            counts = np.concatenate(flags)
+            take = Selection(counts.nonzero()[0], len(counts), self.policy.device).take
+            self.policy.obs_moments.update(take(torch.cat([each.obs for each in observation])))
+            if moments := self.policy.state_moments:
+                moments.update(take(torch.cat([each.state for each in observation])))
             self._unseen_by_normaliser.clear()
 
     def _mark_endings(self, rollout: RolloutStorage) -> None:

@@ -11,7 +11,8 @@ from environment.adapters.outside_code import close_or_warn
 from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
 from environment.common.global_random import TorchGenerators
-from environment.contract import BatchedEnv, EnvSpec, Step
+from environment.common.transfers import packed_to
+from environment.contract import BatchedEnv, EnvSpec, Observation, Step
 from environment.game import Game
 
 
@@ -29,12 +30,18 @@ class GameEnv(BatchedEnv):
         if level is not None:
             self.set_level(level)
 
+    def observe(self) -> Observation:
+        return packed_to(self._observe(), self._device)
+
     def step(self, action: Tensor) -> Step:
         with self._generators:
-            return self._step(action)
+            return packed_to(self._step(action.cpu().numpy()), self._device)
 
     @abstractmethod
-    def _step(self, action: Tensor) -> Step: ...
+    def _observe(self) -> Observation: ...
+
+    @abstractmethod
+    def _step(self, action: Array) -> Step: ...
 
     def set_level(self, level: float) -> None:
         self.game.set_level(level)
@@ -69,7 +76,3 @@ class GameEnv(BatchedEnv):
         if not can_act.all():
             row = np.argwhere(~can_act)[0, 0]
             raise UserError(f"The action mask of environment {row} has no legal action.")
-
-    def _tensor(self, array: Array) -> Tensor:
-        tensor = torch.from_numpy(array)
-        return tensor if self._device.type == "cpu" else tensor.to(self._device)

@@ -29,12 +29,12 @@ class PeerWatch:
             if self._with_obs and len(moving):
                 self._obs[place][where] = self._game.observe(moving, seat)
 
-    def view(self, ended: Rows, device: torch.device) -> PeerView:
+    def view(self, ended: Rows) -> PeerView:
         if self._with_obs and len(ended):
             for place, seat in enumerate(self._seats):
                 self._final_obs[place][ended] = self._game.observe(ended, seat)
         fields = (self._obs, self._action, self._acted, self._final_obs)
-        return PeerView(*(torch.as_tensor(self._join(blocks), device=device) for blocks in fields))
+        return PeerView(*(torch.from_numpy(self._join(blocks)) for blocks in fields))
 
     def _blocks(self, sizes: list[int]) -> list[Array]:
         return [np.zeros((self._game.num_envs, size), np.float32) for size in sizes]

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from environment.common.arrays import Array, Rows
 from environment.common.errors import UserError
@@ -59,14 +58,14 @@ class PoolEnv(GameEnv):
         with self._generators:
             self._start_episodes(self._all)
 
-    def observe(self) -> Observation:
+    def _observe(self) -> Observation:
         return self._observation(self.game.observe(self._all, self._ego), acting=True)
 
-    def _step(self, action: Tensor) -> Step:
+    def _step(self, action: Array) -> Step:
         watch = None
         if self._watch != "nothing" and self._peer_seats:
             watch = PeerWatch(self.game, self.spec, self._peer_seats, self._watch == "all")
-        ego_action = self.spec.action.to_native(action.cpu().numpy())
+        ego_action = self.spec.action.to_native(action)
         reward, terminated, truncated, signals = self._play(self._all, ego_action, watch)
         reward += self._opening_reward
         self._opening_reward[:] = 0
@@ -76,7 +75,7 @@ class PoolEnv(GameEnv):
         ended = np.flatnonzero(done)
         obs = self.game.observe(self._all, self._ego)
         following = final = self._observation(obs, acting=not len(ended))
-        peers = watch.view(ended, self._device) if watch else None
+        peers = watch.view(ended) if watch else None
         self._episode += done
         period_end = self._episode == self._period_episodes
         if len(ended):
@@ -89,12 +88,12 @@ class PoolEnv(GameEnv):
         return Step(
             next=following,
             final=final,
-            reward=self._tensor(reward),
-            terminated=self._tensor(terminated),
-            truncated=self._tensor(truncated & ~terminated),
-            period_end=self._tensor(period_end),
-            valid=self._tensor(np.ones(self.num_rows, bool)),
-            signals={name: self._tensor(values) for name, values in signals.items()},
+            reward=torch.from_numpy(reward),
+            terminated=torch.from_numpy(terminated),
+            truncated=torch.from_numpy(truncated & ~terminated),
+            period_end=torch.from_numpy(period_end),
+            valid=torch.from_numpy(np.ones(self.num_rows, bool)),
+            signals={name: torch.from_numpy(values) for name, values in signals.items()},
             peers=peers,
         )
 
@@ -190,8 +189,8 @@ class PoolEnv(GameEnv):
         labels = self._labels[self._seating.peer_id]
         if self.game.peer_order is not None:
             labels = np.take_along_axis(labels, self.game.peer_order, 1)
-        self._peer_id = self._tensor(self._seating.peer_id.copy())
-        self._peer_labels = self._tensor(labels)
+        self._peer_id = torch.from_numpy(self._seating.peer_id.copy())
+        self._peer_labels = torch.from_numpy(labels)
 
     def _observation(self, obs: Array, acting: bool, checked: bool = False) -> Observation:
         if obs.shape != (self.num_rows, self.spec.obs_size):
@@ -205,11 +204,11 @@ class PoolEnv(GameEnv):
         if acting and mask is not None:
             self._check_mask(mask)
         return Observation(
-            obs=self._tensor(obs.astype(np.float32, copy=False)),
+            obs=torch.from_numpy(obs.astype(np.float32, copy=False)),
             peer_id=self._peer_id,
             policy_id=self._peer_id,
             labels=self._peer_labels,
-            mask=None if mask is None else self._tensor(np.array(mask, bool)),
+            mask=None if mask is None else torch.from_numpy(np.array(mask, bool)),
         )
 
     def _for_ego(self, values: Array) -> Array:

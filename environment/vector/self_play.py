@@ -77,16 +77,16 @@ class SelfPlayEnv(GameEnv):
         self._matchmaker, self._choices = matchmaker, game.settings.num_policies
         self._choice = np.zeros(self._has_left.shape, np.int64)
         self._name_policies()
-        self._peer_id = self._tensor(np.zeros(self.num_rows, np.int64))
-        self._labels = self._tensor(np.zeros((self.num_rows, 0), np.int64))
+        self._peer_id = torch.from_numpy(np.zeros(self.num_rows, np.int64))
+        self._labels = torch.from_numpy(np.zeros((self.num_rows, 0), np.int64))
         with self._generators:
             self._start_episodes(self._all)
 
-    def observe(self) -> Observation:
+    def _observe(self) -> Observation:
         return self._observation(self._look(self._all), self._movers())
 
-    def _step(self, action: Tensor) -> Step:
-        chosen = action.cpu().numpy().reshape(*self._has_left.shape, -1)
+    def _step(self, action: Array) -> Step:
+        chosen = action.reshape(*self._has_left.shape, -1)
         valid, present = self._movers(), ~self._has_left
         actions = [seat.action.to_native(chosen[:, at]) for at, seat in enumerate(self._seats)]
         outcome = self.game.step(self._all, actions)
@@ -196,4 +196,4 @@ class SelfPlayEnv(GameEnv):
         return values if values.ndim == 2 else values[:, None]
 
     def _by_row(self, values: Array) -> Tensor:
-        return self._tensor(values.reshape(self.num_rows, *values.shape[2:]))
+        return torch.from_numpy(values.reshape(self.num_rows, *values.shape[2:]))

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from environment import Observation, Step
 from environment.common.arrays import Rows
+from environment.common.transfers import on_host
 from environment.vector.pool_env import Watch
 from learning.acting.recent import RecentPast
 from learning.model.distributions import encode_action
@@ -20,6 +21,7 @@ from learning.model.policy import LatentPolicy, PolicyOutput
 from learning.settings import ModeSettings
 from learning.storage.batch import Batch
 from learning.storage.context import ContextRule, HistorySettings
+from learning.storage.selection import Masked, Selection
 
 
 class Player:
@@ -43,7 +45,7 @@ class Player:
         self.policy, self._tracks_value = policy, tracks_value
         self._tokens, self._history_settings = config[TokenSettings], config[HistorySettings]
         self._meta_episodes = config[ModeSettings].use_meta_episode
-        self._all = np.arange(num_rows)
+        self._num_rows, self._device = num_rows, device
         self._recent = RecentPast(
             config[InputSettings],
             policy.spec,
@@ -58,6 +60,10 @@ class Player:
             rule = dataclasses.replace(rule, window=window or rule.window)
             storage = policy.new_history(num_rows, seed) if keeps_tokens else None
             self.history = RunningHistory(policy.encoder, rule, num_rows, device, storage)
+        self.has_fixed_shapes = device.type != "cpu" and (
+            self.history is None or self.history.takes_masks
+        )
+        """Whether every step makes the same calls, whichever episodes it ends."""
 
     @staticmethod
     def watch(policy: LatentPolicy) -> Watch:
@@ -77,14 +83,12 @@ class Player:
             "policy_id": observation.policy_id,
             "mask": observation.mask,
             "state": state,
-            "memory": self._hidden_state if policy.hidden_state_size else None,
+            "memory": self._hidden_state.clone() if policy.hidden_state_size else None,
         }
         if policy.latent and noisy:
-            fields["noise"] = policy.latent.draw_noise(len(self._all), observation.obs.device)
+            fields["noise"] = policy.latent.draw_noise(self._num_rows, self._device)
         if self.history and self.history.storage:
-            fields["place"] = torch.as_tensor(
-                self.history.table.T.copy(), device=observation.obs.device
-            )
+            fields["place"] = torch.from_numpy(self.history.table.T.copy())
         return {name: field for name, field in fields.items() if field is not None}
 
     def evaluate(self, inputs: dict[str, Tensor]) -> PolicyOutput:
@@ -102,12 +106,13 @@ class Player:
 
     def observe_action(self, decision: PolicyOutput, action: Tensor, step: Step) -> None:
         """Remember the step itself; episodes that it ended are still open afterwards."""
-        policy = self.policy
+        if not self._remembers:
+            return
+        policy, valid = self.policy, self.select(step.valid)
         if policy.hidden_state_size:
             hidden_state = decision.next_hidden_state(self._tracks_value)
-            self._hidden_state = torch.where(step.valid[:, None], hidden_state, self._hidden_state)
-        if self._recent.is_used:
-            self._recent.observe_action(action, step)
+            valid.put(self._hidden_state, valid.take(hidden_state))
+        self._recent.observe_action(valid, action, step)
         if self.history:
             obs, peers = decision.batch["obs"][:, : policy.spec.obs_size], step.peers
             parts = [
@@ -119,21 +124,17 @@ class Player:
             if self._tokens.has_rew_done:
                 reward, moments = step.reward[:, None], policy.reward_moments
                 parts += [moments(reward) if moments else reward, step.done[:, None]]
-            valid = _rows(step.valid)
-            self._add_tokens(valid, [_select(part, valid) for part in parts])
+            self._add_tokens(valid, [valid.take(part) for part in parts])
 
     def observe_endings(self, step: Step) -> None:
         """Close the episodes and periods that the step ended."""
-        if not (self.history or self._recent.is_used or self.policy.hidden_state_size):
+        if not (self._remembers and (ended := self.select(step.terminated, step.truncated))):
             return
-        ended = _rows(step.done)
-        if not len(ended):
-            return
-        final_obs = self.normalise(_select(step.final.obs, ended))
+        final_obs = self.normalise(ended.take(step.final.obs))
         if self.history:
             obs = final_obs
             if step.peers and not self._tokens.self_obs_mode:
-                obs = _select(step.peers.final_obs, ended)
+                obs = ended.take(step.peers.final_obs)
             blank = self._tokens.size(self.policy.spec) - obs.shape[1]
             rest = obs.new_zeros(len(obs), blank - self._tokens.has_meta_time_step)
             if self._tokens.has_rew_done:
@@ -142,21 +143,32 @@ class Player:
             self.history.end_episodes(ended)
         self._recent.end_episodes(ended, final_obs, keep_action=self._meta_episodes)
         if self.policy.hidden_state_size and not self._meta_episodes:
-            self._clear_hidden_state(ended)
-        if len(period_ended := _rows(step.period_end)):
+            ended.fill(self._hidden_state, 0)
+        if period_ended := self.select(step.period_end):
             self.start_periods(period_ended, clear=not self._history_settings.pop_oldest_episode)
 
-    def start_periods(self, rows: Rows, clear: bool = True) -> None:
+    def select(self, flags: Tensor, or_flags: Tensor | None = None) -> Selection:
+        """The rows where these [rows] flags are true."""
+        known = on_host(flags) if or_flags is None else on_host(flags) | on_host(or_flags)
+        if self.has_fixed_shapes:
+            return Masked(flags if or_flags is None else flags | or_flags, known)
+        return self.select_rows(known.nonzero()[0])
+
+    def select_rows(self, rows: Rows) -> Selection:
+        return Selection(rows, self._num_rows, self._device)
+
+    def start_periods(self, rows: Rows | Selection, clear: bool = True) -> None:
+        rows = rows if isinstance(rows, Selection) else self.select_rows(rows)
         self._recent.clear(rows)
         if self.policy.hidden_state_size:
-            self._clear_hidden_state(rows)
+            rows.fill(self._hidden_state, 0)
         if self.history and clear:
             self.history.forget(rows)
 
     def branch(self) -> "Player":
         """A copy in which to try out steps that end no episode. This one is not changed."""
         twin = copy.copy(self)
-        twin._recent = copy.deepcopy(self._recent)
+        twin._recent, twin._hidden_state = copy.deepcopy(self._recent), self._hidden_state.clone()
         twin.history = self.history and self.history.branch()
         return twin
 
@@ -165,39 +177,30 @@ class Player:
         if self.history:
             self.history.at.episode[:] += 1
             self.history.at.tokens_seen[:] = 0
-        self.start_periods(self._all)
+        self.start_periods(np.arange(self._num_rows))
 
     def state_dict(self) -> dict[str, Any]:
         history = self.history.state_dict() if self.history else {}
-        return {"memory": self._hidden_state, "recent": self._recent.state_dict(), **history}
+        hidden_state = self._hidden_state.clone()
+        return {"memory": hidden_state, "recent": self._recent.state_dict(), **history}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._hidden_state = state["memory"].to(self._hidden_state.device)
+        self._hidden_state.copy_(state["memory"])
         self._recent.load_state_dict(state["recent"])
         if self.history:
             self.history.load_state_dict(state)
-
-    def _add_tokens(self, rows: Rows, parts: list[Tensor]) -> None:
-        assert self.history
-        if self._tokens.has_meta_time_step:
-            parts.append(_select(self._recent.period_fraction(), rows))
-        if len(rows):
-            self.history.add(rows, torch.cat(parts, 1))
-
-    def _clear_hidden_state(self, rows: Rows) -> None:
-        index = torch.as_tensor(rows, device=self._hidden_state.device)
-        self._hidden_state = self._hidden_state.index_fill(0, index, 0.0)
 
     def normalise(self, obs: Tensor) -> Tensor:
         moments = self.policy.obs_moments
         return moments(obs) if moments else obs
 
+    @property
+    def _remembers(self) -> bool:
+        return bool(self.history or self._recent.is_used or self.policy.hidden_state_size)
 
-def _rows(flags: Tensor) -> Rows:
-    return flags.cpu().numpy().nonzero()[0]
-
-
-def _select(values: Tensor, rows: Rows) -> Tensor:
-    if len(rows) == values.shape[0]:
-        return values
-    return values.index_select(0, torch.as_tensor(rows, device=values.device))
+    def _add_tokens(self, rows: Selection, parts: list[Tensor]) -> None:
+        assert self.history
+        if self._tokens.has_meta_time_step:
+            parts.append(rows.take(self._recent.period_fraction()))
+        if rows:
+            self.history.add(rows, torch.cat(parts, 1))

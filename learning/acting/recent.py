@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from environment import EnvSpec, Step
-from environment.common.arrays import Rows
 from learning.model.distributions import encode_action
 from learning.model.inputs import InputSettings
+from learning.storage.selection import Selection
 
 
 class RecentPast:
@@ -23,8 +22,8 @@ class RecentPast:
         num_rows: int,
         device: torch.device,
     ) -> None:
-        self._horizon, self._period_episodes, self._device = spec.horizon, period_episodes, device
-        self._action = spec.action
+        self._period_episodes, self._action = period_episodes, spec.action
+        self._tick = torch.tensor([1 / (spec.horizon or 1), 0], device=device)
         widths = {
             "reward_and_done": 2 * settings.all_has_rew_done,
             "action": spec.action.width * settings.all_has_last_action,
@@ -36,7 +35,7 @@ class RecentPast:
             for name, width in widths.items()
             if width
         }
-        self._episode = np.zeros(num_rows, np.int64)
+        self._episode = torch.zeros(num_rows, 1, device=device)
         self.is_used = bool(self._parts)
 
     def extend(self, obs: Tensor) -> Tensor:
@@ -45,42 +44,41 @@ class RecentPast:
     def period_fraction(self) -> Tensor:
         """[rows, 1]: the finished episodes, as a share of a training period. It goes no higher
         than it did in training."""
-        fraction = (
-            np.minimum(self._episode[:, None], self._period_episodes - 1) / self._period_episodes
-        )
-        return torch.as_tensor(fraction, dtype=torch.float32, device=self._device)
+        return self._episode.clamp_max(self._period_episodes - 1).div_(self._period_episodes)
 
-    def observe_action(self, action: Tensor, step: Step) -> None:
+    def observe_action(self, valid: Selection, action: Tensor, step: Step) -> None:
         for name, part in self._parts.items():
             if name == "reward_and_done":
                 new = torch.stack([step.reward, step.done], 1)
             elif name == "times":
-                new = part + part.new_tensor([1 / (self._horizon or 1), 0])
+                new = part + self._tick
             elif name == "action":
                 new = encode_action(action, self._action)
             else:
                 new = torch.zeros_like(part)
-            self._parts[name] = torch.where(step.valid[:, None], new, part)
+            valid.put(part, valid.take(new))
 
-    def end_episodes(self, rows: Rows, final_obs: Tensor, keep_action: bool) -> None:
-        """`final_obs` has a row for each of `rows`."""
-        self._episode[rows] += 1
+    def end_episodes(self, ended: Selection, final_obs: Tensor, keep_action: bool) -> None:
+        """`final_obs` is what `ended` has taken."""
+        ended.put(self._episode, ended.take(self._episode) + 1)
         for name, part in self._parts.items():
             if name == "times":
-                part[rows, 0], part[:, 1:] = 0, self.period_fraction()
+                ended.fill(part, 0)
+                part[:, 1:] = self.period_fraction()
             elif name == "final_obs":
-                part[rows] = final_obs
+                ended.put(part, final_obs)
             elif name == "action" and not keep_action:
-                part[rows] = 0
+                ended.fill(part, 0)
 
-    def clear(self, rows: Rows) -> None:
-        self._episode[rows] = 0
-        for part in self._parts.values():
-            part[rows] = 0
+    def clear(self, rows: Selection) -> None:
+        for part in (self._episode, *self._parts.values()):
+            rows.fill(part, 0)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"parts": self._parts, "episode": self._episode}
+        parts = {name: part.clone() for name, part in self._parts.items()}
+        return {"parts": parts, "episode": self._episode[:, 0].long().cpu().numpy()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._parts = {name: part.to(self._device) for name, part in state["parts"].items()}
-        self._episode[:] = state["episode"]
+        for name, part in self._parts.items():
+            part.copy_(state["parts"][name])
+        self._episode.copy_(torch.as_tensor(state["episode"])[:, None])

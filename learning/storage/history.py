@@ -48,9 +48,9 @@ class PeriodicHistoryStorage:
         self._index: tuple[Array, Array] | None = None
 
     def append(self, rows: Rows, episodes: Array, tokens: Tensor) -> None:
-        """Add [len(rows), token size] tokens, each to that episode of its row."""
+        """Add [len(rows), token size] tokens, each to that episode of its row; none for row -1."""
         self._tokens.append(self._pixels.pack(tokens))
-        self._keys.append(self._key(rows, episodes))
+        self._keys.append(np.where(rows < 0, -1, self._key(rows, episodes)))
         self._index = None
 
     def extend(self, other: "PeriodicHistoryStorage") -> None:
@@ -134,5 +134,8 @@ class PeriodicHistoryStorage:
 
     def _log(self) -> tuple[Tensor, Array]:
         if len(self._tokens) > 1:
-            self._tokens, self._keys = [torch.cat(self._tokens)], [np.concatenate(self._keys)]
+            tokens, keys = torch.cat(self._tokens), np.concatenate(self._keys)
+            if len(kept := np.flatnonzero(keys >= 0)) < len(keys):
+                tokens, keys = tokens[torch.from_numpy(kept)], keys[kept]
+            self._tokens, self._keys = [tokens], [keys]
         return self._tokens[0], self._keys[0]

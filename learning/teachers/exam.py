@@ -9,6 +9,7 @@ from torch import Tensor
 
 from environment import BatchedEnv, Observation, Step
 from environment.common.arrays import Array
+from environment.common.transfers import on_host, packed_to
 from environment.wrapper import Wrapper
 
 UNTRAINED, INFORMED, MISINFORMED, UNMARKED = range(4)
@@ -51,6 +52,7 @@ class Exam(Wrapper):
         self._step: int = saved["step"] if saved else 0
         self._return = np.zeros(self.num_rows)
         self._kind, self._told = np.zeros((2, self.num_rows), np.int64)
+        self._shown: Tensor | None = None
         self._begin(np.arange(self.num_rows))
 
     def observe(self) -> Observation:
@@ -59,8 +61,9 @@ class Exam(Wrapper):
     def step(self, action: Tensor) -> Step:
         step = self.env.step(action)
         self._step += self.num_rows
-        self._return += step.reward.cpu().numpy()
-        ended, final = np.flatnonzero(step.done.cpu().numpy()), self._as_told(step.final)
+        self._return += on_host(step.reward)
+        ended = np.flatnonzero(on_host(step.terminated) | on_host(step.truncated))
+        final = self._as_told(step.final)
         if len(ended):
             marked = ended[self._kind[ended] != UNMARKED]
             cells = self._kind[marked], self._alias[marked]
@@ -102,6 +105,6 @@ class Exam(Wrapper):
 
     def _as_told(self, observation: Observation) -> Observation:
         told = np.where(self._kind == MISINFORMED, self._told, self._alias)
-        return dataclasses.replace(
-            observation, peer_id=torch.as_tensor(told, device=observation.obs.device)
-        )
+        if self._shown is None or not np.array_equal(told, on_host(self._shown)):
+            self._shown = packed_to(torch.from_numpy(told), observation.obs.device)
+        return dataclasses.replace(observation, peer_id=self._shown)

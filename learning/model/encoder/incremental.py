@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from environment.common.arrays import Array, Rows
+from environment.common.arrays import Array
 from learning.model.encoder.batched import HistoryEncoder
 from learning.model.encoder.pooling import RunningPooling
 from learning.storage.context import ContextRule, HistoryIndex
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.packing import Packed
+from learning.storage.selection import Selection
 
 
 class RunningHistory:
@@ -35,36 +36,51 @@ class RunningHistory:
         self._context = RunningPooling(encoder.episodes, num_rows, device)
         # A ring with one summary for each finished episode, so that a context can be redrawn.
         self._summaries = torch.zeros(num_rows, 8, encoder.steps.width, device=device)
+        self._all = Selection(self.at.row, num_rows, device)
+
+    @property
+    def takes_masks(self) -> bool:
+        """Whether its selections may be `Masked`: in training, with nothing to look up by row."""
+        levels = self._encoder.steps, self._encoder.episodes
+        return not self._redraws and not any(level.transformer for level in levels)
+
+    @property
+    def _redraws(self) -> bool:
+        return not (self.storage and self.rule.only_grows)
 
     def read(self) -> Tensor:
         """[rows, outputs]: what the batched form gives at these places."""
         current = None if self.rule.last_only else self._steps.read()
         return self._encoder.project(self._context.read(last=current))
 
-    def add(self, rows: Rows, tokens: Tensor) -> None:
+    def add(self, selected: Selection, tokens: Tensor) -> None:
         if self.storage:
-            self.storage.append(rows, self.at.episode[rows], tokens)
-        self._steps.push(rows, self._encoder.pre(tokens))
-        self.at.tokens_seen[rows] += 1
+            owners = selected.owners()
+            self.storage.append(owners, self.at.episode[owners], tokens)
+        self._steps.push(selected, self._encoder.pre(tokens))
+        self.at.tokens_seen[selected.rows] += 1
 
-    def end_episodes(self, rows: Rows) -> None:
-        summaries = self._steps.read(rows)
-        self._remember(rows, self.at.episode[rows], summaries)
-        self._steps.clear(rows)
+    def end_episodes(self, selected: Selection) -> None:
+        rows, summaries = selected.rows, self._steps.read(selected)
+        if self._redraws:
+            self._remember(rows, self.at.episode[rows], summaries)
         self.at.episode[rows] += 1
         self.at.tokens_seen[rows] = 0
         if self.rule.only_grows:
-            self._context.push(rows, summaries)
+            self._context.push(selected, summaries)
         else:
-            self._redraw_context(rows)
+            self._redraw_context(selected)
+        self._steps.clear(selected)
 
-    def forget(self, rows: Rows, keep: int = 0) -> None:
+    def forget(self, selected: Selection, keep: int = 0) -> None:
         """Between episodes, drop all but the last `keep` finished ones."""
+        rows = selected.rows
         self.at.first[rows] = np.maximum(self.at.first[rows], self.at.episode[rows] - keep)
         if keep:
-            self._redraw_context(rows)
+            assert self._redraws
+            self._redraw_context(selected)
         else:
-            self._context.clear(rows)
+            self._context.clear(selected)
 
     def branch(self) -> "RunningHistory":
         """A copy that can `add` and `read`. It shares the finished episodes, so it may end none."""
@@ -86,9 +102,9 @@ class RunningHistory:
         every = np.arange(len(packed))
         summaries = self._encoder.steps(self._encoder.pre(tokens), packed, every, packed.lengths)
         self._remember(owners, episodes, summaries)
-        self._redraw_context(rows)
+        self._redraw_context(self._all)
         tokens, packed = self.storage.episodes(rows, self.at.episode)
-        self._steps.load(rows, self._encoder.pre(tokens), packed)
+        self._steps.load(self._all, self._encoder.pre(tokens), packed)
 
     def state_dict(self) -> dict[str, Any]:
         """The tokens if they are kept, for `rebuild`; otherwise the running state itself."""
@@ -113,10 +129,10 @@ class RunningHistory:
             self._summaries = self._summaries.repeat(1, 2, 1)
         self._summaries.flatten(0, 1).index_copy_(0, self._slots(rows, episodes), summaries)
 
-    def _redraw_context(self, rows: Rows) -> None:
-        episodes, packed = self.rule.members(self.at[rows])
-        slots = self._slots(rows[packed.sequence], episodes)
-        self._context.load(rows, self._summaries.flatten(0, 1).index_select(0, slots), packed)
+    def _redraw_context(self, selected: Selection) -> None:
+        episodes, packed = self.rule.members(self.at[selected.rows])
+        slots = self._slots(selected.rows[packed.sequence], episodes)
+        self._context.load(selected, self._summaries.flatten(0, 1).index_select(0, slots), packed)
 
     def _slots(self, rows: Array, episodes: Array) -> Tensor:
         size = self._summaries.shape[1]

@@ -13,6 +13,7 @@ from environment.common.arrays import Array, Rows
 from learning.model.encoder.aggregation import Aggregation
 from learning.model.encoder.transformer import Cache, Transformer
 from learning.storage.packing import Packed
+from learning.storage.selection import Selection
 
 
 class Pooling(nn.Module):
@@ -37,17 +38,18 @@ class Pooling(nn.Module):
             x, last = self.transform(torch.cat([x, last]), packed, sequence, count).split(
                 [len(x), len(last)]
             )
-        return self.finish(self.totals(x, packed, sequence, count), count, last)
+        length = torch.from_numpy(count[:, None].astype(np.float32)).to(x)
+        return self.finish(self.totals(x, packed, sequence, count), length, last)
 
     def totals(self, x: Tensor, packed: Packed, sequence: Array, count: Array) -> Tensor:
         rule = self.aggregation
         return rule.prefix_totals(rule.lift(x), packed, sequence, count)
 
-    def finish(self, totals: Tensor, count: Array, last: Tensor | None) -> Tensor:
+    def finish(self, totals: Tensor, length: Tensor, last: Tensor | None) -> Tensor:
         rule = self.aggregation
         if last is not None:
-            totals, count = rule.combine(totals, rule.lift(last)), count + 1
-        return rule.finish(totals, torch.from_numpy(count[:, None].astype(np.float32)).to(totals))
+            totals, length = rule.combine(totals, rule.lift(last)), length + 1
+        return rule.finish(totals, length)
 
     def transform(
         self,
@@ -79,49 +81,54 @@ class RunningPooling:
     """The incremental form: one growing sequence for each row, which is never read again."""
 
     def __init__(self, level: Pooling, num_rows: int, device: torch.device) -> None:
-        self._level, self._rule, self._device = level, level.aggregation, device
-        self._all = np.arange(num_rows)
-        self._count = np.zeros(num_rows, np.int64)
+        self._level, self._rule = level, level.aggregation
+        self._all = Selection(np.arange(num_rows), num_rows, device)
+        self._length = torch.zeros(num_rows, 1, device=device)
         shape = (num_rows, self._rule.lifted_width)
         self._totals = torch.full(shape, self._rule.neutral, device=device)
         self._cache = level.transformer and Cache(level.transformer, num_rows, device)
 
-    def push(self, rows: Rows, x: Tensor) -> None:
+    def push(self, rows: Selection, x: Tensor) -> None:
         lifted = self._rule.lift(self._transform(rows, x, keep=True))
-        self._set(rows, self._rule.combine(self._get(rows), lifted))
-        self._count[rows] += 1
+        rows.put(self._totals, self._rule.combine(rows.take(self._totals), lifted))
+        rows.put(self._length, rows.take(self._length) + 1)
 
-    def read(self, rows: Rows | None = None, last: Tensor | None = None) -> Tensor:
-        """The rows' summaries, as if `last` had been pushed."""
+    def read(self, rows: Selection | None = None, last: Tensor | None = None) -> Tensor:
+        """The rows' summaries, as if `last` had been pushed. They hold until the next change."""
         rows = self._all if rows is None else rows
         last = None if last is None else self._transform(rows, last, keep=False)
-        return self._level.finish(self._get(rows), self._count[rows], last)
+        return self._level.finish(rows.take(self._totals), rows.take(self._length), last)
 
-    def clear(self, rows: Rows) -> None:
-        self._totals = self._totals.index_fill(0, self._index(rows), self._rule.neutral)
-        self._count[rows] = 0
+    def clear(self, rows: Selection) -> None:
+        rows.fill(self._totals, self._rule.neutral)
+        rows.fill(self._length, 0)
 
-    def load(self, rows: Rows, x: Tensor, packed: Packed) -> None:
+    def load(self, rows: Selection, x: Tensor, packed: Packed) -> None:
         """Replace the rows' sequences."""
         if self._cache:
-            x = self._level.transform(x, packed, remember=(self._cache, rows))
-        self._set(rows, self._level.totals(x, packed, np.arange(len(rows)), packed.lengths))
-        self._count[rows] = packed.lengths
+            x = self._level.transform(x, packed, remember=(self._cache, rows.rows))
+        every = np.arange(len(packed))
+        rows.put(self._totals, self._level.totals(x, packed, every, packed.lengths))
+        rows.put(self._length, torch.from_numpy(packed.lengths[:, None]).to(self._length))
 
     def state_dict(self) -> dict[str, Any]:
         cache = self._cache.entries if self._cache else None
-        return {"totals": self._totals, "count": self._count, "cache": cache}
+        return {"totals": self._totals.clone(), "count": self._count(), "cache": cache}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._totals, self._count = state["totals"].to(self._device), state["count"]
+        self._totals.copy_(state["totals"])
+        self._length.copy_(torch.as_tensor(state["count"])[:, None])
         if self._cache:
-            self._cache.entries = state["cache"].to(self._device)
+            self._cache.entries = state["cache"].to(self._totals.device)
 
-    def _transform(self, rows: Rows, x: Tensor, keep: bool) -> Tensor:
-        cache, transformer = self._cache, self._level.transformer
+    def _count(self) -> Array:
+        return self._length[:, 0].long().cpu().numpy()
+
+    def _transform(self, selected: Selection, x: Tensor, keep: bool) -> Tensor:
+        cache, transformer, rows = self._cache, self._level.transformer, selected.rows
         if not cache or not transformer:
             return x
-        count = self._count[rows]
+        count = self._count()[rows]
 
         def recall(layer: int, keys: Tensor) -> Tensor:
             if keep:
@@ -129,14 +136,3 @@ class RunningPooling:
             return cache.entries[layer, rows, : count.max()]
 
         return transformer(x, np.arange(len(rows)), count, recall)
-
-    def _get(self, rows: Rows) -> Tensor:
-        everyone = len(rows) == len(self._all)
-        return self._totals if everyone else self._totals.index_select(0, self._index(rows))
-
-    def _set(self, rows: Rows, totals: Tensor) -> None:
-        everyone = len(rows) == len(self._all)
-        self._totals = totals if everyone else self._totals.index_copy(0, self._index(rows), totals)
-
-    def _index(self, rows: Rows) -> Tensor:
-        return torch.as_tensor(rows, device=self._device)
