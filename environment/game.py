@@ -116,6 +116,9 @@ class DrawnPoolSettings(GameSettings):
 
 @dataclass(frozen=True)
 class Seat:
+    """One player's place in a game: its name, and the Gymnasium spaces of one observation and one
+    action. A seat's number is its index in `Game.seats`."""
+
     name: str
     observation_space: Space
     action_space: Space
@@ -148,6 +151,8 @@ class Game(ABC):
     step_seconds: float | None = None
     has_levels = False
     """Whether it has a `set_level`."""
+    is_default = False
+    """Whether `rapport recipe` takes it when no game is named."""
     peer_order: Array | None = None
     """[envs, peer seats], if the ego sees its peers in an order that `begin_period` shuffles."""
 

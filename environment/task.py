@@ -11,10 +11,10 @@ from environment.adapters.outside_game import OutsideGame
 from environment.common.arrays import child_seed
 from environment.common.errors import NoEffect, UserError
 from environment.common.global_random import seeded
-from environment.common.settings import Settings
+from environment.common.settings import Settings as Group
 from environment.contract import BatchedEnv, EnvSpec, Launch, SeatSpec
 from environment.game import Game, GameSettings, Seat
-from environment.names import find_game, game_class
+from environment.names import find_game, game_class, task_kind
 from environment.pictures import find_pictures
 from environment.pools.peers import Pool, label_names
 from environment.spaces import ActionSpec, describe
@@ -26,18 +26,17 @@ from environment.wrapper import WRAPPERS, Wrapper
 class Task:
     """`Task("Overcooked").make(task.pools.train, 72)` gives the learner's view."""
 
-    prefix: ClassVar[str] = ""
-    """A subclass that declares one is what `Task` gives for the names that start with it."""
+    Settings: ClassVar[type[GameSettings]]
+    """Declared by the subclasses in `TASK_KINDS`, which `Task` gives for their prefixes."""
 
     def __new__(cls, name: str = "", *args: Any, **options: Any) -> "Task":
-        kinds = (kind for kind in cls.__subclasses__() if kind.prefix != cls.prefix)
-        return super().__new__(next((kind for kind in kinds if name.startswith(kind.prefix)), cls))
+        return super().__new__((task_kind(name) or cls) if cls is Task else cls)
 
     def __init__(
         self,
         name: str,
         settings: GameSettings | None = None,
-        others: Iterable[Settings] = (),
+        others: Iterable[Group] = (),
         launch: Launch | None = None,
     ) -> None:
         """Among the `others` are the settings of any wrappers. `launch` is for a simulator of
@@ -45,7 +44,7 @@ class Task:
         self.name, self._launch = name, launch or Launch()
         self.settings = settings or find_game(name).Settings.read({})
         groups = {type(group): group for group in others}
-        self.wrappers: list[tuple[type[Wrapper], Settings]] = [
+        self.wrappers: list[tuple[type[Wrapper], Group]] = [
             (wrapper, groups[wrapper.Settings])
             for wrapper in WRAPPERS.values()
             if wrapper.Settings in groups and wrapper.is_wanted(groups[wrapper.Settings])

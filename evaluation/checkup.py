@@ -22,7 +22,7 @@ from environment.adapters.outside_code import FAILURES, failure
 from environment.common.arrays import Array
 from environment.common.global_random import seeded
 from environment.common.settings import Count, flag
-from environment.isaac import Launch
+from environment.contract import Launch
 from environment.names import find_game
 from environment.pools.peers import POOL_NAMES
 from environment.vector.game_env import GameEnv

@@ -3,6 +3,7 @@
 The short help uses this module, so it must import nothing slow.
 """
 
+import json
 import shlex
 import sys
 from pathlib import Path
@@ -40,6 +41,13 @@ def command_line(name: str, folder: Path, *flags: str) -> str:
     """An evaluation command, quoted for a shell."""
     place = f"./{folder}" if str(folder).startswith("-") else str(folder)
     return f"{spelling('evaluate' if name == 'run' else name)} {shlex.join([place, *flags])}"
+
+
+def modules_before_torch() -> list[str]:
+    """The modules that refuse to load after torch. An environment's package lists them in its
+    import_first.json, since importing the package itself would load torch."""
+    files = sorted(Path(__file__).parents[1].glob("environment/*/import_first.json"))
+    return [name for file in files for name in json.loads(file.read_bytes())]
 
 
 def take(group: type[Group], options: dict[str, Any], **defaults: Any) -> Group:

@@ -14,8 +14,7 @@ class RunSettings(Settings):
     """Run"""
 
     env_name: str
-    """Overcooked, KuhnPoker, MPE, Foraging, LeggedForward, Crane, a Gymnasium or PettingZoo id,
-    pettingzoo:module or isaac:module:factory."""
+    """A built-in game, a Gymnasium or PettingZoo id, or another form that `rapport list` shows."""
     algo: str = "ppo"
     """`ppo`, `vbpe`, `dqn` or `random`. Without --recipe it starts from the plain defaults."""
     exp_name: str | None = None

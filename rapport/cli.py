@@ -30,7 +30,7 @@ def main(words: Words = None, program: str = "rapport") -> int:
     prefer_ours()
     if _gave_help(words, program):
         return 0
-    _import_isaacgym_if_asked(words)
+    _import_early_plugins(words)
     from environment.common.errors import exit_status
 
     return exit_status(lambda: dispatch(words, program))
@@ -91,9 +91,12 @@ def _menu(program: str) -> str:
     return "\n".join([usage, "", *lines, "", "Each command has its own --help."])
 
 
-def _import_isaacgym_if_asked(words: Sequence[str]) -> None:
-    """It refuses to load after torch, which the other plugins follow."""
-    if "--plugin=isaacgym" in words or ("--plugin", "isaacgym") in itertools.pairwise(words):
-        # It announces itself, even before --json. A failure is reported with the other plugins.
-        with redirect_stdout(sys.stderr), suppress(ImportError):
-            importlib.import_module("isaacgym")
+def _import_early_plugins(words: Sequence[str]) -> None:
+    """Those that refuse to load after torch, which the other plugins follow."""
+    from evaluation.invocation import modules_before_torch
+
+    for name in modules_before_torch():
+        if f"--plugin={name}" in words or ("--plugin", name) in itertools.pairwise(words):
+            # It may announce itself, even before --json. A failure is reported with the others.
+            with redirect_stdout(sys.stderr), suppress(ImportError):
+                importlib.import_module(name)

@@ -94,7 +94,7 @@ COMMANDS = {
         f"""\
 The output is a recipe file. Training flags apply as they would in a run.
 
-  --env-name NAME       by default the file's, or else Overcooked
+  --env-name NAME       by default the file's, or else the main game
   --all                 also show the settings that keep their plain defaults
 {_PLUGIN}""",
     ),

@@ -15,6 +15,7 @@ from environment.isaac.lab import LabSimulator
 from environment.isaac.reading import kind_of
 from environment.isaac.simulator import Simulator, accepted, blaming, core_of
 from environment.isaac.vec_task import VecTaskSimulator
+from environment.names import split_name
 
 PREFIX = "isaac:"
 
@@ -27,14 +28,6 @@ class _Running:
 
 
 _running: list[_Running] = []
-
-
-def split_name(name: str) -> tuple[str, str]:
-    """The module and the factory."""
-    module, _, factory = name.removeprefix(PREFIX).partition(":")
-    if not (module and factory.isidentifier()):
-        raise UserError(f"{name!r} must have the form {PREFIX}module:factory.")
-    return module, factory
 
 
 def simulator_of(name: str, options: Mapping[str, Any], launch: Launch) -> Simulator:

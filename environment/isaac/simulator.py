@@ -14,7 +14,6 @@ from environment.adapters.outside_code import FAILURES, ExitGuard, failure
 from environment.common.errors import UserError
 from environment.contract import EnvSpec
 from environment.isaac.reading import ViewReader, Views, kind_of, read_action_space
-from environment.isaac.settings import IsaacSettings
 from environment.spaces import ActionSpec, flat_size
 
 LONGEST_HORIZON = 10**6
@@ -39,7 +38,6 @@ class Transition:
 class Simulator(ABC):
     """The object that a factory returned, behind one interface. It takes no step until asked."""
 
-    Settings = IsaacSettings
     keys: ClassVar[dict[str, tuple[str, ...]]]
     """The names of its groups of observations, for `ViewReader`."""
 

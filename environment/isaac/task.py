@@ -10,15 +10,17 @@ from environment.isaac.env import IsaacEnv
 from environment.isaac.launch import PREFIX, simulator_of
 from environment.isaac.settings import IsaacSettings
 from environment.isaac.simulator import Simulator
+from environment.names import TASK_KINDS
 from environment.pools.peers import Pool, Pools
 from environment.task import Task
 
 
+@TASK_KINDS.register(PREFIX)
 class IsaacTask(Task):
     """What `Task` gives for `isaac:module:factory`. It has a pool of one and no `Game`, and its
     simulator starts when a spec or an environment is first needed."""
 
-    prefix = PREFIX
+    Settings = IsaacSettings
     settings: IsaacSettings
 
     def _inspect(self) -> None:

@@ -31,6 +31,7 @@ _NEAR = 3
 @GAMES.register("Overcooked")
 class Overcooked(Game):
     Settings = OvercookedSettings
+    is_default = True
     settings: OvercookedSettings
     channel_axis = "first"
 

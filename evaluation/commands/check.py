@@ -3,17 +3,15 @@
 import argparse
 from collections.abc import Sequence
 
-from environment import GAMES
 from environment.common.flags import add_flags
-from environment.names import ADAPTER_SETTINGS
+from environment.names import game_groups
 from evaluation.checkup import CheckSettings, check_game
 from evaluation.commands import parse
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--env-name", metavar="NAME", required=True, help="As for training.")
-    games = [*(game.Settings for game in GAMES.values()), *ADAPTER_SETTINGS]
-    add_flags(parser, [CheckSettings, *games])
+    add_flags(parser, [CheckSettings, *game_groups()])
 
 
 def main(words: Sequence[str]) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from environment import GAMES, UserError
-from environment.names import find_game
+from environment.names import find_game, outside_forms
 from evaluation.commands import parse
 from learning import Trained
 from learning.config import recipes
@@ -39,7 +39,7 @@ def _games() -> str:
         package = sys.modules.get(game.__module__.rpartition(".")[0])
         about = (package.__doc__ if package else None) or game.__doc__ or ""
         rows[name] = about.strip().split("\n\n")[0]
-    return _table("Games (--env-name), beside any Gymnasium or PettingZoo id", rows)
+    return _table("Games (--env-name)", rows | {"others": f"Give {outside_forms()}."})
 
 
 def _recipes(env_name: str | None) -> str:

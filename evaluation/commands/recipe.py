@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from environment import GAMES
 from environment.common.flags import add_flags, title
 from environment.common.yaml_files import to_yaml
 from evaluation.commands import parse
@@ -25,7 +26,7 @@ def main(words: Sequence[str]) -> int:
     flags = parse("recipe", add_arguments, words)
     recipe, is_whole, _ = (flags.pop(name) for name in ("recipe", "all", "plugin"))
     if not Path(recipe).suffix:
-        flags.setdefault("env_name", "Overcooked")
+        flags.setdefault("env_name", next(name for name in GAMES if GAMES[name].is_default))
     with redirect_stdout(sys.stderr):  # An outside environment may print.
         config = configure(recipe=recipe, **flags)
     print(as_recipe(config, is_whole))

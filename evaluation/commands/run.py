@@ -13,7 +13,7 @@ from environment import GAMES, WRAPPERS, GameSettings, Settings, UserError
 from environment.common.flags import add_flags
 from environment.common.paths import user_path
 from environment.common.settings import flag
-from environment.names import ADAPTER_SETTINGS
+from environment.names import game_groups
 from evaluation.commands import parse
 from evaluation.export import destination, to_json, write_csv, write_latents
 from evaluation.invocation import take
@@ -53,9 +53,8 @@ class GameChoice(Settings):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="DIR|CHECKPOINT", help="A folder stands for its latest.pt.")
     parser.add_argument("--json", action="store_true", help="Print one JSON object, and no more.")
-    games = [*(game.Settings for game in GAMES.values()), *ADAPTER_SETTINGS]
     wrappers = [wrapper.Settings for wrapper in WRAPPERS.values()]
-    add_flags(parser, [OnlineSettings, CommandSettings, GameChoice, *games, *wrappers])
+    add_flags(parser, [OnlineSettings, CommandSettings, GameChoice, *game_groups(), *wrappers])
 
 
 def main(words: Sequence[str]) -> int:

@@ -15,6 +15,7 @@ import torch
 
 from environment import UserError
 from environment.common.processes import exit_with_parent
+from evaluation.invocation import modules_before_torch
 from experiments.jobs.job import Job
 from experiments.jobs.settings import RunnerSettings
 from experiments.jobs.work import perform
@@ -39,9 +40,8 @@ class LocalMachine:
         self._free_gpus = _gpu_slots(settings.gpus_per_run) if settings.gpus_per_run else None
         self._context: Any = multiprocessing.get_context("spawn")
         # A server pays once for the imports, of which the second is for the first optimiser.
-        # Isaac Gym cannot be imported after them.
         if sys.platform == "linux":
-            first = ["isaacgym"] if "isaacgym" in sys.modules else []
+            first = [name for name in modules_before_torch() if name in sys.modules]
             self._context = multiprocessing.get_context("forkserver")
             self._context.set_forkserver_preload([*first, __name__, "torch._dynamo"])
 

@@ -6,9 +6,9 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
-from environment import GAMES, WRAPPERS, Settings, UserError
+from environment import WRAPPERS, Settings, UserError
 from environment.common.settings import Count, flag
-from environment.names import ADAPTER_SETTINGS
+from environment.names import game_groups
 from learning.algo.base import ALGORITHMS
 from learning.algo.optimiser import OptimiserSettings
 from learning.algo.parts import OBJECTIVES
@@ -89,7 +89,7 @@ def all_groups() -> Groups:
                 "A plain Callback is not registered: pass it to rapport.train."
             )
     alternatives: tuple[Groups, Groups, Groups] = (
-        [*(game.Settings for game in GAMES.values()), *ADAPTER_SETTINGS],
+        [*game_groups()],
         [algorithm.Settings for algorithm in ALGORITHMS.values()],
         [encoder.Settings for encoder in ENCODERS.values() if encoder.Settings],
     )
