@@ -7,8 +7,8 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --qu
 .PHONY: demo train test test-fast setup
 
 demo: .venv/.runtime
-	$(BIN)/python -m evaluation run examples/agents/overcooked.pt
-	$(BIN)/python -m evaluation render examples/agents/overcooked.pt
+	$(BIN)/python -m rapport evaluate overcooked
+	$(BIN)/python -m rapport render overcooked
 
 train: .venv/.runtime
 	$(BIN)/python train.py --env-name Overcooked $(ARGS)

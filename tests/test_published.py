@@ -11,7 +11,7 @@ from experiments.study.plan import plan_study
 from learning import Trained
 from learning.files import checkpoint
 
-AGENTS = Path(__file__).parents[1] / "examples" / "agents"
+AGENTS = Path(__file__).parents[1] / "rapport" / "agents"
 SHARED = ("num_env_steps", "hidden_dims", "lr", "gamma", "normalize_obs", "all_has_all_time_steps")
 AIDS = ("advice_coef", "desire_share", "visit_reward_coef", "reward_terms", "reward_weights")
 AIDS += ("advice_signal", "advice_decay_steps", "reward_scale", "entropy_coef", "ent_coef_final")

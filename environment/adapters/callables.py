@@ -9,7 +9,7 @@ from typing import Any
 from environment.adapters.importing import ALIAS_PREFIX, GIVEN, GIVEN_MODULE
 from environment.adapters.lookup import FACTORY_PREFIX
 from environment.common.errors import UserError
-from environment.common.paths import user_path
+from environment.common.paths import shipped_agent, shipped_agents, user_path
 from environment.game import GAMES, Game
 
 Callables = dict[str, Callable[..., Any]]
@@ -49,7 +49,7 @@ class Namer:
     def _peers(self, value: Any, place: str) -> Any:
         if isinstance(value, list | tuple):
             return [self._peers(each, f"{place}_{number}") for number, each in enumerate(value)]
-        if isinstance(value, os.PathLike):
+        if isinstance(value, os.PathLike) or value in [*shipped_agents()]:
             value = {"checkpoint": value}
         elif callable(value):
             value = {"scripted": value}
@@ -58,8 +58,11 @@ class Namer:
         peer = dict(value)
         if callable(peer.get("scripted")):
             peer["scripted"] = self._name(peer["scripted"], place)
-        if isinstance(peer.get("checkpoint"), str | os.PathLike):
-            peer["checkpoint"] = str(user_path(os.fspath(peer["checkpoint"])).resolve())
+        if isinstance(path := peer.get("checkpoint"), str | os.PathLike):
+            path = os.fspath(path)
+            shipped = shipped_agent(path)
+            peer["checkpoint"] = str((shipped or user_path(path)).resolve())
+            peer |= {"name": peer.get("name") or path} if shipped else {}
         return peer
 
     def _name(self, function: Callable[..., Any], place: str) -> str:

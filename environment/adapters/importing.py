@@ -11,6 +11,7 @@ from typing import Any
 
 from environment.adapters.outside_code import EXTRAS, FAILURES, ExitGuard, failure
 from environment.common.errors import UserError, did_you_mean
+from environment.common.paths import ROOT
 
 PLUGINS: list[str] = []
 """The modules that --plugin has imported, which a spawned worker must import again."""
@@ -22,8 +23,6 @@ GIVEN: dict[str, Callable[..., Any]] = {}
 OWN_NAMES = ("environment", "learning", "evaluation", "experiments", "train", "arguments")
 ALIAS_PREFIX = "_user_"
 """A user's file with one of our `OWN_NAMES` is imported under this prefix."""
-ROOT = Path(__file__).parents[__name__.count(".")]
-"""The folder that holds our packages: a checkout, or site-packages."""
 
 
 def import_module(name: str) -> ModuleType:

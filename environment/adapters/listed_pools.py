@@ -8,6 +8,7 @@ from pathlib import Path
 from environment.adapters.peers import PEER_KINDS
 from environment.adapters.scripted_peer import find_player
 from environment.common.errors import UserError
+from environment.common.paths import shipped_agent
 from environment.game import Game
 from environment.pools.peers import PeerSet, PeerSpec, Pools
 from environment.pools.pool_files import ListedPeer, PoolFile, set_weight
@@ -49,7 +50,7 @@ def _peer_spec(peer: ListedPeer) -> PeerSpec:
         find_player(peer.scripted, peer.kwargs)
         kind, parameters = "scripted", {"player": peer.scripted, "kwargs": peer.kwargs}
     elif peer.checkpoint:
-        if not Path(peer.checkpoint).exists():
+        if not (Path(peer.checkpoint).exists() or shipped_agent(peer.checkpoint)):
             raise UserError(
                 f"The pool's checkpoint {peer.checkpoint} does not exist. A run keeps its path, "
                 "so if it has moved, give a --pool-file that finds it."

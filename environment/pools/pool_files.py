@@ -2,20 +2,22 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import pydantic
 
 from environment.common.errors import did_you_mean
-from environment.common.paths import user_path
+from environment.common.paths import shipped_agent, shipped_agents, user_path
 from environment.common.settings import Settings
 from environment.common.yaml_files import read_yaml
 
 __all__ = ["ListedPeer", "PoolFile"]
 
-_FORMS = "`random`, `module:callable` (no space after that colon) or `checkpoint: PATH`"
+_FORMS = (
+    "`random`, a shipped agent, `module:callable` (no space after that colon) or `checkpoint: PATH`"
+)
 
 
 class ListedPeer(Settings):
@@ -46,9 +48,8 @@ class ListedPeer(Settings):
                 f"built_in takes a pool and a number, such as `train 3`, not {self.built_in!r}."
             )
         if self.scripted and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.scripted):
-            raise ValueError(
-                f"{self.scripted!r} is not {_FORMS}.{did_you_mean(self.scripted, ['random'])}"
-            )
+            hint = did_you_mean(self.scripted, ["random", *shipped_agents()])
+            raise ValueError(f"{self.scripted!r} is not {_FORMS}.{hint}")
         if self.kwargs and not self.scripted:
             raise ValueError("only a scripted peer takes kwargs.")
         return self
@@ -56,6 +57,8 @@ class ListedPeer(Settings):
 
 def _read_peer(value: Any) -> Any:
     if isinstance(value, str):
+        if ":" not in value and value in shipped_agents():
+            return {"checkpoint": value}
         return {"random": True} if value.lower() == "random" else {"scripted": value}
     if not isinstance(value, dict | ListedPeer):
         raise ValueError(f"a peer is {_FORMS}, not {value!r}.")
@@ -87,17 +90,31 @@ class PoolFile(Settings):
     def load(cls, name: str | Path) -> "PoolFile":
         """The file's content, with its checkpoints' paths made absolute."""
         path = user_path(name)
-        content = cls.read(read_yaml(path), source=str(path)).model_dump()
-        for peer in (peer for pool in content.values() for peers in pool or () for peer in peers):
-            if written := peer["checkpoint"]:
-                found = (path.parent / user_path(written.replace("\\", "/"))).resolve()
-                peer.update(checkpoint=str(found), name=peer["name"] or written)
-        return cls.read(content, source=str(path))
+
+        def find(written: str) -> Path:
+            own = user_path(written.replace("\\", "/"))
+            return shipped_agent(own, path.parent) or path.parent / own
+
+        return cls.read(read_yaml(path), source=str(path))._with_paths(find, str(path))
 
     @classmethod
     def from_setting(cls, value: Any) -> Any:
         """A run keeps the content, not the path, so that it does not depend on the file."""
         return cls.load(value) if isinstance(value, str | Path) else value
+
+    def with_shipped_agents(self) -> Self:
+        """With the files of those that it names. `load` has put them in already."""
+        named = {peer.checkpoint for peer in self.peers} & shipped_agents().keys()
+        files = {name: shipped_agent(name) for name in named}
+        return self._with_paths(files.get, "pool_file") if files else self
+
+    def _with_paths(self, find: Callable[[str], Path | None], source: str) -> Self:
+        """A checkpoint that is found gets its whole path, and is still called as it was written."""
+        content = self.model_dump()
+        for peer in (peer for pool in content.values() for peers in pool or () for peer in peers):
+            if (written := peer["checkpoint"]) and (found := find(written)):
+                peer.update(checkpoint=str(found.resolve()), name=peer["name"] or written)
+        return self.read(content, source=source)
 
     @property
     def peers(self) -> list[ListedPeer]:
@@ -128,4 +145,8 @@ class PoolFile(Settings):
         return self
 
 
-PoolFileSetting = Annotated[PoolFile | None, pydantic.BeforeValidator(PoolFile.from_setting)]
+PoolFileSetting = Annotated[
+    PoolFile | None,
+    pydantic.BeforeValidator(PoolFile.from_setting),
+    pydantic.AfterValidator(lambda listed: listed and listed.with_shipped_agents()),
+]

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from environment import GAMES, UserError
+from environment.common.paths import shipped_agents
 from environment.names import find_game, outside_forms
 from evaluation.commands import parse
 from learning import Trained
 from learning.config import recipes
-from learning.files.shipped import shipped_agents
 from learning.settings import RunSettings
 
 _KINDS = ("games", "recipes", "agents")

@@ -14,7 +14,7 @@ import cloudpickle
 
 from environment import UserError
 from environment.adapters.importing import GIVEN
-from environment.common.paths import user_path
+from environment.common.paths import shipped_agent, user_path
 from environment.common.settings import flag
 from experiments.jobs.settings import RunnerSettings
 from experiments.records import as_recorded, read_record, write_record
@@ -24,7 +24,6 @@ from learning.config import input_files
 from learning.config.configuration import CHANGEABLE_ON_RESUME, restore_config
 from learning.files import checkpoint
 from learning.files.folder_lock import require_held
-from learning.files.shipped import shipped_agents
 
 RECORD, RESULT, SCORES, LOG = "job.json", "result.json", "evaluation.json", "log.txt"
 LATEST = "checkpoints/latest.pt"
@@ -181,8 +180,7 @@ def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _absolute(path: str) -> str:
-    is_shipped = path in shipped_agents() and checkpoint.locate(path) == shipped_agents()[path]
-    return str((shipped_agents()[path] if is_shipped else user_path(path)).resolve())
+    return str((shipped_agent(path) or user_path(path)).resolve())
 
 
 def _pickled_given() -> bytes:

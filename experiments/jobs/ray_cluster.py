@@ -12,8 +12,9 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from environment import UserError
-from environment.adapters.importing import ROOT, has_namesakes
+from environment.adapters.importing import has_namesakes
 from environment.common.output import warn
+from environment.common.paths import ROOT
 from experiments.jobs.job import Job
 from experiments.jobs.remote import Luggage, News, RemoteJob
 from experiments.jobs.settings import RunnerSettings

@@ -14,10 +14,9 @@ import numpy as np
 import torch
 
 from environment import UserError
-from environment.common.paths import user_path
+from environment.common.paths import shipped_agent, user_path
 from learning.files.folder_lock import require_held
 from learning.files.migrations import upgrade
-from learning.files.shipped import shipped_agents
 
 FORMAT_VERSION = 1
 _REPLACE_WAITS = (0.01, 0.05, 0.2, *[0.5] * 60)
@@ -106,7 +105,7 @@ def locate(path: str | Path) -> Path:
         return latest
     if (path / "config.yaml").is_file():
         raise UserError(f"The run in {path} has no checkpoint yet: {latest} is missing.")
-    if shipped := shipped_agents().get(str(path)):
+    if shipped := shipped_agent(path):
         return shipped
     if path.is_dir():
         raise UserError(f"{path} is not a run folder: it has no checkpoints/latest.pt.")
