@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from inspect import getattr_static
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from torch import Tensor, nn
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 from environment import EnvSpec, Observation, Settings, Step
 from environment.common.global_random import Generators
 from environment.common.registry import Registry
-from environment.common.settings import steps_of
+from environment.common.settings import flag, steps_of
 from environment.pools.peers import Pool
 from environment.vector.pool_env import Matchmaker
 from learning.algo.pretrained import BestResponses
@@ -127,14 +128,20 @@ class Part(nn.Module):
 
     @classmethod
     def is_wanted(cls, config: Config, spec: EnvSpec) -> bool:
-        """By default, while one of its weights is not 0, or another setting has been changed. Its
-        weights are the settings named `*_coef` or `*_weight`, or else a lone number."""
+        """By default, while one of its weights is not 0. A part without weights is on once any of
+        its settings has been changed."""
         settings = config[cls.Settings]
-        values = dict(settings)
-        weights = {name for name in values if name.endswith(("_coef", "_weight"))}
-        if len(values) == 1 and all(isinstance(value, float) for value in values.values()):
-            weights = set(values)
-        return any(values[name] for name in weights) or bool(set(settings.changed()) - weights)
+        if weights := _weights(settings):
+            return any(weights.values())
+        return bool(settings.changed())
+
+
+def _weights(settings: Settings) -> dict[str, Any]:
+    """The settings named `*_coef` or `*_weight`, or else a lone real number."""
+    values = dict(settings)
+    if len(values) == 1 and all(isinstance(value, float) for value in values.values()):
+        return values
+    return {name: value for name, value in values.items() if name.endswith(("_coef", "_weight"))}
 
 
 class Loss(Part):
@@ -179,7 +186,7 @@ class Steering(Part):
         """See each step as it is collected."""
 
     def trust_region(self, batch: Batch, region: TrustRegion) -> TrustRegion:
-        """How PPO_ should weigh the actions that were taken."""
+        """How PPO should weigh the actions that were taken."""
         return region
 
 
@@ -212,3 +219,13 @@ class Objective(Loss, RewardShaper, Steering, Callback):
 
 OBJECTIVES: Registry[type[Part]] = Registry("objective")
 """The parts that a run can switch on. Rewards are shaped, and losses added, in this order."""
+
+
+def check_weights(config: Config) -> None:
+    """Refuse the other settings of a part that its weights switch off."""
+    for part in OBJECTIVES.values():
+        settings = config[part.Settings]
+        weights, others = _weights(settings), set(settings.changed())
+        goes_by_weights = getattr_static(part, "is_wanted") is getattr_static(Part, "is_wanted")
+        if goes_by_weights and weights and not any(weights.values()) and others - weights.keys():
+            settings.needs(" or ".join(map(flag, weights)), *(others - weights.keys()))

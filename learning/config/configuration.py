@@ -12,6 +12,7 @@ from environment.common.settings import flag, plain_types
 from environment.game import PROCESS_SETTINGS
 from environment.names import find_game
 from learning.algo.base import ALGORITHMS, check_support
+from learning.algo.parts import check_weights
 from learning.algo.pretrained import PretrainedSettings
 from learning.config import recipes
 from learning.config.groups import IgnoredSettings, active_groups, all_groups
@@ -95,6 +96,7 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
             for group in config.groups:
                 if isinstance(group, CheckedSettings):
                     group.check(config, spec)
+            check_weights(config)
             check_networks(config, spec, ALGORITHMS[config[RunSettings].algo].outputs(config))
             check_evaluations(config, task.pools)
             require_memory_for_weights(config, spec)

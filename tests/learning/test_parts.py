@@ -17,6 +17,7 @@ from learning import (
     Run,
     Trainer,
 )
+from learning.config.configuration import restore_config
 from learning.model import products
 from tests.tiny_games import LATENT, trained_for, trainer_for
 
@@ -45,6 +46,19 @@ class Shrink(Loss):
 def test_a_part_is_on_while_its_weight_is_not_zero(flags, is_on, register):
     register(OBJECTIVES, "shrink", Shrink)
     assert ("shrink" in trainer_for("Guess", **flags).setup.objectives) == is_on
+
+
+def test_with_a_weight_of_zero_a_part_is_off_and_its_other_settings_are_refused(register):
+    class PowerSettings(ShrinkSettings):
+        shrink_power: int = 2
+
+    register(OBJECTIVES, "shrink", part := type("Power", (Shrink,), {"Settings": PowerSettings}))
+    trainer = trainer_for("Guess", shrink_power=3)
+    assert "shrink" in trainer.setup.objectives
+    stored = restore_config(trainer.config.to_dict() | {"shrink_coef": 0})
+    assert not part.is_wanted(stored, trainer.setup.spec)
+    with pytest.raises(UserError, match="--shrink-power has no effect without --shrink-coef"):
+        trainer_for("Guess", shrink_coef=0, shrink_power=3)
 
 
 def test_a_run_from_when_that_weight_left_it_off_resumes_without_it(register):
