@@ -1,12 +1,13 @@
 """A whole training as the user sees it: with scores along the way, and a verdict at the end."""
 
 import shlex
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from environment import Task, UserError
+from environment.common.errors import exits_as_errors
+from environment.common.output import warn
 from evaluation.export import write_json
 from evaluation.invocation import command_line, spelling
 from evaluation.online import online_test, progress_bar
@@ -22,6 +23,7 @@ VALIDATION_SEED = 2**32 - 1
 """Not the final test's, or a task with no peers would be scored on the games that chose best.pt."""
 
 
+@exits_as_errors()
 def start_or_resume(
     flags: Mapping[str, Any], recipe: str | None, run_dir: str | None, resume: str | None
 ) -> Run:
@@ -32,6 +34,7 @@ def start_or_resume(
     return Run.resume(resume, run_dir, **flags)
 
 
+@exits_as_errors()
 def train_and_score(
     run: Run, callbacks: Iterable[Callback] = (), plugins: Sequence[str] | None = None
 ) -> None:
@@ -97,7 +100,7 @@ def conclude(
         write_report([folder], folder / "report.html")
         print(f"The report is {folder / 'report.html'}")
     except Exception as error:  # The run is whole without it.
-        print(f"warning: no report was written: {error}", file=sys.stderr)
+        warn(f"no report was written: {error}")
     if plugins is not None:
         flags = plugin_words(trained.config.to_dict(), plugins)
         print(f"For scores by peer, and further tests:\n  {command_line('run', folder, *flags)}")

@@ -119,6 +119,7 @@ class Run:
         patience = self.settings.early_stop_patience
         return patience is not None and self.leaderboard.misses >= patience
 
+    @exits_as_errors()
     def train(self, validate: Validate | None = None, callbacks: Iterable[Callback] = ()) -> None:
         """Update until --num-env-steps, unless patience, a signal or a callback ends it sooner."""
         own = self.trainer.callbacks
@@ -140,7 +141,6 @@ class Run:
             eval_interval = max(total // VALIDATIONS_IN_A_RUN, 1)
         with (
             closing(Trackers(self.config, self.folder.path, trainer.step)) as trackers,
-            exits_as_errors(),
             StopSignals() as signals,
             closing(Progress(trainer.step, trainer.last_step)) as progress,
         ):

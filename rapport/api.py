@@ -10,6 +10,7 @@ Settings are the commands' flags with underscores. Two of them also take Python 
 """
 
 import csv
+import inspect
 import os
 import signal
 import sys
@@ -21,25 +22,31 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import torch
+
 import learning
-from environment import UserError
+from environment import Settings, UserError
 from environment.adapters.callables import Callables, Namer, callables_given
+from environment.common.errors import did_you_mean
 from environment.common.paths import user_path
+from environment.names import game_groups
 from environment.pools.pool_files import PoolFile
-from evaluation.checkup import Checkup, check_game
-from evaluation.commands.run import score
+from evaluation.checkup import CheckSettings, Checkup, check_game
+from evaluation.commands.run import option_groups, score
 from evaluation.invocation import take
 from evaluation.results import Result
 from evaluation.training import start_or_resume, train_and_score
 from experiments.cross_play import plan as cross_play_plan
 from experiments.cross_play.results import conclude_cross_play
 from experiments.jobs import Job, RunnerSettings, Stopped, claim, run_jobs
-from experiments.jobs.runner import describe_failures
+from experiments.jobs.runner import describe_failures, describe_jobs
 from experiments.study import plan as study_plan
 from experiments.study.file import StudyFile
 from experiments.study.results import conclude_study
 from learning import Agent, Callback, Config, Trained
 from learning.checkpoints.run_folder import read_metrics
+from learning.config.configuration import ALIASES
+from learning.config.groups import all_groups
 from learning.config.plugins import import_plugins, trust_named_code
 
 Env = str | Callable[..., Any]
@@ -102,6 +109,7 @@ def train(
         if not isinstance(each, Callback):
             raise UserError(f"callbacks needs instances of rapport.Callback, not {each!r}.")
     with _users_code(settings, env, resume) as (given, plugins):
+        _require_known(train, settings, all_groups())
         with start_or_resume(settings, _text(recipe), _text(run_dir), _text(resume)) as run:
             train_and_score(run, callbacks)
         if run.stopped_by:
@@ -115,6 +123,7 @@ def evaluate(run: Source, *, env: Env | None = None, **options: Any) -> Result:
     `env`, `pool_file` and the game's settings test it under other conditions than its own.
     """
     with _users_code(options, env, run):
+        _require_known(evaluate, options, option_groups())
         return score(user_path(_path(run)), options)
 
 
@@ -130,6 +139,7 @@ def load_agent(run: Source, window: int | None = None, seat: int | None = None) 
 def check(env: Env, **options: Any) -> Checkup:
     """Try a game and its peers with a random ego. `print` the result for a summary."""
     with _users_code(options, env):
+        _require_known(check, options, [CheckSettings, *game_groups()])
         return check_game(options.pop("env_name"), options)
 
 
@@ -139,19 +149,24 @@ def study(
     seeds: Sequence[int] | None = None,
     run_dir: Source | None = None,
     grid: Mapping[str, Sequence[Any]] | None = None,
+    *,
+    dry_run: bool = False,
     **settings: Any,
 ) -> Experiment:
     """Train and score each recipe with each seed at each point of `grid`, in parallel.
 
     A study file can take the place of `env`, `recipes`, `seeds` and `grid`. The same call with
-    the same `run_dir` continues where it stopped.
+    the same `run_dir` continues where it stopped. With `dry_run`, the runs are only listed.
     """
     is_file = isinstance(env, os.PathLike) or str(env).endswith((".yaml", ".yml", ".json"))
     if is_file and (recipes or seeds or grid):
         raise UserError(f"{env} chooses the recipes, the seeds and the grid.")
     if isinstance(seeds, int):
         raise UserError(f"seeds needs a list, such as [{seeds}] or [1, 2, 3].")
+    if mistaken := sorted(settings.keys() & {"recipe", "seed"}):
+        raise UserError(f"study() takes a list of {mistaken[0]}s in place of {mistaken[0]}.")
     with _users_code(settings, None if is_file else env) as (given, plugins):
+        _require_known(study, settings, [RunnerSettings, *all_groups()])
         runner, folder = take(RunnerSettings, settings), _folder(run_dir, "study")
         path, content = user_path(str(env) if is_file else "study"), None
         if not is_file:
@@ -161,6 +176,9 @@ def study(
             content = StudyFile.read(choices, source="study")
         runs = study_plan.plan_study(path, folder, runner, plugins, settings, content)
         jobs = [run.job for run in runs]
+        if dry_run:
+            print(describe_jobs(jobs, has_folder=True))
+            return Experiment(folder, given, plugins, [], [])
         with claim(folder, "study", study_plan.OUTPUTS), _finished(jobs, runner) as failures:
             print(conclude_study(runs, failures, folder))
     trained = [TrainedRun(job.folder, given, plugins) for job in jobs]
@@ -172,16 +190,19 @@ def cross_play(
     run_dir: Source | None = None,
     *,
     env: Env | None = None,
+    dry_run: bool = False,
     **options: Any,
 ) -> Experiment:
     """Play every agent against every peer set. A study stands for all its runs.
 
     `env` is needed only where the agents' factory cannot be imported, and they do not carry it.
+    With `dry_run`, the jobs are only listed.
     """
     sources = [agents] if isinstance(agents, str | os.PathLike) else list(agents)
     if not sources:
         raise UserError("cross_play needs at least one agent.")
     with _users_code(options, env, *sources) as (given, plugins):
+        _require_known(cross_play, options, [RunnerSettings, cross_play_plan.CrossPlaySettings])
         runner, folder = take(RunnerSettings, options), _folder(run_dir, "cross-play")
         env_name, listed = options.pop("env_name", None), None
         if isinstance(options.get("pool_file"), Mapping):
@@ -191,6 +212,9 @@ def cross_play(
         plan = cross_play_plan.plan_cross_play(paths, settings, folder, runner, plugins, listed)
         if env_name not in (None, own := plan.scorings[0].settings["env_name"]):
             raise UserError(f"These agents play {own}, not {env_name}.")
+        if dry_run:
+            print(describe_jobs(plan.jobs, has_folder=True))
+            return Experiment(folder, given, plugins, [], [])
         outputs = cross_play_plan.OUTPUTS
         with claim(folder, "cross-play", outputs), _finished(plan.jobs, runner) as failures:
             print(conclude_cross_play(plan, failures, folder))
@@ -203,7 +227,8 @@ def _users_code(
     settings: dict[str, Any], env: Any, *sources: Source | None
 ) -> Iterator[tuple[Callables, tuple[str, ...]]]:
     """Turn `settings` into plain data, in place, and make the code that they and the `sources`
-    name available. Gives the callables that no module holds, and the plugins."""
+    name available. Gives the callables that no module holds, and the plugins. Afterwards
+    torch has the caller's number of threads again."""
     namer, folders = Namer(), [each for each in sources if isinstance(each, _Folder)]
     own = settings.pop("plugins", ())
     plugins = [_text(each) for each in ([own] if isinstance(own, str | os.PathLike) else own)]
@@ -225,8 +250,24 @@ def _users_code(
                     f"These runs were passed different functions as {name!r}. Say which to use "
                     "with env= and pool_file=."
                 )
-    with callables_given(given := given | namer.given):
-        yield given, tuple(dict.fromkeys(plugins))
+    threads = torch.get_num_threads()
+    try:
+        with callables_given(given := given | namer.given):
+            yield given, tuple(dict.fromkeys(plugins))
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _require_known(
+    function: Callable[..., Any], options: Iterable[str], groups: Iterable[type[Settings]]
+) -> None:
+    """Refuse a keyword that is no field of the `groups`, in Python's words rather than a flag's."""
+    known = {"env_name", "plugins", *ALIASES, *inspect.signature(function).parameters}
+    known.update(*(group.model_fields for group in groups))
+    for name in options:
+        if not known & {name, name.removeprefix("no_")}:
+            hint = did_you_mean(name, sorted(known))
+            raise UserError(f"{function.__name__}() has no setting {name!r}.{hint}")
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeGuard
 
 from environment.adapters.importing import ALIAS_PREFIX, GIVEN, GIVEN_MODULE
 from environment.adapters.lookup import FACTORY_PREFIX
@@ -27,9 +27,9 @@ class Namer:
         """The --env-name of a name, a `Game` class, or a factory of an outside environment."""
         if isinstance(env, str):
             return env
-        if isinstance(env, type) and issubclass(env, Game):
+        if _is_game(env):
             name = next((name for name, game in GAMES.items() if game is env), env.__name__)
-            GAMES.register(name)(env)
+            self.given[name] = GAMES.register(name)(env)
             return name
         if not callable(env):
             raise UserError(
@@ -80,11 +80,18 @@ class Namer:
 @contextmanager
 def callables_given(given: Callables) -> Iterator[None]:
     """Inside it, these names stand for these callables. They are not kept, since two runs may
-    well use one name for different lambdas."""
+    well use one name for different lambdas. A `Game` among them is registered."""
     before = dict(GIVEN)
     GIVEN.update(given)
+    for name, each in given.items():
+        if _is_game(each):
+            GAMES.register(name)(each)
     try:
         yield
     finally:
         GIVEN.clear()
         GIVEN.update(before)
+
+
+def _is_game(value: Any) -> TypeGuard[type[Game]]:
+    return isinstance(value, type) and issubclass(value, Game)

@@ -9,8 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from environment.adapters.outside_code import EXTRAS, FAILURES, ExitGuard, failure
-from environment.common.errors import UserError, did_you_mean
+from environment.adapters.outside_code import EXTRAS, FAILURES, failure
+from environment.common.errors import ExitGuard, UserError, did_you_mean
 from environment.common.paths import ROOT
 
 PLUGINS: list[str] = []

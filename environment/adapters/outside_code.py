@@ -1,13 +1,12 @@
 """Running the user's code, and saying what went wrong inside it."""
 
 import functools
-import os
-import sys
-import threading
 import traceback
 from typing import Any
 
-from environment.common.errors import UserError, missing_extra
+from environment.common import errors
+from environment.common.errors import ExitGuard, UserError, missing_extra
+from environment.common.output import warn
 
 EXTRAS = {
     "mujoco": "mujoco",
@@ -22,23 +21,6 @@ FAILURES = (Exception, SystemExit)
 """Outside code that exits has failed, whatever its status: the run is not finished."""
 
 
-class ExitGuard:
-    """Inside it, `os._exit` raises `SystemExit`, so that it too can be reported."""
-
-    def __enter__(self) -> None:
-        self._exit, self._owner = os._exit, (os.getpid(), threading.get_ident())
-        os._exit = self._raise  # type: ignore[assignment]
-
-    def __exit__(self, *error: object) -> None:
-        os._exit, self._owner = self._exit, (0, 0)
-
-    def _raise(self, status: int) -> None:
-        # Other threads, and any process that the code forks, mean what they say.
-        if self._owner != (os.getpid(), threading.get_ident()):
-            self._exit(status)
-        raise SystemExit(status)
-
-
 def failure(culprit: str, error: BaseException) -> UserError:
     """An exception in outside code as one message: what it was and where it began."""
     origin = error
@@ -50,7 +32,9 @@ def failure(culprit: str, error: BaseException) -> UserError:
     if isinstance(error, UserError):
         return UserError(f"{culprit}: {error}")
     frames = traceback.extract_tb(origin.__traceback__)
-    frames[:] = [frame for frame in frames if frame.filename != __file__][-1:]
+    frames[:] = [frame for frame in frames if frame.filename not in (__file__, errors.__file__)][
+        -1:
+    ]
     place = "".join(
         f" ({frame.filename}, line {frame.lineno}, in {frame.name})" for frame in frames
     )
@@ -68,6 +52,4 @@ def close_or_warn(env: Any) -> None:
         _warn_once(str(failure("The environment's close()", error)))
 
 
-@functools.cache
-def _warn_once(message: str) -> None:
-    print(f"warning: {message}", file=sys.stderr, flush=True)
+_warn_once = functools.cache(warn)

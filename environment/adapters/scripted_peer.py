@@ -12,9 +12,9 @@ import numpy as np
 from gymnasium import spaces
 
 from environment.adapters.importing import import_callable
-from environment.adapters.outside_code import FAILURES, ExitGuard, failure
+from environment.adapters.outside_code import FAILURES, failure
 from environment.common.arrays import Array, Rows, below, child_seed
-from environment.common.errors import UserError
+from environment.common.errors import ExitGuard, UserError
 from environment.common.global_random import seeded
 from environment.pools.peers import Peer
 from environment.spaces import ActionSpec, Space, describe

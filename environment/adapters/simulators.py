@@ -22,8 +22,8 @@ import numpy as np
 import torch
 
 from environment.adapters.importing import GIVEN, PLUGINS, import_module
-from environment.adapters.outside_code import FAILURES, ExitGuard, close_or_warn, failure
-from environment.common.errors import UserError
+from environment.adapters.outside_code import FAILURES, close_or_warn, failure
+from environment.common.errors import ExitGuard, UserError
 from environment.common.global_random import seed_global_generators
 from environment.common.processes import exit_with_parent
 

@@ -2,8 +2,10 @@
 
 import argparse
 import difflib
+import os
 import re
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +14,30 @@ from environment.common.output import escape_unencodable_output, output_may_clos
 
 # torch's CPU allocator, CUDA's libraries and MuJoCo have no exception type for it.
 _WORDING = re.compile("out of memory|allocate memory|not enough memory|bad_alloc|ALLOC_FAILED")
+_SB3_NAMES = {
+    "learning_rate": "lr",
+    "total_timesteps": "num_env_steps",
+    "n_steps": "num_steps",
+    "n_envs": "num_processes",
+    "n_epochs": "num_epochs",
+    "batch_size": "mini_batch_size",
+    "clip_range": "clip_param",
+    "ent_coef": "entropy_coef",
+    "vf_coef": "value_loss_coef",
+    "net_arch": "hidden_dims",
+    "policy_kwargs": "hidden_dims",
+    "activation_fn": "act_func",
+    "exploration_initial_eps": "expl_eps",
+    "exploration_final_eps": "expl_eps_final",
+    "exploration_fraction": "expl_decay_steps",
+    "target_update_interval": "target_update_period",
+    "eval_freq": "eval_interval",
+    "save_freq": "save_interval",
+    "n_eval_episodes": "repeats",
+    "tensorboard_log": "tensorboard",
+    "device": "cuda",
+}
+"""Our setting for each of Stable-Baselines3's, where the spelling would suggest a wrong one."""
 
 
 class UserError(ValueError):
@@ -40,20 +66,41 @@ def missing_extra(who: str, needed: str, extra: str) -> UserError:
 def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
     """A sentence that names the nearest known word, or nothing when none is near."""
     by_lower_case = {name.lower(): name for name in known}
-    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    ours = _SB3_NAMES.get(word.replace("-", "_"), "")
+    nearest = [name for name in (ours, ours.replace("_", "-")) if name and name in by_lower_case]
+    nearest = nearest or difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     return f" Did you mean {prefix}{by_lower_case[nearest[0]]}?" if nearest else ""
+
+
+class ExitGuard:
+    """Inside it, `os._exit` raises `SystemExit`, so that it too can be reported."""
+
+    def __enter__(self) -> None:
+        self._exit, self._owner = os._exit, (os.getpid(), threading.get_ident())
+        os._exit = self.exit  # type: ignore[assignment]
+
+    def __exit__(self, *error: object) -> None:
+        os._exit, self._owner = self._exit, (0, 0)
+
+    def exit(self, status: int) -> None:
+        # Other threads, and any process that the code forks, mean what they say.
+        if self._owner != (os.getpid(), threading.get_ident()):
+            self._exit(status)
+        raise SystemExit(status)
 
 
 @contextmanager
 def exits_as_errors() -> Iterator[None]:
-    """A `sys.exit()` in an environment, a peer or a plugin must not pass for success."""
+    """A `sys.exit` or `os._exit` in an environment, a peer or a plugin must not pass for
+    success."""
     try:
-        yield
+        with ExitGuard():
+            yield
     except SystemExit as error:
         frames = traceback.extract_tb(error.__traceback__)
         if not error.code and any(each.filename == argparse.__file__ for each in frames):
             raise  # The end of --help.
-        # Not `exit` itself, which the interpreter and wandb both wrap.
+        # Not `exit` itself, which the interpreter, wandb and the guard all wrap.
         *_, origin = (each for each in frames if each.name != "exit" and "<" not in each.filename)
         raise UserError(
             f"The work is unfinished: {origin.name} ({origin.filename}, line {origin.lineno}) "

@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from environment.adapters.outside_code import FAILURES, ExitGuard, failure
-from environment.common.errors import UserError
+from environment.adapters.outside_code import FAILURES, failure
+from environment.common.errors import ExitGuard, UserError
 from environment.contract import EnvSpec
 from environment.isaac.reading import ViewReader, Views, kind_of, read_action_space
 from environment.spaces import ActionSpec, flat_size

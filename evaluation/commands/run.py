@@ -50,11 +50,15 @@ class GameChoice(Settings):
     """Play this environment, from its plain defaults if it is not the run's."""
 
 
+def option_groups() -> list[type[Settings]]:
+    wrappers = [wrapper.Settings for wrapper in WRAPPERS.values()]
+    return [OnlineSettings, CommandSettings, GameChoice, *game_groups(), *wrappers]
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="DIR|CHECKPOINT", help="A folder stands for its latest.pt.")
     parser.add_argument("--json", action="store_true", help="Print one JSON object, and no more.")
-    wrappers = [wrapper.Settings for wrapper in WRAPPERS.values()]
-    add_flags(parser, [OnlineSettings, CommandSettings, GameChoice, *game_groups(), *wrappers])
+    add_flags(parser, option_groups())
 
 
 def main(words: Sequence[str]) -> int:

@@ -9,9 +9,8 @@ from environment import UserError
 from environment.common.flags import Parser, add_flags
 from environment.common.paths import user_path
 from evaluation.invocation import spelling, take
-from evaluation.text import aligned
 from experiments.jobs import Job, RunnerSettings, Stopped, claim, run_jobs
-from experiments.jobs.runner import describe_failures
+from experiments.jobs.runner import describe_failures, describe_jobs
 from learning import import_plugins
 
 
@@ -53,9 +52,7 @@ class Command:
     ) -> int:
         """`conclude` is told which folders' jobs failed, and gives the closing words."""
         if self._is_dry:
-            for job in jobs if self._folder else ():
-                job.check_folder()
-            print(aligned([[job.name, self._state(job)] for job in jobs]))
+            print(describe_jobs(jobs, has_folder=bool(self._folder)))
             return 0
         with claim(self.folder, self.name, outputs):
             try:
@@ -67,11 +64,3 @@ class Command:
         if failures:
             print(f"\n{describe_failures(failures, len(jobs))}", file=sys.stderr)
         return 1 if failures else 0
-
-    def _state(self, job: Job) -> str:
-        if self._folder and job.is_finished:
-            return "finished"
-        if "agent" in job.settings:
-            return "to score"
-        done = job.share_done() if self._folder else 0
-        return f"{job.settings['num_env_steps']:,} steps" + f", {done:.0%} done" * (done > 0)

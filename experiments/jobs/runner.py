@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from environment import UserError
+from evaluation.text import aligned
 from experiments.jobs.job import LOG, Job
 from experiments.jobs.local import LocalMachine
 from experiments.jobs.progress import Progress
@@ -71,6 +72,22 @@ def run_jobs(jobs: Sequence[Job], settings: RunnerSettings) -> dict[Path, str]:
     # Hours may have passed since a run ended.
     spoilt = {job.folder: _what_changed(job) for job in jobs if job.folder not in failures}
     return failures | {folder: cause for folder, cause in spoilt.items() if cause}
+
+
+def describe_jobs(jobs: Sequence[Job], has_folder: bool) -> str:
+    """A dry run's table. With `has_folder`, it says what is done, and refuses other work there."""
+
+    def state(job: Job) -> str:
+        if has_folder:
+            job.check_folder()
+        if has_folder and job.is_finished:
+            return "finished"
+        if "agent" in job.settings:
+            return "to score"
+        done = job.share_done() if has_folder else 0
+        return f"{job.settings['num_env_steps']:,} steps" + f", {done:.0%} done" * (done > 0)
+
+    return aligned([[job.name, state(job)] for job in jobs])
 
 
 def describe_failures(failures: Mapping[Path, str], jobs: int) -> str:

@@ -8,7 +8,7 @@ import sys
 import traceback
 
 from environment import Task, UserError
-from environment.adapters.importing import GIVEN
+from environment.adapters.callables import callables_given
 from environment.common.errors import exits_as_errors, failed_allocations_as
 from environment.common.global_random import seed_global_generators
 from evaluation import OnlineSettings, Result, online_test
@@ -33,10 +33,10 @@ def perform(job: Job) -> str:
         with exits_as_errors(), failed_allocations_as(UserError):
             job.check_record()
             import_plugins(job.plugins)
-            GIVEN.update(pickle.loads(job.given) if job.given else {})
             # The command has had the user's word for all that the settings name.
-            trust_named_code(job.settings["env_name"], job.settings)
-            (_score_agent if "agent" in job.settings else _train)(job)
+            with callables_given(pickle.loads(job.given) if job.given else {}):
+                trust_named_code(job.settings["env_name"], job.settings)
+                (_score_agent if "agent" in job.settings else _train)(job)
     except UserError as error:
         print(f"error: {error}")
         return str(error)

@@ -1,4 +1,6 @@
 import itertools
+import json
+import os
 import signal
 from contextlib import closing
 from pathlib import Path
@@ -8,12 +10,16 @@ import torch
 
 import evaluation
 import rapport
-from environment import GAMES
+from environment import GAMES, GameSettings
 from environment.adapters import simulators
 from environment.adapters.callables import Namer, callables_given
+from environment.common.errors import _SB3_NAMES
+from environment.common.paths import ROOT, shipped_agents
 from environment.common.registry import Registry
+from environment.pools.pool_files import PoolFile
 from learning import configure
 from learning.config import plugins
+from learning.config.groups import all_groups
 from rapport import UserError
 from rapport.cli import main
 from tests.door.games import TINY, Gift, always, three
@@ -127,9 +133,18 @@ def test_a_study_and_its_cross_play_take_lambdas():
         (lambda: rapport.train(Gift, pool_file=[three]), "pool_file needs a file, or"),
         (lambda: rapport.train("KuhnPoker", lrr=1), "Did you mean lr?"),
         (lambda: trained(Gift, pool_file={"train": [lambda: 0], "eval": [three]}), "with a turn"),
-        (lambda: rapport.evaluate("kuhn", repets=1), "--repets is not a setting"),
+        (
+            lambda: rapport.evaluate("kuhn", repeat=1),
+            r"evaluate\(\) has no .* Did you mean repeats",
+        ),
+        (lambda: rapport.evaluate("kuhn", watch_tower=True), "not a setting of KuhnPoker"),
+        (lambda: rapport.train("KuhnPoker", learning_rate=1), r"Did you mean lr\?"),
+        (lambda: rapport.train("KuhnPoker", total_timesteps=1), "Did you mean num_env_steps"),
+        (lambda: rapport.train("KuhnPoker", callback=None), "Did you mean callbacks"),
+        (lambda: rapport.study("KuhnPoker", seed=1), "a list of seeds"),
+        (lambda: rapport.study("KuhnPoker", job=1), "Did you mean jobs"),
         (lambda: rapport.study("a.yaml", seeds=[1]), "a.yaml chooses"),
-        (lambda: rapport.check("KuhnPoker", lr=1), "--lr does not apply"),
+        (lambda: rapport.check("KuhnPoker", lr=1), r"check\(\) has no setting 'lr'"),
     ],
 )
 def test_mistakes_are_named(call, message):
@@ -143,6 +158,79 @@ def test_a_shipped_agent_gives_way_to_a_run_of_its_name():
     assert rapport.evaluate("kuhn", repeats=2, references=False, threads=1).env_name == "KuhnPoker"
     trained(Gift, run_dir="kuhn")
     assert rapport.load_agent("kuhn").trained.step == 16
+
+
+def test_each_of_stable_baselines_names_leads_to_a_setting(capsys):
+    groups = (*all_groups(), evaluation.OnlineSettings)
+    assert set(_SB3_NAMES.values()) <= {name for group in groups for name in group.model_fields}
+    assert main(["train", "--env-name", "KuhnPoker", "--total-timesteps", "1"]) == 2
+    assert "Did you mean --num-env-steps?" in capsys.readouterr().err
+
+
+def test_a_dry_run_only_lists_the_runs(capsys):
+    study = rapport.study("KuhnPoker", ["no_history"], [4], num_env_steps=50_000, dry_run=True)
+    table = rapport.cross_play("kuhn", dry_run=True)
+    assert capsys.readouterr().out == "no_history seed4  50,000 steps\nkuhn  to score\n"
+    assert study.runs == table.rows == [] and not Path("runs").exists()
+
+
+def test_a_study_takes_a_game_class_that_no_module_holds(monkeypatch):
+    class PriceSettings(GAMES["KuhnPoker"].Settings):
+        price: int = 0
+
+    class Priced(GAMES["KuhnPoker"]):
+        Settings = PriceSettings
+
+        def step(self, rows, actions):
+            outcome = super().step(rows, actions)
+            outcome.reward[:] = self.settings.price * outcome.terminated[:, None]
+            return outcome
+
+    monkeypatch.setattr(GAMES, "_parts", dict(GAMES))
+    settings = {**TINY, "train_pool_size": 2, "eval_repeats": 2, "eval_episodes": 1, "price": 7}
+    study = rapport.study(Priced, ["no_history"], jobs=1, **settings)
+    assert [row["return"] for row in study.rows] == [7]
+
+
+@pytest.mark.parametrize("method", ["__init__", "step", "on_end"])
+def test_an_abrupt_exit_in_training_is_an_error(method, monkeypatch):
+    monkeypatch.setattr(GAMES, "_parts", dict(GAMES))
+    monkeypatch.setattr(os, "_exit", lambda status: pytest.fail("The process would have ended."))
+
+    def leave(*_):
+        os._exit(0)
+
+    game = type("Leaving", (GAMES["KuhnPoker"],), {method: leave})
+    callback = type("Leaving", (rapport.Callback,), {"on_end": leave})()
+    with pytest.raises(UserError, match=r"unfinished: leave \(.*test_api.py.*SystemExit\(0\)"):
+        rapport.train(game, "no_history", callbacks=[callback], train_pool_size=2, **TINY)
+
+
+def test_evaluating_leaves_the_callers_threads():
+    torch.set_num_threads(3)
+    score("kuhn", episodes=1)
+    assert torch.get_num_threads() == 3
+
+
+@pytest.mark.parametrize("peer", ["kuhn", {"checkpoint": "kuhn"}])
+def test_a_shipped_agent_is_a_peer_by_its_name(peer):
+    pool, file = {"train": ["random"], "eval": [peer]}, str(shipped_agents()["kuhn"].resolve())
+    Path("pools").mkdir()
+    Path("pools/a.yaml").write_text(json.dumps(pool))
+    for given in (pool, "pools/a.yaml"):
+        result = rapport.evaluate("kuhn", pool_file=given, repeats=2, episodes=2, threads=1)
+        (listed,) = GameSettings.read({"pool_file": given}).pool_file.eval[0]
+        assert result.peers == {0: "kuhn"} and (listed.checkpoint, listed.name) == (file, "kuhn")
+    Path("pools/kuhn").touch()
+    assert PoolFile.load("pools/a.yaml").eval[0][0].checkpoint == str(Path("pools/kuhn").resolve())
+
+
+def test_the_first_releases_paths_lead_to_the_shipped_agents():
+    for former in ("examples/agents/kuhn.pt", ROOT / "examples/agents/kuhn.pt"):
+        assert rapport.load_agent(former).trained.step == rapport.load_agent("kuhn").trained.step
+    with pytest.raises(UserError, match="no run folder or checkpoint"):
+        rapport.load_agent("mine/examples/agents/kuhn.pt")
+    assert not any(path.is_symlink() for path in (ROOT / "rapport").rglob("*"))
 
 
 def test_registering_again_replaces_a_part_in_its_place():

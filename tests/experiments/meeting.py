@@ -1,5 +1,6 @@
 """A game of conventions, whose runs fail or wait when a test wants them to."""
 
+import importlib
 import os
 import signal
 import time
@@ -56,7 +57,7 @@ def meet_fate(seed):
     if seed == EXITS:
         raise SystemExit(0)
     if seed == VANISHES:
-        os._exit(0)
+        importlib.import_module(os.name)._exit(0)  # As compiled code would, past every guard.
     if seed == WAITS and "MEET_GATE" in os.environ:
         gate = Path(os.environ["MEET_GATE"])
         gate.with_name("waiting").touch()
