@@ -1,5 +1,8 @@
 """Games, peers and pools, and the batched view of them that learners use."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from environment import (  # noqa: F401 (they register their games and wrappers)
     crane,
     foraging,
@@ -10,7 +13,6 @@ from environment import (  # noqa: F401 (they register their games and wrappers)
     time_aware,
 )
 from environment.adapters import Turn
-from environment.adapters.pettingzoo_view import aec_env, parallel_env
 from environment.common.errors import UserError
 from environment.common.settings import Settings
 from environment.contract import BatchedEnv, EnvSpec, Observation, Step
@@ -19,6 +21,9 @@ from environment.isaac import task as _simulator_task  # noqa: F401 (it claims i
 from environment.pools.peers import Peer, PeerSet, PeerSpec, Pools
 from environment.task import Task
 from environment.wrapper import WRAPPERS, Wrapper
+
+if TYPE_CHECKING:
+    from environment.adapters.pettingzoo_view import aec_env, parallel_env
 
 __all__ = [
     "GAMES",
@@ -43,3 +48,10 @@ __all__ = [
     "aec_env",
     "parallel_env",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """PettingZoo is imported only for those who use it."""
+    if name not in ("aec_env", "parallel_env"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("environment.adapters.pettingzoo_view"), name)

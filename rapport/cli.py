@@ -3,11 +3,12 @@
 Help is given, and our packages are put before the user's files, before either is imported.
 """
 
+import gc
 import importlib
 import itertools
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
 
 from rapport.commands import COMMANDS
 from rapport.own_packages import prefer_ours
@@ -30,10 +31,12 @@ def main(words: Words = None, program: str = "rapport") -> int:
     prefer_ours()
     if _gave_help(words, program):
         return 0
-    _import_early_plugins(words)
-    from environment.common.errors import exit_status
+    with _without_garbage_collection():
+        _import_early_plugins(words)
+        from environment.common.errors import exit_status
 
-    return exit_status(lambda: dispatch(words, program))
+        importlib.import_module("learning")
+    return exit_status(lambda: _dispatch(words, program))
 
 
 def train_main(words: Words = None) -> int:
@@ -51,16 +54,17 @@ def experiments_main(words: Words = None) -> int:
     return main(words, "experiments")
 
 
-def dispatch(words: Sequence[str], program: str) -> int:
-    """As `main`, but a user's mistake is raised."""
+def _command_in(words: Sequence[str], program: str) -> str | None:
+    return MENUS[program].get(words[0].replace("_", "-")) if words else None
+
+
+def _dispatch(words: Sequence[str], program: str) -> int:
     from environment.common.errors import UserError, did_you_mean
 
-    if _gave_help(words, program):
-        return 0
     known = MENUS[program]
     if not words:
         raise UserError(f"Give a command.\n{_menu(program)}")
-    if not (name := known.get(words[0].replace("_", "-"))):
+    if not (name := _command_in(words, program)):
         hint = did_you_mean(words[0], known)
         raise UserError(f"Unknown command {words[0]!r}.{hint} Give one of {', '.join(known)}.")
     module = importlib.import_module(COMMANDS[name].module)
@@ -74,8 +78,7 @@ def _gave_help(words: Sequence[str], program: str) -> bool:
     if words and (words[0] in _HELP or words[0] in _FULL_HELP):
         print(_menu(program))
         return True
-    name = MENUS[program].get(words[0].replace("_", "-")) if words else None
-    if name and _HELP.intersection(words):
+    if (name := _command_in(words, program)) and _HELP.intersection(words):
         _, purpose, usage, details = COMMANDS[name]
         print(f"usage: {spelling(name)} {usage}\n\n{purpose}\n\n{details}")
         print("  --help-all            list every flag")
@@ -89,6 +92,21 @@ def _menu(program: str) -> str:
     lines = (f"  {word:12}{COMMANDS[name].purpose}" for word, name in MENUS[program].items())
     usage = f"usage: {called(program)} COMMAND [flags]"
     return "\n".join([usage, "", *lines, "", "Each command has its own --help."])
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """For a process's first imports. They make very many objects that live as long as it does,
+    which Python would otherwise search for cycles again and again, also during training."""
+    if "torch" in sys.modules or not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _import_early_plugins(words: Sequence[str]) -> None:

@@ -1,6 +1,11 @@
-"""From the name of a Gymnasium or PettingZoo environment to the simulator of one copy."""
+"""From the name of a Gymnasium or PettingZoo environment to the simulator of one copy.
 
+PettingZoo is imported only once a name may be its own.
+"""
+
+import os
 import re
+import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,12 +13,10 @@ from functools import partial
 from typing import Any
 
 import gymnasium
-import pettingzoo
 
 from environment.adapters.gymnasium_simulator import gymnasium_simulator
 from environment.adapters.importing import MissingModule, import_callable, import_module
 from environment.adapters.outside_code import close_or_warn
-from environment.adapters.pettingzoo_simulator import pettingzoo_simulator
 from environment.adapters.settings import AdapterSettings
 from environment.adapters.simulator import Simulator
 from environment.common.errors import UserError, did_you_mean
@@ -41,6 +44,8 @@ def find_registered(env_id: str) -> Factory | None:
     if env_id in gymnasium.registry:
         # Its checker knows only one agent, and the simulators check what they read.
         return partial(gymnasium.make, env_id, disable_env_checker=True)
+    import pettingzoo
+
     if env_id.startswith("mpe/"):
         import_module("mpe2")
     key = re.sub(r"_v(?=\d+$)", "-v", env_id)
@@ -55,6 +60,10 @@ def registered_ids() -> list[str]:
 
 def find_factory(name: str) -> Factory:
     """This imports the module that the name holds."""
+    # pygame would greet on standard output, and ALSA fill standard error.
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    if sys.platform == "linux":
+        os.environ.setdefault("SDL_AUDIODRIVER", "dsp")
     module_name, factory, env_id = parse_name(name)
     if env_id:
         if module_name:
@@ -92,6 +101,8 @@ def open_simulator(name: str, settings: AdapterSettings, seed: int) -> Simulator
     try:
         if isinstance(env, gymnasium.Env):
             return gymnasium_simulator(env, settings, seed, limit)
+        from environment.adapters.pettingzoo_simulator import pettingzoo_simulator
+
         return pettingzoo_simulator(env, settings, seed, limit)
     except BaseException:
         if hasattr(env, "close"):
@@ -101,6 +112,8 @@ def open_simulator(name: str, settings: AdapterSettings, seed: int) -> Simulator
 
 def _pettingzoo_ids() -> list[str]:
     """As its documentation spells them."""
+    import pettingzoo
+
     ids = pettingzoo.aec_registry | pettingzoo.parallel_registry
     return [re.sub(r"-v(?=\d+$)", "_v", each) for each in ids]
 

@@ -6,7 +6,7 @@ from functools import partial
 from environment.adapters.importing import GIVEN
 from environment.adapters.lookup import open_simulator
 from environment.adapters.settings import AdapterSettings
-from environment.adapters.simulators import Build, LocalSimulators, WorkerSimulators
+from environment.adapters.simulators import Build, Share, WorkerSimulators
 from environment.common.arrays import child_seed
 from environment.common.errors import UserError
 from environment.common.global_random import global_generators_kept
@@ -14,7 +14,7 @@ from environment.common.global_random import global_generators_kept
 SEEDS = 2**31
 """Simulators in C and C++ take a signed 32-bit seed."""
 
-Simulators = LocalSimulators | WorkerSimulators
+Simulators = Share | WorkerSimulators
 
 _second_copy_errors: dict[str, str | None] = {}
 
@@ -50,7 +50,7 @@ def _open(build: Build, num_envs: int, workers: int, seed: int) -> Simulators:
 
 
 def _start(build: Build, num_envs: int, workers: int, seed: int) -> Simulators:
-    return WorkerSimulators(build, num_envs, workers, seed) if workers else LocalSimulators(build)
+    return WorkerSimulators(build, num_envs, workers, seed) if workers else Share(build)
 
 
 def _try_two_copies(build: Build, workers: int) -> str | None:

@@ -1,6 +1,6 @@
 """Many copies of an outside environment, in this process or shared among workers.
 
-Stable-Baselines3's vector environments hold the copies and run the workers. What they see as one
+Stable-Baselines3's vector environments run the workers. What they see as one
 environment is a `Share` of several copies that takes commands. Their own stepping would reset a
 copy by itself, step all copies or none, refuse nested spaces, and start a process for each copy.
 """
@@ -42,13 +42,14 @@ START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 class Share(gymnasium.Env[Any, Any]):
     """The copies that one process holds, by row."""
 
+    workers = 0
     observation_space = action_space = gymnasium.spaces.Discrete(1)
 
     def __init__(self, build: Build) -> None:
         self._build = build
         self._copies: dict[int, Any] = {}
 
-    def run(self, method: str, rows: Sequence[int], arguments: Sequence[Any]) -> list[Any]:
+    def call(self, method: str, rows: Sequence[int], arguments: Sequence[Any]) -> list[Any]:
         """Call a method of each row's copy with the row's argument; `open` makes the copy."""
         answers, copies = [], self._copies
         with ExitGuard():
@@ -63,9 +64,9 @@ class Share(gymnasium.Env[Any, Any]):
         return answers
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        """`run`, in the one form that a SubprocVecEnv sends without waiting for the answer."""
+        """`call`, in the one form that a SubprocVecEnv sends without waiting for the answer."""
         try:
-            reply: dict[str, Any] = {"answers": _pickled(self.run(*action))}
+            reply: dict[str, Any] = {"answers": _pickled(self.call(*action))}
         except UserError as error:
             reply = {"error": str(error)}
         return 0, 0.0, False, False, reply
@@ -73,23 +74,6 @@ class Share(gymnasium.Env[Any, Any]):
     def close(self) -> None:
         while self._copies:
             close_or_warn(self._copies.popitem()[1].env)
-
-
-class LocalSimulators:
-    workers = 0
-
-    def __init__(self, build: Build) -> None:
-        from stable_baselines3.common.vec_env import DummyVecEnv
-
-        self._vector = DummyVecEnv([partial(Share, build)])
-        self._run = self._vector.get_attr("run")[0]
-
-    def call(self, method: str, rows: list[int], arguments: Sequence[Any]) -> list[Any]:
-        answers: list[Any] = self._run(method, rows, arguments)
-        return answers
-
-    def close(self) -> None:
-        self._vector.close()
 
 
 class WorkerSimulators:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -19,7 +19,8 @@ from evaluation.plan import Plan
 from learning.acting.player import Player
 from learning.model.policy import PolicyOutput
 
-_DECISIONS = analysis.decision_observations()
+_decisions = cache(analysis.decision_observations)
+"""Not made on import, which would load Kuhn poker's compiled rules for every game."""
 _GAIN_OF_CALLING = (
     (rules.PAYOFF[rules.CHECK_BET_CALL] - rules.PAYOFF[rules.CHECK_BET_FOLD]) * (1 - np.eye(3)) / 6
 )
@@ -69,7 +70,7 @@ def probabilities(player: Player, seen: Observation, deterministic: bool) -> tup
     what the peer saw as it bet, which is its card.
     """
     rows, watch = len(seen.obs), Player.watch(player.policy)
-    decisions = seen.obs.new_tensor(_DECISIONS)[:, :, None].expand(-1, -1, rows, -1)
+    decisions = seen.obs.new_tensor(_decisions())[:, :, None].expand(-1, -1, rows, -1)
     check = seen.peer_id.new_full((rows, 1), rules.PASS)
 
     def probability(decision: PolicyOutput) -> Array:
