@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.start_up import first_step
 from learning import configure
 from rapport.cli import main
 from rapport.commands import COMMANDS
@@ -43,6 +44,13 @@ def test_help_imports_nothing_slow(command, usage):
     done = python("-X importtime", *command, "--help")
     assert done.returncode == 0 and done.stdout.startswith(f"usage: {usage}")
     assert "rapport.cli" in done.stderr and not re.search("torch|numpy|pydantic", done.stderr)
+
+
+@pytest.mark.slow
+def test_the_first_step_waits_for_no_library_that_it_does_not_use():
+    modules = set(first_step(["--env-name", "KuhnPoker"])["modules"])
+    assert "numba" in modules
+    assert not modules & {"matplotlib", "mujoco", "pettingzoo", "stable_baselines3", "wandb"}
 
 
 @pytest.mark.parametrize("name", COMMANDS)
