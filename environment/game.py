@@ -116,8 +116,8 @@ class DrawnPoolSettings(GameSettings):
 
 @dataclass(frozen=True)
 class Seat:
-    """One player's place in a game: its name, and the Gymnasium spaces of one observation and one
-    action. A seat's number is its index in `Game.seats`."""
+    """One player of a game: its name, and the Gymnasium spaces of one observation and one action.
+    A seat's number is its index in `Game.seats`."""
 
     name: str
     observation_space: Space

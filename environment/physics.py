@@ -23,7 +23,7 @@ def import_mujoco() -> Any:
 
 
 class Physics:
-    """Every field is a live array [copies, ...] with MuJoCo's name and shape.
+    """Every field is a live array [num_envs, ...] with MuJoCo's name and shape.
 
     Write the inputs (`qpos`, `qvel`, `ctrl`, `qfrc_applied`, `xfrc_applied`, `mocap_pos`) and the
     `parameters` in place. They hold until they are written again or the row is reset.
@@ -32,7 +32,7 @@ class Physics:
     def __init__(
         self,
         model: Any,
-        copies: int,
+        num_envs: int,
         outputs: Iterable[str] = (),
         parameters: Iterable[str] = (),
         fastest: float = _LARGEST,
@@ -42,8 +42,8 @@ class Physics:
         with a joint that moves faster than `fastest` has blown up."""
         self._mujoco = import_mujoco()
         self.model, self._fastest = model, fastest
-        self.threads = min(torch.get_num_threads(), copies)
-        batch = self._batch = self._mujoco.batch.Batch(model, copies, self.threads)
+        self.threads = min(torch.get_num_threads(), num_envs)
+        batch = self._batch = self._mujoco.batch.Batch(model, num_envs, self.threads)
         self.qpos, self.qvel, self.ctrl = batch.qpos, batch.qvel, batch.ctrl
         self.qfrc_applied, self.xfrc_applied = batch.qfrc_applied, batch.xfrc_applied
         self.mocap_pos = batch.mocap_pos

@@ -11,13 +11,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pydantic
 from gymnasium import spaces
+from torch import Tensor
 
-from environment import BatchedEnv, PeerSet, Settings, Task, UserError
+from environment import BatchedEnv, Observation, PeerSet, Settings, Step, Task, UserError
 from environment.adapters.outside_code import FAILURES, failure
 from environment.common.arrays import Array
 from environment.common.global_random import seeded
@@ -26,9 +28,10 @@ from environment.contract import Launch
 from environment.names import find_game
 from environment.pools.peers import POOL_NAMES
 from environment.vector.game_env import GameEnv
+from evaluation.contestants import RandomActor
 from evaluation.invocation import take
 from learning.acting.network_peer import check_network_peers
-from learning.model.distributions import uniform_actions
+from learning.acting.play import play
 
 MOST_PEER_SETS = 64
 """Of each pool."""
@@ -137,8 +140,8 @@ def _check(task: Task, settings: CheckSettings) -> Checkup:
 
 def _compare_peers(found: Checkup, plays: Mapping[str, _Play], training: list[str]) -> None:
     groups = defaultdict(list)
-    for name, play in plays.items():
-        groups[play.digest].append(name)
+    for name, played in plays.items():
+        groups[played.digest].append(name)
     found.alike = [names for names in groups.values() if len(names) > 1]
     found.facts.append(f"The {len(plays)} that were tried play in {len(groups)} different way(s).")
     for names in found.alike:
@@ -148,26 +151,34 @@ def _compare_peers(found: Checkup, plays: Mapping[str, _Play], training: list[st
         found.problems.append("All training peers play alike, so there is nothing to adapt to.")
 
 
+class _TimedActor(RandomActor):
+    seconds = 0.0
+    """That the environment took, between each action and its step."""
+
+    def act(self, obs: Observation) -> Tensor:
+        action, self._acted_at = super().act(obs), time.perf_counter()
+        return action
+
+    def observe(self, step: Step) -> None:
+        self.seconds += time.perf_counter() - self._acted_at
+
+
 def _play(task: Task, peers: PeerSet, num_envs: int, steps: int) -> _Play:
     digest, totals = hashlib.sha256(), np.zeros(num_envs)
-    play = _Play("", 0.0, [], is_rewarded=False, is_within_bounds=True)
+    played = _Play("", 0.0, [], is_rewarded=False, is_within_bounds=True)
     with seeded(0), closing(task.make([peers], num_envs)) as env:
-        seen, (low, high) = env.observe(), _bounds(env)
-        for _ in range(steps):
-            action = uniform_actions(task.spec.action, num_envs, seen.mask)
-            started = time.perf_counter()
-            step = env.step(action)
-            play.seconds += time.perf_counter() - started
+        actor, (low, high) = _TimedActor(env), _bounds(env)
+        for step in islice(play(env, actor), steps):
             obs, reward, done = (x.cpu().numpy() for x in (step.final.obs, step.reward, step.done))
             for each in (obs, reward, done):
                 digest.update(each.tobytes())
-            play.is_rewarded |= bool(reward.any())
-            play.is_within_bounds &= bool(((low <= obs) & (obs <= high)).all())
+            played.is_rewarded |= bool(reward.any())
+            played.is_within_bounds &= bool(((low <= obs) & (obs <= high)).all())
             totals += reward
-            play.returns += totals[done].tolist()
-            totals[done], seen = 0, step.next
-    play.digest = digest.hexdigest()
-    return play
+            played.returns += totals[done].tolist()
+            totals[done] = 0
+    played.digest, played.seconds = digest.hexdigest(), actor.seconds
+    return played
 
 
 def _bounds(env: BatchedEnv) -> tuple[Array | float, Array | float]:

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from environment import Observation, Step
+from environment import BatchedEnv, Observation, Step
 from environment.common.arrays import Array, Rows
 from evaluation.analysis import Analysis
 from evaluation.periods import Contestant, ResultsTable
@@ -73,6 +73,19 @@ class TrainedAgent(Contestant):
         if dropped.any():
             history.forget(ended[dropped], keep=1)
         return np.asarray(dropped)
+
+
+class RandomActor:
+    """The actions of `RandomPlayer`, for `play` outside an online test."""
+
+    def __init__(self, env: BatchedEnv) -> None:
+        self._action, self._rows = env.spec.action, env.num_rows
+
+    def act(self, obs: Observation) -> Tensor:
+        return uniform_actions(self._action, self._rows, obs.mask)
+
+    def observe(self, step: Step) -> None:
+        pass
 
 
 class RandomPlayer(Contestant):

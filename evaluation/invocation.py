@@ -39,8 +39,8 @@ def spelling(command: str) -> str:
 
 def command_line(name: str, folder: Path, *flags: str) -> str:
     """An evaluation command, quoted for a shell."""
-    place = f"./{folder}" if str(folder).startswith("-") else str(folder)
-    return f"{spelling('evaluate' if name == 'run' else name)} {shlex.join([place, *flags])}"
+    path = f"./{folder}" if str(folder).startswith("-") else str(folder)
+    return f"{spelling('evaluate' if name == 'run' else name)} {shlex.join([path, *flags])}"
 
 
 def modules_before_torch() -> list[str]:

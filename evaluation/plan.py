@@ -51,7 +51,7 @@ class Plan:
         return -(-self.periods // blocks)
 
     def schedule(self, first: Array, seed: int) -> Array:
-        """[periods, episodes]: the index in the pool of who is played, from the place in `peers`
+        """[periods, episodes]: the index in the pool of who is played, from the index in `peers`
         of who is met `first`. A change is always to another of the chosen peer sets."""
         random, settings = np.random.default_rng(seed), self.settings
         changes = np.zeros((len(first), self.episodes + 1), np.int64)
@@ -62,8 +62,8 @@ class Plan:
             np.put_along_axis(changes, stays.cumsum(1).clip(max=self.episodes), 1, axis=1)
         if settings.switches:
             changes *= random.integers(1, len(self.peers), changes.shape)
-        places = (first[:, None] + changes[:, :-1].cumsum(1)) % len(self.peers)
-        return np.asarray(self.peers[places])
+        indices = (first[:, None] + changes[:, :-1].cumsum(1)) % len(self.peers)
+        return np.asarray(self.peers[indices])
 
 
 def make_plan(trained: Trained, settings: OnlineSettings, task: Task) -> Plan:

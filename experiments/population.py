@@ -108,10 +108,8 @@ def _self_play(recipe: str, values: Mapping[str, Any], flags: dict[str, Any]) ->
     """With a seat for every player, and the checkpoints that the stages need. `values` are the
     recipe's and the user's together."""
     group = find_game(name := str(values["env_name"])).Settings
-    rules = {key: values[key] for key in group.model_fields if key in values}
-    for key in (*group.self_play_only, "peer_labels"):
-        rules.pop(key, None)
-    task = Task(name, group.read(rules))
+    rules = {k: v for k, v in values.items() if k not in (*group.self_play_only, "peer_labels")}
+    task = Task(name, group.read_own(rules))
     if len(task.seats) < 2:
         raise UserError(f"{name} has no seats for peers.")
     run = RunSettings.read(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,17 @@ from environment import Task, UserError
 from environment.common.global_random import global_generators_kept
 from environment.common.settings import flag
 from evaluation import OnlineSettings
+from evaluation.contestants import RandomActor
 from evaluation.plan import make_plan
 from evaluation.training import conclude, validate
 from learning import Config, Run
 from learning.acting.network_peer import check_network_peers
+from learning.acting.play import play
 from learning.checkpoints.resuming import differences, read_run
 from learning.checkpoints.trained import Trained, describe_pool, new_policy
 from learning.checkpoints.warm_start import adopt_policy
 from learning.config.configuration import CHANGEABLE_ON_RESUME
 from learning.config.monitoring import MonitorSettings
-from learning.model.distributions import uniform_actions
 from learning.settings import RunSettings
 
 MOST_TRIAL_STEPS = 10_000
@@ -41,12 +43,9 @@ def may_report_success(task: Task) -> bool:
     if "success" in task.spec.signals or not task.is_outside:
         return "success" in task.spec.signals
     with global_generators_kept(), closing(task.make(task.pools.validation, 1)) as env:
-        seen = env.observe()
-        for _ in range(MOST_TRIAL_STEPS):
-            step = env.step(uniform_actions(task.spec.action, 1, seen.mask))
+        for step in islice(play(env, RandomActor(env)), MOST_TRIAL_STEPS):
             if step.done.any():
                 return "success" in step.signals
-            seen = step.next
     return True
 
 

@@ -46,9 +46,9 @@ class Namer:
             return pool
         return {name: self._peers(peers, str(name)) for name, peers in pool.items()}
 
-    def _peers(self, value: Any, place: str) -> Any:
+    def _peers(self, value: Any, key: str) -> Any:
         if isinstance(value, list | tuple):
-            return [self._peers(each, f"{place}_{number}") for number, each in enumerate(value)]
+            return [self._peers(each, f"{key}_{number}") for number, each in enumerate(value)]
         if isinstance(value, os.PathLike) or value in [*shipped_agents()]:
             value = {"checkpoint": value}
         elif callable(value):
@@ -57,7 +57,7 @@ class Namer:
             return value
         peer = dict(value)
         if callable(peer.get("scripted")):
-            peer["scripted"] = self._name(peer["scripted"], place)
+            peer["scripted"] = self._name(peer["scripted"], key)
         if isinstance(path := peer.get("checkpoint"), str | os.PathLike):
             path = os.fspath(path)
             shipped = shipped_agent(path)
@@ -65,14 +65,14 @@ class Namer:
             peer |= {"name": peer.get("name") or path} if shipped else {}
         return peer
 
-    def _name(self, function: Callable[..., Any], place: str) -> str:
+    def _name(self, function: Callable[..., Any], key: str) -> str:
         module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "")
         is_top_level = name.isidentifier()
         home = sys.modules.get(module) if module != "__main__" else None
         if is_top_level and getattr(home, name, None) is function:
             return f"{module.removeprefix(ALIAS_PREFIX)}:{name}"
         if not is_top_level or name in self.given:
-            name = next((known for known, each in self.given.items() if each is function), place)
+            name = next((known for known, each in self.given.items() if each is function), key)
         self.given[name] = function
         return f"{GIVEN_MODULE}:{name}"
 

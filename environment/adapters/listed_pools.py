@@ -24,8 +24,8 @@ def listed_pools(listed: PoolFile, game: Game) -> Pools:
     def peer_set(peers: Sequence[ListedPeer]) -> PeerSet:
         seated = enumerate(list(peers) * peer_seats if len(peers) == 1 else peers)
         specs = (
-            _built_in(peer, own_pools(), place) if peer.built_in else _peer_spec(peer)
-            for place, peer in seated
+            _built_in(peer, own_pools(), slot) if peer.built_in else _peer_spec(peer)
+            for slot, peer in seated
         )
         return PeerSet(tuple(specs), set_weight(peers))
 
@@ -33,14 +33,14 @@ def listed_pools(listed: PoolFile, game: Game) -> Pools:
     return Pools(*([peer_set(peers) for peers in pool] for pool in pools))
 
 
-def _built_in(peer: ListedPeer, pools: Pools, place: int) -> PeerSpec:
-    """The peer that one of the game's own peer sets has in this place."""
+def _built_in(peer: ListedPeer, pools: Pools, slot: int) -> PeerSpec:
+    """The peer that one of the game's own peer sets has in this peer seat."""
     name, number = str(peer.built_in).split()
     pool = getattr(pools, name)
     if int(number) >= len(pool):
         raise UserError(f"built_in: the game's own {name} pool has the sets 0 to {len(pool) - 1}.")
     seats = pool[int(number)].peers
-    own: PeerSpec = seats[min(place, len(seats) - 1)]  # A set that is too long is refused later.
+    own: PeerSpec = seats[min(slot, len(seats) - 1)]  # A set that is too long is refused later.
     return dataclasses.replace(own, identity=peer.name or own.identity, kind=peer.kind or own.kind)
 
 

@@ -32,15 +32,11 @@ def failure(culprit: str, error: BaseException) -> UserError:
     if isinstance(error, UserError):
         return UserError(f"{culprit}: {error}")
     frames = traceback.extract_tb(origin.__traceback__)
-    frames[:] = [frame for frame in frames if frame.filename not in (__file__, errors.__file__)][
-        -1:
-    ]
-    place = "".join(
-        f" ({frame.filename}, line {frame.lineno}, in {frame.name})" for frame in frames
-    )
+    theirs = [frame for frame in frames if frame.filename not in (__file__, errors.__file__)]
+    where = "".join(f" ({at.filename}, line {at.lineno}, in {at.name})" for at in theirs[-1:])
     if isinstance(error, SystemExit):
-        return UserError(f"{culprit} tried to end the program with exit({error.code!r}){place}")
-    return UserError(f"{culprit} raised {type(error).__name__}: {error}{place}")
+        return UserError(f"{culprit} tried to end the program with exit({error.code!r}){where}")
+    return UserError(f"{culprit} raised {type(error).__name__}: {error}{where}")
 
 
 def close_or_warn(env: Any) -> None:

@@ -20,7 +20,7 @@ from environment.spaces import ActionSpec, describe, flat_size
 
 
 class OutsideGame(Game):
-    """A game whose copies are Python objects of another library."""
+    """A game whose environments are Python objects of another library."""
 
     Settings = AdapterSettings
     name: ClassVar[str]
@@ -54,7 +54,7 @@ class OutsideGame(Game):
     def reset(self, rows: Rows) -> None:
         reports = self.simulators.call("reset", rows.tolist(), [None] * len(rows))
         if self._has_masks is None:
-            masks = (mask for report in reports for _, mask in report.seen.values())
+            masks = (mask for report in reports for _, mask in report.obs.values())
             self._expect_masks(any(mask is not None for mask in masks))
         for obs in self._obs:
             obs[rows] = 0
@@ -126,22 +126,22 @@ class OutsideGame(Game):
         for row, report in zip(rows.tolist(), reports, strict=True):
             movers = () if report.is_over else report.to_move
             for seat in movers:
-                if seat not in report.seen:
+                if seat not in report.obs:
                     raise UserError(
                         f"Environment {row} gave no observation for {self.seats[seat].name}."
                     )
                 self._to_move[row, seat] = True
-            for seat, (observation, mask) in report.seen.items():
+            for seat, (observation, mask) in report.obs.items():
                 if observation is not None or seat in movers:
                     self._raw[seat][row] = observation
                     seeing[seat].append(row)
                 if self._has_masks or mask is not None:
                     self._keep_mask(row, seat, mask, seat not in movers)
-        for seat, places in enumerate(seeing):
-            if places:
-                observations = [self._raw[seat][row] for row in places]
+        for seat, observers in enumerate(seeing):
+            if observers:
+                raw = [self._raw[seat][row] for row in observers]
                 form, side = self._forms[seat], self.settings.picture_size
-                self._obs[seat][places] = flatten_each(form, observations, places, side)
+                self._obs[seat][observers] = flatten_each(form, raw, observers, side)
 
     def _expect_masks(self, has_masks: bool) -> None:
         """The first reset decides, so that learners get masks at every step or at none."""

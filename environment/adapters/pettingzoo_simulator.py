@@ -48,13 +48,16 @@ class PettingZooSimulator(Simulator):
         if not (ask := self._ask_mask):
             return
         for seat in report.to_move:
-            if seat in report.seen and report.seen[seat][1] is None:
+            if seat in report.obs and report.obs[seat][1] is None:
                 agent = self._agents[seat]
                 if inspect.signature(ask).parameters:
                     mask = ask(agent)
                 elif isinstance(mask := ask(), Mapping) and agent in mask:
                     mask = mask[agent]
-                report.seen[seat] = report.seen[seat][0], self._read_mask(seat, mask)
+                report.obs[seat] = (
+                    report.obs[seat][0],
+                    self._read_mask(seat, mask),
+                )
 
 
 class ParallelSimulator(PettingZooSimulator):
@@ -145,8 +148,8 @@ class TurnSimulator(PettingZooSimulator):
     def _see_the_rest(self, report: Report) -> None:
         """The episode stops before these agents' last turns."""
         for agent in self.env.agents:
-            if (seat := self._seat(agent)) not in report.seen:
-                report.seen[seat] = snapshot(self.env.observe(agent)), None
+            if (seat := self._seat(agent)) not in report.obs:
+                report.obs[seat] = snapshot(self.env.observe(agent)), None
                 report.reward[seat] += read_number(self.env._cumulative_rewards[agent], "reward")
 
 

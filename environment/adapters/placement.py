@@ -22,7 +22,7 @@ _second_copy_errors: dict[str, str | None] = {}
 def open_simulators(
     name: str, settings: AdapterSettings, num_envs: int, seed: int
 ) -> tuple[Simulators, list[str]]:
-    """The copies, and what the user should be told about where they are."""
+    """The simulators, and what the user should be told about where they are."""
     build, workers = partial(open_simulator, name, settings), settings.worker_count(num_envs)
     key = f"{name} {settings.env_kwargs} {GIVEN}"  # One name may stand for several lambdas.
     if not settings.one_env_per_process and key not in _second_copy_errors:

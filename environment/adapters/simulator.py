@@ -24,7 +24,7 @@ class Report:
     """What a reset or a move led to, by seat. It shares no array with the environment."""
 
     reward: list[float]
-    seen: dict[int, tuple[Any, Array | None]] = field(default_factory=dict)
+    obs: dict[int, tuple[Any, Array | None]] = field(default_factory=dict)
     """The observation and the mask of each seat that has a new one."""
     to_move: list[int] = field(default_factory=list)
     left: dict[int, bool] = field(default_factory=dict)
@@ -158,7 +158,7 @@ class Simulator(ABC):
         if mask is None:
             mask = reading.find_mask(observation, info)
         flags = None if mask is None else self._read_mask(seat, mask)
-        report.seen[seat] = reading.snapshot(observation), flags
+        report.obs[seat] = reading.snapshot(observation), flags
         if info and seat == self._ego:
             report.numbers = self._numbers.read(info)
 

@@ -1,8 +1,8 @@
-"""Many copies of an outside environment, in this process or shared among workers.
+"""Many instances of an outside environment, in this process or shared among workers.
 
-Stable-Baselines3's vector environments run the workers. What they see as one
-environment is a `Share` of several copies that takes commands. Their own stepping would reset a
-copy by itself, step all copies or none, refuse nested spaces, and start a process for each copy.
+Stable-Baselines3's vector environments run the workers. What they see as one environment is a
+`Share` of several simulators that takes commands. Their own stepping would reset a simulator by
+itself, step all or none, refuse nested spaces, and start a process for each.
 """
 
 import atexit
@@ -28,7 +28,7 @@ from environment.common.global_random import seed_global_generators
 from environment.common.processes import exit_with_parent
 
 Build = Callable[[int], Any]
-"""Makes one copy from its seed."""
+"""Makes one simulator from its seed."""
 CLOSING_SECONDS = 3
 STOP_SIGNALS = tuple(
     getattr(signal, name)
@@ -40,25 +40,25 @@ START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 class Share(gymnasium.Env[Any, Any]):
-    """The copies that one process holds, by row."""
+    """The simulators that one process holds, by row."""
 
     workers = 0
     observation_space = action_space = gymnasium.spaces.Discrete(1)
 
     def __init__(self, build: Build) -> None:
         self._build = build
-        self._copies: dict[int, Any] = {}
+        self._simulators: dict[int, Any] = {}
 
     def call(self, method: str, rows: Sequence[int], arguments: Sequence[Any]) -> list[Any]:
-        """Call a method of each row's copy with the row's argument; `open` makes the copy."""
-        answers, copies = [], self._copies
+        """Call a method of each row's simulator with the row's argument; `open` makes it."""
+        answers, simulators = [], self._simulators
         with ExitGuard():
             for row, argument in zip(rows, arguments, strict=True):
                 try:
                     if method == "open":
-                        copies[row] = self._build(argument)
+                        simulators[row] = self._build(argument)
                     else:
-                        answers.append(getattr(copies[row], method)(argument))
+                        answers.append(getattr(simulators[row], method)(argument))
                 except FAILURES as error:
                     raise failure(f"Environment {row}", error) from error
         return answers
@@ -72,8 +72,8 @@ class Share(gymnasium.Env[Any, Any]):
         return 0, 0.0, False, False, reply
 
     def close(self) -> None:
-        while self._copies:
-            close_or_warn(self._copies.popitem()[1].env)
+        while self._simulators:
+            close_or_warn(self._simulators.popitem()[1].env)
 
 
 class WorkerSimulators:

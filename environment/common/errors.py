@@ -63,6 +63,15 @@ def missing_extra(who: str, needed: str, extra: str) -> UserError:
     )
 
 
+@contextmanager
+def cannot(action: str, path: object) -> Iterator[None]:
+    """Turn an `OSError` into a message of the form `Cannot read PATH: reason`."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot {action} {path}: {error.strerror}.") from None
+
+
 def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
     """A sentence that names the nearest known word, or nothing when none is near."""
     by_lower_case = {name.lower(): name for name in known}

@@ -155,6 +155,12 @@ class Settings(pydantic.BaseModel):
             _require_within_limits(settings, None, (), source)
         return settings
 
+    @classmethod
+    def read_own(cls, values: Mapping[str, Any], *, is_stored: bool = False) -> Self:
+        """`read` those of `values` that are this group's, and ignore the others."""
+        own = {name: values[name] for name in cls.model_fields if name in values}
+        return cls.read(own, is_stored=is_stored)
+
     def changed(self) -> list[str]:
         """The names whose values are not their defaults."""
         fields = type(self).model_fields
@@ -221,12 +227,12 @@ def _require_within_limits(
 
 
 def _locate(path: tuple[str | int, ...], source: str | None, message: str) -> str:
-    place = [f"entry {part + 1}" if isinstance(part, int) else part for part in path]
+    where = [f"entry {part + 1}" if isinstance(part, int) else part for part in path]
     if source:
-        place.insert(0, source)
-    elif place:
-        place[0] = flag(place[0])
-    return ": ".join([*place, message])
+        where.insert(0, source)
+    elif where:
+        where[0] = flag(where[0])
+    return ": ".join([*where, message])
 
 
 def _explain(problem: Mapping[str, Any], source: str | None) -> str:

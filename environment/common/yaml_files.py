@@ -12,7 +12,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.resolver import VersionedResolver
 
-from environment.common.errors import UserError
+from environment.common.errors import UserError, cannot
 from environment.common.typed_values import SpeltFloat, SpeltInt, without_spelling
 
 MAX_BYTES = 1_000_000
@@ -69,9 +69,9 @@ def _parse(text: str, source: str) -> Any:
         _check_nodes(root, source)
         return root and reader.constructor.construct_document(root)
     except MarkedYAMLError as error:
-        place = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         has_tabs = any(line.lstrip(" -").startswith("\t") and line.strip() for line in lines)
-        raise UserError(f"{source}{place}: {error.problem}.{_TABS * has_tabs}") from None
+        raise UserError(f"{source}{where}: {error.problem}.{_TABS * has_tabs}") from None
     except UserError:
         raise
     except (YAMLError, ValueError, LookupError, AssertionError, RecursionError) as error:
@@ -98,11 +98,8 @@ def _key_name(key: object) -> str:
 
 
 def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    with cannot("read", path), path.open("rb") as file:
+        raw = file.read(MAX_BYTES + 1)
     if len(raw) > MAX_BYTES:
         raise UserError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes.")
     try:

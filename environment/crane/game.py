@@ -162,9 +162,9 @@ class Crane(Game):
 @compiled
 def _draw(streams: Array, rows: Rows, count: int) -> Array:
     draws = np.empty((len(rows), count))
-    for place, row in enumerate(rows):
+    for index, row in enumerate(rows):
         for column in range(count):
-            draws[place, column] = uniform(streams, row)
+            draws[index, column] = uniform(streams, row)
     return draws
 
 

@@ -21,20 +21,20 @@ def cell_of(things: Array, row: int, index: int, size: int) -> int:
 @compiled
 def scratch(size: int) -> Array:
     """Working memory for `shortest_way`: the empty grid, each cell's steps, and a queue."""
-    memory = np.full((3, size + 2, size + 2), FAR, np.int16)
-    memory[0, 1:-1, 1:-1] = _OPEN
-    return memory.reshape(3, -1)
+    buffers = np.full((3, size + 2, size + 2), FAR, np.int16)
+    buffers[0, 1:-1, 1:-1] = _OPEN
+    return buffers.reshape(3, -1)
 
 
 @compiled
 def shortest_way(
-    memory: Array, size: int, players: Array, foods: Array, row: int, food: int, start: int
+    buffers: Array, size: int, players: Array, foods: Array, row: int, food: int, start: int
 ) -> tuple[int, int]:
     """The first move from the cell `start` to the food, and the way's length.
 
     The search runs breadth first, backwards from the food. With no way there, the move is to wait.
     """
-    empty, steps, queue = memory[0], memory[1], memory[2]
+    empty, steps, queue = buffers[0], buffers[1], buffers[2]
     for cell in range(len(steps)):
         steps[cell] = empty[cell]
     for seat in range(players.shape[1]):

@@ -85,7 +85,7 @@ def _choose_targets(
     state: State, size: int, traits: Traits, plan: Plan, variants: Array, rows: Rows
 ) -> None:
     """Nothing here depends on the seat or on chance, so foragers of one convention agree."""
-    players, foods, weights, memory = state.players, state.foods, traits.weights, scratch(size)
+    players, foods, weights, buffers = state.players, state.foods, traits.weights, scratch(size)
     targets, wasted, given_up, _, before = plan
     for row in rows:
         variant, target = variants[row], targets[row]
@@ -95,7 +95,7 @@ def _choose_targets(
             is_waiting, have_moved = _watch_peers(players, before, foods, row, target)
             # While the peers are held up, the ego may be what they have collided with.
             if (is_waiting or have_moved) and _strays(
-                memory, size, players, before, foods, row, target
+                buffers, size, players, before, foods, row, target
             ):
                 wasted[row] += 1
                 if is_waiting and wasted[row] > traits.patience[variant]:
@@ -122,7 +122,7 @@ def _watch_peers(
 
 @compiled
 def _strays(
-    memory: Array, size: int, players: Array, before: Array, foods: Array, row: int, food: int
+    buffers: Array, size: int, players: Array, before: Array, foods: Array, row: int, food: int
 ) -> bool:
     """Whether the ego's last step took it no nearer to the food, even by way of a detour."""
     y, x = foods[row, food, Y], foods[row, food, X]
@@ -131,8 +131,8 @@ def _strays(
     now, then = cell_of(players, row, 0, size), cell_of(before, row, 0, size)
     if now == then:
         return True
-    left = shortest_way(memory, size, players, foods, row, food, now)[1]
-    return left >= shortest_way(memory, size, before, foods, row, food, then)[1]
+    left = shortest_way(buffers, size, players, foods, row, food, now)[1]
+    return left >= shortest_way(buffers, size, before, foods, row, food, then)[1]
 
 
 @compiled
@@ -146,7 +146,7 @@ def _pursue(
     rows: Rows,
     seat: int,
 ) -> Array:
-    players, foods, memory = state.players, state.foods, scratch(size)
+    players, foods, buffers = state.players, state.foods, scratch(size)
     targets, _, _, was_walking, before = plan
     actions = np.empty(len(rows), np.int64)
     for i, row in enumerate(rows):
@@ -161,7 +161,7 @@ def _pursue(
         elif has_collided and uniform(streams, row) < 0.5:
             actions[i] = WAIT  # Two who want one cell would otherwise block each other for ever.
         else:
-            actions[i] = shortest_way(memory, size, players, foods, row, target, here)[0]
+            actions[i] = shortest_way(buffers, size, players, foods, row, target, here)[0]
         was_walking[row] = WAIT < actions[i] < LOAD
         for other in range(players.shape[1]):
             before[row, other, Y] = players[row, other, Y]

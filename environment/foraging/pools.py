@@ -30,9 +30,9 @@ def draw_pools(settings: ForagingSettings) -> Pools:
         random = pool_random(settings.pool_seed, pool)
         firsts = random.permutation(rankings).tolist()
         for number in range(pool_size(settings, pool)):
-            lap, place = divmod(number, len(firsts))
-            own = seconds[firsts[place]][_SHARES[pool]]
-            pair = firsts[place], own[lap % len(own)]
+            lap, index = divmod(number, len(firsts))
+            own = seconds[firsts[index]][_SHARES[pool]]
+            pair = firsts[index], own[lap % len(own)]
             peer = _draw_forager(*pair, settings.impatient_share, random, f"{pool} {number}")
             peer_sets.append(PeerSet((peer,) * (settings.num_players - 1)))
     return Pools(**pools)

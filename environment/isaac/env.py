@@ -76,8 +76,8 @@ class IsaacEnv(BatchedEnv):
         }
         final, following = self._own_views(raw.final), self._own_views(raw.next)
         costs = [(name, each) for name, each in signals.items() if name.split("/")[0] == "cost"]
-        seen = _titled(final) + (_titled(following) if raw.next is not raw.final else [])
-        _require_finite([("reward", reward), *seen, *costs])
+        observed = _titled(final) + (_titled(following) if raw.next is not raw.final else [])
+        _require_finite([("reward", reward), *observed, *costs])
         self._seen = self._observation(following)
         self._episode = self._episode + done
         period_end = self._episode == self._period_episodes
@@ -166,8 +166,8 @@ def _require_finite(fields: list[tuple[str, Tensor]]) -> None:
     if torch.stack([values.isfinite().all() for _, values in fields]).all():
         return
     for title, values in fields:
-        if len(places := (~values.isfinite()).nonzero()):
-            place = tuple(places[0].tolist())
+        if len(indices := (~values.isfinite()).nonzero()):
+            index = tuple(indices[0].tolist())
             raise UserError(
-                f"Environment {place[0]} returned {values[place].item()} in its {title}."
+                f"Environment {index[0]} returned {values[index].item()} in its {title}."
             )

@@ -76,8 +76,8 @@ def hand_likelihood(final_obs: Array, peer: Array) -> Array:
     own = final_obs[..., rules.OWN_CARD : rules.OTHER_CARD]
     shown = final_obs[..., rules.OTHER_CARD :]
     could_hold = np.where(shown.any(-1, keepdims=True), shown, 1) * (own @ _OTHER_CARD_CHANCE)
-    seen = ending[..., :, None] * could_hold[..., None, :]
-    return np.asarray(np.einsum("...ec,...ec->...", seen, _peer_reach(peer)))
+    joint = ending[..., :, None] * could_hold[..., None, :]
+    return np.asarray(np.einsum("...ec,...ec->...", joint, _peer_reach(peer)))
 
 
 def _ego_reach(ego: Array) -> Array:

@@ -16,7 +16,7 @@ _BY_CARD_AND_STAGE = (("bluff", "call_jack"), ("bet_queen", "call"), ("bet_king"
 
 
 def peer_strategy(parameters: Mapping[str, float]) -> Array:
-    """[card, stage]: the peer's chance to bet after a check, and to call a bet."""
+    """[card, stage]: the peer's probability of a bet after a check, and of calling a bet."""
     chances = {**SOUND_CHOICES, **parameters}
     return np.array([[chances[name] for name in card] for card in _BY_CARD_AND_STAGE], float)
 
@@ -36,13 +36,13 @@ class ScriptedPlayer(Peer):
 
     def act(self, rows: Rows) -> Array:
         stage = STAGE_SEEN[self.game.node[rows], self.seat]
-        chance = self.strategies[self.variant[rows], self.game.cards[rows, self.seat], stage]
-        return _toss(chance, self.streams, rows)
+        probability = self.strategies[self.variant[rows], self.game.cards[rows, self.seat], stage]
+        return _toss(probability, self.streams, rows)
 
 
 @compiled
-def _toss(chance: Array, streams: Array, rows: Rows) -> Array:
+def _toss(probability: Array, streams: Array, rows: Rows) -> Array:
     actions = np.empty(len(rows), np.int64)
     for i, row in enumerate(rows):
-        actions[i] = uniform(streams, row) < chance[i]
+        actions[i] = uniform(streams, row) < probability[i]
     return actions

@@ -13,12 +13,12 @@ def regrets(peer: Array) -> Array:
     peer's strategy [..., card, stage]."""
     bets, calls = (_OTHER_CARD_CHANCE * peer[..., None, :, stage] for stage in range(2))
 
-    def worth(ending: int, chance: Array) -> Array:
-        return np.asarray((rules.PAYOFF[ending] * chance).sum(-1))
+    def value(ending: int, probability: Array) -> Array:
+        return np.asarray((rules.PAYOFF[ending] * probability).sum(-1))
 
-    reply = np.stack([worth(rules.CHECK_BET_FOLD, bets), worth(rules.CHECK_BET_CALL, bets)], -1)
-    check = worth(rules.CHECK_CHECK, _OTHER_CARD_CHANCE - bets) + reply.max(-1)
-    bet = worth(rules.BET_FOLD, _OTHER_CARD_CHANCE - calls) + worth(rules.BET_CALL, calls)
+    reply = np.stack([value(rules.CHECK_BET_FOLD, bets), value(rules.CHECK_BET_CALL, bets)], -1)
+    check = value(rules.CHECK_CHECK, _OTHER_CARD_CHANCE - bets) + reply.max(-1)
+    bet = value(rules.BET_FOLD, _OTHER_CARD_CHANCE - calls) + value(rules.BET_CALL, calls)
     reply = reply / np.maximum(bets.sum(-1, keepdims=True), 1e-12)
     values = np.stack([np.stack([check, bet], -1), reply], -2)
     return np.asarray(values.max(-1, keepdims=True) - values)

@@ -69,8 +69,8 @@ class LeggedForward(Game):
         first = np.zeros(1, np.int64)
         self._check_that_it_stands(first)
         self.state.tracks[:] = np.arange(self.state.tracks.shape[1])  # Until a reset draws them.
-        seen = spaces.Box(-np.inf, np.inf, self.observe(first, 0).shape[1:])
-        self.seats = (Seat("robot", seen, spaces.Box(-1, 1, (robot.model.nu,))),)
+        obs_space = spaces.Box(-np.inf, np.inf, self.observe(first, 0).shape[1:])
+        self.seats = (Seat("robot", obs_space, spaces.Box(-1, 1, (robot.model.nu,))),)
 
     def pools(self) -> Pools:
         return Pools()

@@ -120,13 +120,13 @@ def judge(
 @compiled
 def observe(standing: Array, rows: Rows, qpos: Array, qvel: Array) -> Array:
     """[rows, size]: `qpos` without x and y, `qvel`, and the heading's sine and cosine."""
-    places = qpos.shape[1] - 2
-    obs = np.empty((len(rows), places + qvel.shape[1] + 2), np.float32)
+    positions = qpos.shape[1] - 2
+    obs = np.empty((len(rows), positions + qvel.shape[1] + 2), np.float32)
     for at, row in enumerate(rows):
-        for entry in range(places):
+        for entry in range(positions):
             obs[at, entry] = qpos[row, 2 + entry]
         for entry in range(qvel.shape[1]):
-            obs[at, places + entry] = qvel[row, entry]
+            obs[at, positions + entry] = qvel[row, entry]
         _, heading = _attitude(qpos[row], standing)
         obs[at, -2], obs[at, -1] = np.sin(heading), np.cos(heading)
     return obs

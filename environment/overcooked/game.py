@@ -99,7 +99,7 @@ class Overcooked(Game):
         kinds = [KINDS[kind] for kind in self.layout.kind]
         try:
             items = sorted(state["items"], key=lambda item: kinds.index(item["kind"]))
-            cooks = [self._cell(place, on_floor=True) for place in state["cooks"]]
+            cooks = [self._cell(position, on_floor=True) for position in state["cooks"]]
             cells = [self._cell(item["at"], on_floor=False) for item in items]
         except (KeyError, TypeError, ValueError) as error:
             raise UserError(f"The state does not fit this kitchen: {error}") from None
@@ -118,10 +118,10 @@ class Overcooked(Game):
         there = divmod(self.layout.delivery, self.layout.width)
         return np.asarray(np.maximum(abs(here[0] - there[0]) + abs(here[1] - there[1]) - _NEAR, 0))
 
-    def _cell(self, place: Sequence[int], on_floor: bool) -> int:
-        x, y = map(int, place)
+    def _cell(self, position: Sequence[int], on_floor: bool) -> int:
+        x, y = map(int, position)
         cell = y * self.layout.width + x
         is_inside = 0 <= x < self.layout.width and 0 <= y < self.layout.height
         if not is_inside or (self.layout.tile[cell] == FLOOR) != on_floor:
-            raise ValueError(f"{list(place)} is not {'floor' if on_floor else 'a counter'}.")
+            raise ValueError(f"{list(position)} is not {'floor' if on_floor else 'a counter'}.")
         return cell

@@ -17,8 +17,8 @@ _TILE_CHANNEL, _COOK_CHANNEL, _KIND_CHANNEL, _CHOPPED_CHANNEL, GRID_CHANNELS = 0
 
 def vector_size(layout: Layout, flags: bool) -> int:
     items = len(layout.kind)
-    places, facings, chopped = (4 + items) * (2 + flags), 2 * (4 + flags), (items - 1) * (1 + flags)
-    return places + facings + chopped + _SURROUNDINGS_SIZE
+    cells, facings, chopped = (4 + items) * (2 + flags), 2 * (4 + flags), (items - 1) * (1 + flags)
+    return cells + facings + chopped + _SURROUNDINGS_SIZE
 
 
 @compiled

@@ -104,8 +104,8 @@ class PoolFile(Settings):
 
     def with_shipped_agents(self) -> Self:
         """With the files of those that it names. `load` has put them in already."""
-        named = {peer.checkpoint for peer in self.peers} & shipped_agents().keys()
-        files = {name: shipped_agent(name) for name in named}
+        named = {peer.checkpoint for peer in self.peers}
+        files = {name: shipped_agent(name) for name in shipped_agents() if name in named}
         return self._with_paths(files.get, "pool_file") if files else self
 
     def _with_paths(self, find: Callable[[str], Path | None], source: str) -> Self:

@@ -27,8 +27,8 @@ class Seating:
     def __init__(self, game: Game, pool: Pool, seats: list[int], seed: int) -> None:
         self.peer_id = np.arange(game.num_envs) % len(pool)
         self._occupants: list[_Occupant] = []
-        for place, seat in enumerate(seats):
-            specs = [peer_set.peers[place] for peer_set in pool]
+        for peer_seat, seat in enumerate(seats):
+            specs = [peer_set.peers[peer_seat] for peer_set in pool]
             for player in dict.fromkeys(spec.player for spec in specs):
                 plays = np.array([spec.player is player for spec in specs])
                 variants = [spec.parameters for spec in specs if spec.player is player]

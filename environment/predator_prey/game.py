@@ -86,9 +86,9 @@ class PredatorPrey(Game):
 
 def _places(state: Any, key: str, count: int) -> Array:
     try:
-        places = np.array(state[key], float)
+        positions = np.array(state[key], float)
     except (KeyError, IndexError, TypeError, ValueError):
-        places = np.zeros(0)
-    if places.shape != (count, 2) or not (np.abs(places) <= _FARTHEST).all():
+        positions = np.zeros(0)
+    if positions.shape != (count, 2) or not (np.abs(positions) <= _FARTHEST).all():
         raise UserError(f"The state needs `{key}`: {count} pairs [x, y] within ±{_FARTHEST:,.0f}.")
-    return places
+    return positions

@@ -45,8 +45,8 @@ class TimeAware(Wrapper):
         assert self.spec.step_seconds and self.spec.horizon
         self.step_seconds = self.spec.step_seconds
         self._limit = self.spec.horizon * self.step_seconds
-        seen, bounds = env.observe(), settings.time_bounds
-        self._device, self._random = seen.obs.device, torch.Generator().manual_seed(seed)
+        observation, bounds = env.observe(), settings.time_bounds
+        self._device, self._random = observation.obs.device, torch.Generator().manual_seed(seed)
         self._table = bounds and BoundsTable(bounds, self._device)
         self._starts = np.array(bounds.starts if bounds and not settings.fresh_starts else ())
         self._game = restartable_game(env)
@@ -56,7 +56,7 @@ class TimeAware(Wrapper):
         self.last = self.clocks
         """The clocks after the last action, before any reset."""
         everywhere = torch.ones(env.num_rows, dtype=torch.bool, device=self._device)
-        self._begin(everywhere, everywhere, seen)
+        self._begin(everywhere, everywhere, observation)
 
     @classmethod
     def describe(cls, spec: EnvSpec, settings: TimeSettings) -> EnvSpec:
@@ -151,7 +151,7 @@ class TimeAware(Wrapper):
         mismatch = ((self.clocks.schedule - elapsed).abs() / unit).clamp(max=MOST_MISMATCH)
         return (settings.success_reward - settings.time_price * mismatch).clamp(min=0)
 
-    def _begin(self, starting: Tensor, is_new: Tensor, seen: Observation) -> Observation:
+    def _begin(self, starting: Tensor, is_new: Tensor, observation: Observation) -> Observation:
         """Set the clocks of the `starting` rows, with a ratio drawn for those that are new."""
         rows = starting.nonzero()[:, 0]
         draws = torch.rand(3, len(rows), generator=self._random).to(self._device)
@@ -163,26 +163,26 @@ class TimeAware(Wrapper):
             assert self._game
             chosen = (draws[1] * len(self._starts)).long()
             self._game.restart(rows.cpu().numpy(), self._starts[chosen.cpu().numpy()])
-            seen, (seconds, peak) = self.env.observe(), self._table.measured[chosen].T
+            observation, (seconds, peak) = self.env.observe(), self._table.measured[chosen].T
         else:
-            seconds, peak = self._table.estimate(seen.obs[rows]).T
+            seconds, peak = self._table.estimate(observation.obs[rows]).T
         zero = torch.zeros_like(ratio)
         first = torch.stack(Clocks(ratio, seconds, peak, seconds / ratio, zero, zero))
         self.clocks = Clocks(*torch.stack(self.clocks).index_copy_(1, rows, first))
-        return seen
+        return observation
 
-    def _shown(self, seen: Observation) -> Observation:
+    def _shown(self, observation: Observation) -> Observation:
         clocks = self.clocks
         elapsed = clocks.steps * self.step_seconds
-        hidden = _extended(seen.state, self._limit - elapsed)
+        hidden = _extended(observation.state, self._limit - elapsed)
         if self.settings.time_mode == "fastest":
-            return dataclasses.replace(seen, state=hidden)
+            return dataclasses.replace(observation, state=hidden)
         bound = clocks.ratio * clocks.peak
         return dataclasses.replace(
-            seen,
-            obs=_extended(seen.obs, clocks.ratio, clocks.remaining),
+            observation,
+            obs=_extended(observation.obs, clocks.ratio, clocks.remaining),
             state=_extended(hidden, clocks.instability, bound, clocks.schedule - elapsed),
-            teacher_obs=seen.obs,
+            teacher_obs=observation.obs,
             teacher_state=hidden,
         )
 

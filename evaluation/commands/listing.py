@@ -1,6 +1,5 @@
 """`rapport list`: the games, the recipes and the shipped agents."""
 
-import argparse
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from pathlib import Path
 from environment import GAMES, UserError
 from environment.common.paths import shipped_agents
 from environment.names import find_game, outside_forms
-from evaluation.commands import parse
+from evaluation.commands import new_parser
 from learning import Trained
 from learning.config import recipes
 from learning.settings import RunSettings
@@ -17,13 +16,11 @@ from learning.settings import RunSettings
 _KINDS = ("games", "recipes", "agents")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def main(words: Sequence[str]) -> int:
+    parser = new_parser("list", words)
     parser.add_argument("kind", nargs="?", choices=_KINDS, help="By default all three.")
     parser.add_argument("--env-name", metavar="NAME", help="Only this environment's recipes.")
-
-
-def main(words: Sequence[str]) -> int:
-    options = parse("list", add_arguments, words)
+    options = parser.parse(words)
     kind, env_name = options["kind"], options["env_name"]
     if env_name and kind not in (None, "recipes"):
         raise UserError(f"--env-name has no effect on the list of {kind}.")

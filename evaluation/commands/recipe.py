@@ -1,6 +1,5 @@
 """`rapport recipe`: the settings that a run with this recipe and these flags would have."""
 
-import argparse
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -10,20 +9,18 @@ from pathlib import Path
 from environment import GAMES
 from environment.common.flags import add_flags, title
 from environment.common.yaml_files import to_yaml
-from evaluation.commands import parse
+from evaluation.commands import new_parser
 from learning import Config, configure
 from learning.config.configuration import ALIASES
 from learning.config.groups import all_groups
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def main(words: Sequence[str]) -> int:
+    parser = new_parser("recipe", words)
     parser.add_argument("recipe", metavar="NAME|FILE", help="A built-in recipe, or your own.")
     parser.add_argument("--all", action="store_true", help="Also show the plain defaults.")
     add_flags(parser, all_groups(), ALIASES)
-
-
-def main(words: Sequence[str]) -> int:
-    flags = parse("recipe", add_arguments, words)
+    flags = parser.parse(words)
     recipe, is_whole, _ = (flags.pop(name) for name in ("recipe", "all", "plugin"))
     if not Path(recipe).suffix:
         flags.setdefault("env_name", next(name for name in GAMES if GAMES[name].is_default))

@@ -1,6 +1,5 @@
 """`rapport render`: one period as a GIF, as a video, or live in a window."""
 
-import argparse
 import os
 import sys
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from pydantic import Field
 from environment import Settings, UserError
 from environment.common.flags import add_flags
 from environment.common.paths import user_path
-from evaluation.commands import parse
+from evaluation.commands import new_parser
 from evaluation.invocation import take
 from evaluation.render.recording import Recording, RecordingSettings, record
 from evaluation.render.video import video_destination, write_video
@@ -36,7 +35,8 @@ class VideoSettings(Settings):
     """Show the play in a window, and write no file. Escape closes it."""
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def main(words: Sequence[str]) -> int:
+    parser = new_parser("render", words)
     parser.add_argument("source", metavar="DIR|CHECKPOINT", help="A run folder or a checkpoint.")
     parser.add_argument(
         "--out",
@@ -44,13 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="A .gif or .mp4 file; by default replay.gif, in the run folder if one is given.",
     )
     add_flags(parser, [RecordingSettings, VideoSettings])
-
-
-def main(words: Sequence[str]) -> int:
-    return execute(parse("render", add_arguments, words))
-
-
-def execute(options: dict[str, Any]) -> int:
+    options = parser.parse(words)
     video, source = take(VideoSettings, options), user_path(options["source"])
     endless = _ENDLESS if video.live and "max_steps" not in options else {}
     period = take(RecordingSettings, options).model_copy(update=endless)  # Beyond the flag's limit.

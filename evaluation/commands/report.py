@@ -1,9 +1,7 @@
 """`rapport report`: one page about one run or several."""
 
-import argparse
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field
 
@@ -11,7 +9,7 @@ from environment import Settings
 from environment.common.flags import add_flags
 from environment.common.paths import user_path
 from environment.common.settings import Repeats
-from evaluation.commands import parse
+from evaluation.commands import new_parser
 from evaluation.invocation import take
 from evaluation.report.page import write_report
 from learning.runtime import prepare
@@ -28,7 +26,8 @@ class ReportSettings(Settings):
     """CPU threads; by default one for each core."""
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def main(words: Sequence[str]) -> int:
+    parser = new_parser("report", words)
     parser.add_argument(
         "sources", metavar="DIR", nargs="+", help="Run folders, or checkpoints, of one game."
     )
@@ -38,13 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="By default report.html: in the run folder if there is just one, or else here.",
     )
     add_flags(parser, [ReportSettings])
-
-
-def main(words: Sequence[str]) -> int:
-    return execute(parse("report", add_arguments, words))
-
-
-def execute(options: dict[str, Any]) -> int:
+    options = parser.parse(words)
     settings = take(ReportSettings, options)
     prepare(settings.threads, cuda=False)
     sources = [user_path(source) for source in options["sources"]]

@@ -1,6 +1,5 @@
 """`rapport evaluate`: the online test of one agent."""
 
-import argparse
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
@@ -14,7 +13,7 @@ from environment.common.flags import add_flags
 from environment.common.paths import user_path
 from environment.common.settings import flag
 from environment.names import game_groups
-from evaluation.commands import parse
+from evaluation.commands import new_parser
 from evaluation.export import destination, to_json, write_csv, write_latents
 from evaluation.invocation import take
 from evaluation.online import online_test, progress_bar
@@ -55,19 +54,13 @@ def option_groups() -> list[type[Settings]]:
     return [OnlineSettings, CommandSettings, GameChoice, *game_groups(), *wrappers]
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def main(words: Sequence[str]) -> int:
+    parser = new_parser("evaluate", words)
     parser.add_argument("run", metavar="DIR|CHECKPOINT", help="A folder stands for its latest.pt.")
     parser.add_argument("--json", action="store_true", help="Print one JSON object, and no more.")
     add_flags(parser, option_groups())
-
-
-def main(words: Sequence[str]) -> int:
-    return execute(parse("evaluate", add_arguments, words))
-
-
-def execute(options: dict[str, Any]) -> int:
-    flags = {name: value for name, value in options.items() if name != "plugin"}
-    path, as_json = user_path(flags.pop("run")), flags.pop("json")
+    flags = parser.parse(words)
+    path, as_json, _ = user_path(flags.pop("run")), flags.pop("json"), flags.pop("plugin")
     score(path, flags, show=lambda result: print(to_json(result) if as_json else summarise(result)))
     return 0
 
@@ -80,16 +73,12 @@ def score(
     flags = dict(options)
     settings, command = take(OnlineSettings, flags), take(CommandSettings, flags)
     env_name = take(GameChoice, flags).env_name
-    table = _destination("csv", command.csv, ".csv")
-    latents = _destination("latents", command.latents, ".npz")
+    table = None if command.csv is None else destination("--csv", command.csv, ".csv")
+    latents = None if command.latents is None else destination("--latents", command.latents, ".npz")
     if not latents:
         settings.needs("--latents", "latent_periods")
-    seat = (
-        GameSettings.read({"player_id": flags["player_id"]}).player_id
-        if "player_id" in flags
-        else None
-    )
-    trained = Trained.load(path, seat)
+    seat = GameSettings.read({"player_id": flags.get("player_id", 0)}).player_id
+    trained = Trained.load(path, seat if "player_id" in flags else None)
     _refuse_training_flags(flags, settings.pool or default_pool(trained))
     if not flags.keys() & {"pool_file", "env_name"}:
         warn_of_inputs(path)
@@ -116,10 +105,6 @@ def _refuse_training_flags(flags: Mapping[str, Any], pool: str) -> None:
             raise UserError(f"{flag(name)} is for training. Choose peers with --pool and --peers.")
         if name.endswith("_pool_size") and name != f"{pool}_pool_size":
             raise UserError(f"{flag(name)} has no effect with --pool {pool}.")
-
-
-def _destination(name: str, file: str | None, suffix: str) -> Path | None:
-    return None if file is None else destination(flag(name), user_path(file), suffix)
 
 
 def _run_name(path: Path) -> str:

@@ -87,13 +87,13 @@ class Dashboard:
             scene.add((frame, Box(0, _CHART_HEIGHT, _CHART_WIDTH, 1, FAINT)), x, _CHART_TOP)
             scene.add(Text(_CHART_WIDTH, 160, f"{span:.1f} s", 13, MUTED, anchor="end"), x)
             scene.add(Text(0, 160, f"0 to {top:.1f}", 13, MUTED), x)
-            for place, (name, values) in enumerate(lines.items()):
-                colour = (AGENT, PEER)[place]
+            for index, (name, values) in enumerate(lines.items()):
+                colour = (AGENT, PEER)[index]
                 xs = _CHART_WIDTH * elapsed / span
                 ys = _CHART_HEIGHT * (1 - values.clip(0) / top)
                 points = list(zip(xs.round(1).tolist(), ys.round(1).tolist(), strict=True))
                 scene.add(stroke(colour, 2, points[0], *points), x, _CHART_TOP)
-                scene.add(Text(44 * place, 42, name, 14, colour), x)
+                scene.add(Text(44 * index, 42, name, 14, colour), x)
         return scene
 
 

@@ -17,12 +17,12 @@ _SCALE, _MARGIN = 0.72, 16
 _MOST_FRAMES, _SHORTEST_FRAME, _LAST_FRAME = 240, 0.04, 2.0
 
 
-def write_film(agent: Trained, path: Path, seed: int = 0) -> None:
+def write_film(agent: Trained, path: Path) -> None:
     """It runs in real time, so a long episode shows only some of its steps."""
     columns: list[list[Scene]] = []
     span = None
     for ratio in RATIOS:
-        with open_dashboard(agent, ratio, seed, span=span) as dashboard:
+        with open_dashboard(agent, ratio, seed=0, span=span) as dashboard:
             seconds = dashboard.trial.timed.step_seconds
             span = span or dashboard.reading.remaining / ratio
             columns.append([dashboard.scene])

@@ -123,9 +123,9 @@ def _play_starts_once(trial: Trial, rounds: int) -> Measured:
     while played.min() < rounds:
         ended, episodes = trial.step()
         counts = played[ended] < rounds
-        place = played[ended[counts]], ended[counts]
-        won[place], measured[place] = episodes["success"][counts], _time_and_peak(episodes)[counts]
-        first_obs[place] = trial.first_obs[ended[counts]].cpu().numpy()
+        index = played[ended[counts]], ended[counts]
+        won[index], measured[index] = episodes["success"][counts], _time_and_peak(episodes)[counts]
+        first_obs[index] = trial.first_obs[ended[counts]].cpu().numpy()
         played[ended] += 1
     return measured[won], first_obs[won], first_obs[won][:, :0]
 

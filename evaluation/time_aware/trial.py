@@ -83,10 +83,10 @@ class Trial:
         self._totals[:, ended] = 0
         return np.flatnonzero(ended.cpu().numpy()), dict(zip(measures, values, strict=True))
 
-    def _for_policy(self, seen: Observation) -> Observation:
-        obs = seen.obs if self._sees_time else seen.teacher_obs
+    def _for_policy(self, observation: Observation) -> Observation:
+        obs = observation.obs if self._sees_time else observation.teacher_obs
         assert obs is not None
-        return dataclasses.replace(seen, obs=obs, state=None)
+        return dataclasses.replace(observation, obs=obs, state=None)
 
 
 def bounds_of(trained: Trained) -> Bounds:

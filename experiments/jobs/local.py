@@ -39,11 +39,11 @@ class LocalMachine:
         self._cores = runtime.usable_cores()
         self._free_gpus = _gpu_slots(settings.gpus_per_run) if settings.gpus_per_run else None
         self._context: Any = multiprocessing.get_context("spawn")
-        # A server pays once for the imports, of which the second is for the first optimiser.
+        # A server pays once for the imports.
         if sys.platform == "linux":
             first = [name for name in modules_before_torch() if name in sys.modules]
             self._context = multiprocessing.get_context("forkserver")
-            self._context.set_forkserver_preload([*first, __name__, "torch._dynamo"])
+            self._context.set_forkserver_preload([*first, __name__])
 
     def has_room_for(self, job: Job) -> bool:
         if self._free_gpus == []:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from environment import UserError
+from environment.common.errors import cannot
 from evaluation.text import aligned
 from experiments.jobs.job import LOG, Job
 from experiments.jobs.local import LocalMachine
@@ -44,7 +45,7 @@ def claim(folder: Path, command: str, outputs: Sequence[str]) -> Iterator[None]:
     """Have `folder` to oneself. Files named as the `outputs` must be this command's own."""
     mark = folder / _MARK
     with FolderLock(folder, f"Another command is working in {folder}."):
-        try:
+        with cannot("write to", folder):
             owner = mark.read_text(errors="replace").strip() if mark.exists() else ""
             taken = [name for name in (*outputs, "config.yaml") if (folder / name).exists()]
             if owner != command and (owner or taken):
@@ -52,8 +53,6 @@ def claim(folder: Path, command: str, outputs: Sequence[str]) -> Iterator[None]:
                 raise UserError(f"{folder} already holds {what}: choose another --run-dir.")
             if not owner:
                 mark.write_text(command)
-        except OSError as error:
-            raise UserError(f"Cannot write to {folder}: {error.strerror}.") from None
         yield
 
 

@@ -36,12 +36,12 @@ class Method:
     config: Config
 
     @property
-    def place(self) -> str:
+    def point_name(self) -> str:
         return " ".join(f"{name}={_label(value)}" for name, value in self.point.items())
 
     @property
     def name(self) -> str:
-        return f"{self.recipe} {self.place}".strip()
+        return f"{self.recipe} {self.point_name}".strip()
 
 
 @dataclass(frozen=True)

@@ -68,15 +68,15 @@ def _compare(finished: Finished) -> list[Comparison]:
         for run, scores in finished:
             if (score := mean_of(scores, measure)) is not None:
                 by_method[marked(run.method.name, scores)].append(score)
-                by_recipe[marked(run.method.recipe, scores)][run.method.place].append(score)
+                by_recipe[marked(run.method.recipe, scores)][run.method.point_name].append(score)
         if not by_method:
             continue
         comparisons.append(Comparison.of(measure, {k: [runs] for k, runs in by_method.items()}))
         # A point at which some recipe has no run would favour or burden the others.
-        places = sorted(set.intersection(*(set(each) for each in by_recipe.values())))
-        if len(by_recipe) > 1 and len(places) > 1:
-            strata = {name: [each[place] for place in places] for name, each in by_recipe.items()}
-            scope = f"each recipe over {len(places)} grid points"
+        points = sorted(set.intersection(*(set(each) for each in by_recipe.values())))
+        if len(by_recipe) > 1 and len(points) > 1:
+            strata = {name: [each[point] for point in points] for name, each in by_recipe.items()}
+            scope = f"each recipe over {len(points)} grid points"
             comparisons.append(Comparison.of(measure, strata, scope))
     return comparisons
 

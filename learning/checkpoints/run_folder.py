@@ -5,11 +5,12 @@ import math
 import re
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from environment import UserError
+from environment.common.errors import cannot
 from environment.common.output import warn
 from environment.common.yaml_files import to_yaml
 from learning.files import checkpoint
@@ -24,18 +25,15 @@ class RunFolder:
         self.path, self.checkpoints = path, path / "checkpoints"
         self._metrics = path / "metrics.jsonl"
         self._lock = FolderLock(path)
-        try:
+        with cannot("write to", path), ExitStack() as undo:
+            undo.callback(self.close)
             self.checkpoints.mkdir(exist_ok=True)
             if is_new:
                 # Again under the lock: another process may have come and gone meanwhile.
                 self.require_unused(path)
             for left_by_a_crash in self.checkpoints.glob(".*.pt.partial"):
                 left_by_a_crash.unlink()
-        except BaseException as error:
-            self.close()
-            if isinstance(error, OSError):
-                raise UserError(f"Cannot write to {path}: {error.strerror}.") from None
-            raise
+            undo.pop_all()
 
     @staticmethod
     def holding(file: Path) -> Path | None:
@@ -45,12 +43,10 @@ class RunFolder:
 
     @staticmethod
     def require_unused(path: Path) -> None:
-        try:
+        with cannot("write to", path):
             has_run = (path / "checkpoints" / "latest.pt").exists()
             ours = [path / "config.yaml", path / "metrics.jsonl", *path.glob("checkpoints/*.pt")]
             in_the_way = path if path.is_file() else next(filter(Path.exists, ours), None)
-        except OSError as error:
-            raise UserError(f"Cannot write to {path}: {error.strerror}.") from None
         if has_run:
             raise UserError(
                 f"{path} already holds a run. Use --resume, or choose another --run-dir."
@@ -67,13 +63,9 @@ class RunFolder:
         stem = b"-".join(safe).decode(errors="ignore")
         for number in range(1, 10_000):
             path = Path("runs", stem + (f"-{number}" if number > 1 else ""))
-            try:
+            with cannot("write to", path), suppress(FileExistsError):
                 path.mkdir(parents=True)
-            except FileExistsError:
-                continue
-            except OSError as error:
-                raise UserError(f"Cannot write to {path}: {error.strerror}.") from None
-            return path
+                return path
         raise UserError("No folder can be made under runs/: choose a --run-dir.")
 
     def write_config(self, config: Config) -> None:
@@ -85,11 +77,8 @@ class RunFolder:
 
     def append_metrics(self, line: dict[str, Any]) -> None:
         self._lock.require_held()
-        try:
-            with self._metrics.open("a", encoding="utf-8") as file:
-                file.write(_json_line(line))
-        except OSError as error:
-            raise UserError(f"Cannot write {self._metrics}: {error.strerror}.") from None
+        with cannot("write", self._metrics), self._metrics.open("a", encoding="utf-8") as file:
+            file.write(_json_line(line))
 
     def save(self, state: dict[str, Any], names: Iterable[str]) -> None:
         # Straight to the file: with a replay, a copy in memory would double the peak.
@@ -114,10 +103,8 @@ class RunFolder:
 def read_metrics(folder: Path) -> list[dict[str, Any]]:
     """A run's log. Lines that are damaged, as by a crash, are skipped with a warning."""
     path = folder / "metrics.jsonl"
-    try:
+    with cannot("read", path):
         texts = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     lines, damaged = [], []
     for number, text in enumerate(texts, 1):
         try:

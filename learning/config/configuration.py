@@ -76,7 +76,7 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
     if recipe == "self_play" and str(values.get("multi_agent", 1)) == "1":
         raise UserError("--recipe self_play needs --multi-agent, with the number of seats.")
     env_name = recipes.env_name_in(values)
-    ignored = IgnoredSettings.read(_own(IgnoredSettings, values))
+    ignored = IgnoredSettings.read_own(values)
     if turned_off := [name for name, value in ignored if value is False]:
         raise UserError(f"{flag(turned_off[0])} is always on, and cannot be turned off.")
     task, dropped = None, dict[str, str]()
@@ -142,7 +142,7 @@ def continued_config(state: Mapping[str, Any], changes: Mapping[str, Any]) -> Co
                 "settings with these weights, use --init-from."
             )
     changed = {name: value for name, value in after.items() if value != before[name]}
-    MonitorSettings.read(_own(MonitorSettings, changed))  # Limits hold for what is new.
+    MonitorSettings.read_own(changed)  # Limits hold for what is new.
     check_evaluations(config)
     total = after["num_env_steps"]
     if total != before["num_env_steps"] and total <= state["step"]:
@@ -162,15 +162,11 @@ def continued_config(state: Mapping[str, Any], changes: Mapping[str, Any]) -> Co
 def _read_groups(
     values: Mapping[str, Any], game: type[Settings], is_stored: bool = False
 ) -> Config:
-    is_vbpe = ModeSettings.read(_own(ModeSettings, values)).from_best_responses
+    is_vbpe = ModeSettings.read_own(values).from_best_responses
     if is_vbpe and values.get("algo", "ppo") == "ppo":
         values = {**values, "algo": "vbpe"}
     groups = active_groups(values, game)
-    return Config(group.read(_own(group, values), is_stored=is_stored) for group in groups)
-
-
-def _own(group: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: values[name] for name in group.model_fields if name in values}
+    return Config(group.read_own(values, is_stored=is_stored) for group in groups)
 
 
 def _spell_out(values: Mapping[str, Any], source: str | None) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from environment import UserError
+from environment.common.errors import cannot
 from environment.common.output import warn
 from environment.common.yaml_files import read_yaml, to_yaml
 from learning.algo.pretrained import OPPONENT_ID
@@ -127,19 +128,16 @@ def _model_files(model: Path) -> list[Path]:
                     folders.append(value)
                 else:
                     names += [(model.parent, value), (file.parent, value)]
-            places = (base / folder / name for base, name in names for folder in folders)
-            found = dict.fromkeys(Path(os.path.normpath(place)) for place in places)
+            paths = (base / folder / name for base, name in names for folder in folders)
+            found = dict.fromkeys(Path(os.path.normpath(path)) for path in paths)
             files += [each for each in found if each not in files and each.is_file()]
     return files
 
 
 @functools.cache
 def _digest(file: Path, version: object) -> str:
-    try:
-        with file.open("rb") as content:
-            return hashlib.file_digest(content, "sha256").hexdigest()
-    except OSError as error:
-        raise UserError(f"Cannot read {file}: {error.strerror}.") from None
+    with cannot("read", file), file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def fingerprints(settings: Mapping[str, Any]) -> Fingerprints:

@@ -127,8 +127,8 @@ def _weight_count(config: Config, spec: EnvSpec) -> int:
     mode, latent = config[ModeSettings], _latent_size(config)
     one = _dense_weights(_network_widths(config, spec))
     one += _cnn(config, input_pictures(config, spec))[1]
-    copies = 1 if mode.joint_training or mode.use_latent_critic else spec.num_policies
-    count = 2 * copies * one + latent * (config[LatentSettings].quantize_latent or 0)
+    num_policies = 1 if mode.joint_training or mode.use_latent_critic else spec.num_policies
+    count = 2 * num_policies * one + latent * (config[LatentSettings].quantize_latent or 0)
     if (contrastive := config[ContrastiveSettings]).contrastive_coef:
         count += contrastive.contrastive_n_layers * latent**2
     if reads_history(config):

@@ -83,9 +83,7 @@ def _find(name: str, flags: Mapping[str, Any]) -> Path:
     game = find_game(env_name)
     known = names(env_name)
     if name in ("default", "base", "without_pool") and name not in known:
-        settings = game.Settings.read(
-            {k: v for k, v in flags.items() if k in game.Settings.model_fields}
-        )
+        settings = game.Settings.read_own(flags)
         return FOLDER / "by_space" / f"{_kind_of_task(env_name, settings, name)}.yaml"
     if name not in known:
         choices = sorted({*known, "default"} - {"base"})

@@ -9,6 +9,7 @@ from typing import Self
 import filelock
 
 from environment import UserError
+from environment.common.errors import cannot
 
 _held: weakref.WeakValueDictionary[Path, "FolderLock"] = weakref.WeakValueDictionary()
 
@@ -47,12 +48,9 @@ class FolderLock:
         self.close()
 
     def require_held(self) -> None:
-        try:
+        is_held = False
+        with cannot("write to", self.path), suppress(FileNotFoundError, NotADirectoryError):
             is_held = (self.absolute_path / ".owner").read_bytes() == self._token
-        except (FileNotFoundError, NotADirectoryError):
-            is_held = False
-        except OSError as error:
-            raise UserError(f"Cannot write to {self.path}: {error.strerror}.") from None
         if not is_held:
             raise FolderLost(
                 f"{self.path} was deleted, moved or taken over while this command worked in it. "
