@@ -1,5 +1,10 @@
 """Games, peers and pools, and the batched view of them that learners use."""
 
+import os
+
+# Before torch loads OpenMP, whose waiting threads would spin and starve another run on the machine.
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+
 import importlib
 from typing import TYPE_CHECKING, Any
 

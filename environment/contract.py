@@ -2,6 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -201,6 +202,9 @@ class BatchedEnv(ABC):
     def set_level(self, level: float) -> None:
         """From 0, the easiest, to 1, the task itself. Only called if `spec.has_levels`."""
         raise NotImplementedError
+
+    def skip_signals(self, names: Iterable[str]) -> None:  # noqa: B027 (optional)
+        """Nothing reads these, so steps may lack them."""
 
     def cut_episodes_at(self, limit: int) -> None:
         """Truncate longer episodes. Only called on a view with no `Game` that could be wrapped."""

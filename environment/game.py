@@ -148,6 +148,8 @@ class Game(ABC):
     seats: tuple[Seat, ...]
     horizon: int | None = None
     signals: tuple[str, ...] = ()
+    unread_signals: frozenset[str] = frozenset()
+    """Those that nothing in this run reads, and that `step` may leave out."""
     one_hot_blocks: tuple[int, ...] = ()
     channel_axis: ChannelAxis | None = None
     step_seconds: float | None = None

@@ -11,7 +11,7 @@ from learning import configure
 from learning.files.folder_lock import FolderLock
 from learning.settings import ModeSettings, RunSettings
 
-_FOR_BOTH_STAGES = ("seed", "threads", "cuda", "cuda_deterministic", "eval_repeats")
+_FOR_BOTH_STAGES = ("seed", "threads", "device", "cuda", "cuda_deterministic", "eval_repeats")
 
 
 def train_vbpe(

@@ -7,6 +7,7 @@ import platform
 import psutil
 import torch
 
+from environment import UserError
 from environment.common import processes
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -30,6 +31,15 @@ def prepare(threads: int | None, cuda: bool = True, deterministic: bool = False)
     torch.use_deterministic_algorithms(deterministic)
     torch.cuda.init()
     return torch.device("cuda")
+
+
+def require_gpu(name: str) -> None:
+    """Refuse `cuda` or `cuda:N` if there is no such GPU. The latter becomes the current one."""
+    index, count = torch.device(name).index, torch.cuda.device_count()
+    if (index or 0) >= count:
+        raise UserError(f"--device {name}: this machine has {count} CUDA GPUs. Try --device auto.")
+    if index is not None:
+        torch.cuda.set_device(index)
 
 
 def _keep_freed_memory() -> None:

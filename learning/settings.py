@@ -1,5 +1,6 @@
 """The settings of one run, by group, and the two groups that every other one depends on."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, Self, TypeVar
 
@@ -29,8 +30,11 @@ class RunSettings(Settings):
     """With --init-from, the critics and the reward normaliser start afresh."""
     threads: int | None = pydantic.Field(None, ge=1, le=1024)
     """CPU threads; by default one for each core. Exact repeats need the same number."""
+    device: str = "auto"
+    """Where the networks go: `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU if there is one and the
+    run has enough work for it."""
     cuda: bool = True
-    """Use a CUDA GPU if there is one."""
+    """A GPU may be used: --no-cuda is --device cpu."""
     cuda_deterministic: bool = False
     """On a GPU, use only deterministic kernels. A CPU run is always deterministic."""
 
@@ -38,7 +42,15 @@ class RunSettings(Settings):
     def _check(self) -> Self:
         if not self.init_from:
             self.needs("--init-from", "reset_critic")
+        if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", self.device):
+            raise UserError(f"--device is auto, cpu, cuda or cuda:N, and not {self.device!r}.")
+        if self.device.startswith("cuda") and not self.cuda:
+            raise UserError("--device cuda needs --cuda or, in a study, --gpus-per-run.")
         return self
+
+    @property
+    def may_use_gpu(self) -> bool:
+        return self.cuda and self.device != "cpu"
 
 
 Group = TypeVar("Group", bound=Settings)
@@ -65,7 +77,7 @@ class Config:
     def launch(self) -> Launch:
         """What a simulator that allows one instance is asked for."""
         run = self[RunSettings]
-        return Launch(self.to_dict()["num_processes"], run.seed, run.cuda)
+        return Launch(self.to_dict()["num_processes"], run.seed, run.may_use_gpu)
 
     def to_dict(self) -> dict[str, Any]:
         """Every setting as plain data, in the form of a recipe."""

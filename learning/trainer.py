@@ -19,6 +19,7 @@ from learning.algo.pretrained import BestResponses, PretrainedSettings
 from learning.checkpoints import warm_start
 from learning.checkpoints.trained import Trained, describe_pool, new_policy, require_same_spaces
 from learning.collector import Collector, needed_watch
+from learning.config.device import choose_device
 from learning.config.memory import require_memory
 from learning.config.monitoring import MonitorSettings
 from learning.config.signal_names import check_first_episodes
@@ -52,12 +53,20 @@ class Trainer:
         *,
         matchmaker: Matchmaker | None = None,
         wrap: Callable[[BatchedEnv], BatchedEnv] = lambda env: env,
+        device: torch.device | None = None,
     ) -> None:
-        """A teacher's trainer is given its peers by `matchmaker`, and examined through `wrap`."""
+        """A teacher's trainer is given its peers by `matchmaker`, examined through `wrap`, and
+        put on its student's `device`."""
         run, self.config = config[RunSettings], config
-        device = runtime.prepare(run.threads, run.cuda, run.cuda_deterministic)
+        if run.device.startswith("cuda"):
+            runtime.require_gpu(run.device)
+        offered = runtime.prepare(run.threads, run.may_use_gpu, run.cuda_deterministic)
         self._generators = Generators(run.seed, child_seed(run.seed, saved["step"] if saved else 0))
         with self._generators:
+            with global_generators_kept():
+                self.task = config.task()
+                spec = self.task.training_spec
+            device = device or choose_device(config, spec, offered)
             self._build(device, saved, matchmaker, wrap)
         self._is_checked = self.step > 0
         if saved:
@@ -72,10 +81,7 @@ class Trainer:
         matchmaker: Matchmaker | None,
         wrap: Callable[[BatchedEnv], BatchedEnv],
     ) -> None:
-        config, run = self.config, self.config[RunSettings]
-        with global_generators_kept():
-            self.task = config.task()
-            spec = self.task.training_spec
+        config, run, spec = self.config, self.config[RunSettings], self.task.training_spec
         self.task.notes += config[NetworkSettings].picture_notes(spec)
         if side := config.to_dict().get("picture_size"):
             self.task.notes.append(

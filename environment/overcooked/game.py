@@ -78,17 +78,16 @@ class Overcooked(Game):
         return observations.vector(self.layout, self.state, rows, seat, flags, self._size)
 
     def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
-        advice = advise(self.layout, self.state, self.distance, self._teacher_is_silent, rows)
-        look = self._ways_to_look[self.state.cook[rows, 0]]
-        with_look = np.where(self._teacher_is_silent[rows], look, advice)
+        signals = {} if "advice" in self.unread_signals else self._advice(rows)
         reward, desired, delivered, timed_out, at_key_point = rules.step(
             self.layout, self.state, rows, actions[0], actions[1]
         )
         self._teacher_is_silent[rows] &= ~(delivered | timed_out)
-        values = [delivered, desired, advice, with_look, *[at_key_point] * self._has_key_point]
+        signals |= {"success": delivered, "desire_reward": desired}
+        if self._has_key_point:
+            signals["key_point"] = at_key_point
         if self.settings.multi_agent > 1:
-            values.append(self._straying(rows))
-        signals = dict(zip(self.signals, values, strict=True))
+            signals["straying"] = self._straying(rows)
         return Outcome(reward, delivered, timed_out, signals)
 
     def arrays(self) -> Mapping[str, Array]:
@@ -111,6 +110,12 @@ class Overcooked(Game):
         self.state.cook[row], self.state.item_cell[row] = cooks, cells
         self.state.lying[row] = NOTHING
         self.state.lying[row, cells] = range(len(cells))
+
+    def _advice(self, rows: Rows) -> dict[str, Array]:
+        advice = advise(self.layout, self.state, self.distance, self._teacher_is_silent, rows)
+        look = self._ways_to_look[self.state.cook[rows, 0]]
+        with_look = np.where(self._teacher_is_silent[rows], look, advice)
+        return {"advice": advice, "advice_with_look": with_look}
 
     def _straying(self, rows: Rows) -> Array:
         """How many cells beyond `_NEAR` the second cook is from the delivery."""

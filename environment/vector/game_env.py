@@ -1,6 +1,7 @@
 """What the views of a `Game` share: its lifetime, its level, and checks of what it returns."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,9 @@ class GameEnv(BatchedEnv):
 
     @abstractmethod
     def _step(self, action: Array) -> Step: ...
+
+    def skip_signals(self, names: Iterable[str]) -> None:
+        self.game.unread_signals = frozenset(names)
 
     def set_level(self, level: float) -> None:
         self.game.set_level(level)

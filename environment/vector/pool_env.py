@@ -116,8 +116,9 @@ class PoolEnv(GameEnv):
         """Move until it is the ego's turn or its episode is over, and total what happened."""
         reward = np.zeros(self.num_rows, np.float32)
         terminated, truncated = np.zeros((2, self.num_rows), bool)
-        signals = {name: np.zeros(self.num_rows, np.float32) for name in self.spec.signals}
-        for name in self.spec.advice_signals:
+        names = (name for name in self.spec.signals if name not in self.game.unread_signals)
+        signals = {name: np.zeros(self.num_rows, np.float32) for name in names}
+        for name in signals.keys() & self.spec.advice_signals:
             signals[name][:] = -1
         to_move = self.game.to_move(rows)
         for _ in range(MAX_MOVES_WITHOUT_EGO):

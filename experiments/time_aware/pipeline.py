@@ -146,7 +146,7 @@ class _Pipeline:
 
     def _load(self, path: Path) -> Trained:
         trained = Trained.load(path)
-        trained.policy.to(runtime.prepare(self._run.threads, self._run.cuda))
+        trained.policy.to(runtime.prepare(self._run.threads, self._run.may_use_gpu))
         return trained
 
     def _require_nothing_after(self, stage: str) -> None:

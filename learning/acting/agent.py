@@ -9,6 +9,7 @@ from torch import Tensor
 
 from environment import Observation, Step, UserError
 from environment.adapters.reading import find_mask, read_mask
+from environment.common.transfers import packed_to
 from environment.contract import PeerView
 from environment.pictures import shrunk
 from environment.spaces import ActionSpec, flatten
@@ -45,10 +46,10 @@ class Agent:
         if self._pending and remembers(self._policy):
             raise UserError("This agent learns from what happens: call observe() after each act().")
         self._require_opponent(self._policy.knows_peer)
-        decision = self._player.decide(self._acting_on(obs, mask), noisy=not deterministic)
+        decision = self._decide(obs, mask, noisy=not deterministic)
         action = decision.distribution.mode() if deterministic else decision.distribution.sample()
         self._pending = decision, action
-        (native,) = self._spec.action.members(self._spec.action.to_native(action.numpy()))
+        (native,) = self._spec.action.members(self._spec.action.to_native(action.cpu().numpy()))
         return native.item() if isinstance(native, np.generic) else native
 
     @torch.no_grad()
@@ -82,7 +83,7 @@ class Agent:
             valid=~no,
             peers=self._peer_view(peer_obs, peer_action, final_peer_obs, done),
         )
-        self._player.observe(*self._pending, step)
+        self._player.observe(*self._pending, packed_to(step, self._policy.device))
         self._pending = None
 
     @torch.no_grad()
@@ -96,8 +97,13 @@ class Agent:
         self._require_opponent(
             policy.knows_peer or bool(policy.critic and policy.critic.num_policies > 1)
         )
-        decision = self._player.decide(self._acting_on(obs, mask), noisy=False)
+        decision = self._decide(obs, mask, noisy=False)
         return float(decision.value * policy.reward_unit)
+
+    def _decide(self, obs: Any, mask: Any, noisy: bool) -> PolicyOutput:
+        return self._player.decide(
+            packed_to(self._acting_on(obs, mask), self._policy.device), noisy
+        )
 
     def _require_opponent(self, is_needed: bool) -> None:
         if is_needed and self._opponent is None:

@@ -27,7 +27,7 @@ from learning.settings import CheckedSettings, Config, ModeSettings, RunSettings
 
 ALIASES = {"use_proper_time_limits": "use_proper_time_limit"}
 CHANGEABLE_ON_RESUME = (
-    *("num_env_steps", "threads", "cuda", "memory_check", "early_stop_patience"),
+    *("num_env_steps", "threads", "device", "cuda", "memory_check", "early_stop_patience"),
     *("log_interval", "save_interval", "eval_repeats", *TrackerSettings.model_fields),
     *PROCESS_SETTINGS,
 )

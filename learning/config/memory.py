@@ -80,6 +80,12 @@ def estimate_bytes(config: Config, spec: EnvSpec) -> float:
     )
 
 
+def products_of_a_step(config: Config, spec: EnvSpec) -> int:
+    """Roughly the multiplications of the actor, the critic and any encoder, leaving out CNNs."""
+    encoder = _dense_weights(_encoder_widths(config, spec)) if reads_history(config) else 0
+    return 2 * _dense_weights(_network_widths(config, spec)) + encoder
+
+
 def _require(config: Config, needed: float, there_is: float) -> None:
     if needed > there_is and config[MemorySettings].memory_check:
         raise UserError(

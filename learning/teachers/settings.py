@@ -25,7 +25,7 @@ IDENTITY_WEIGHT, MOST_IDENTITY_SCALE = 2.5, 25.0
 """A specialist's identity input has this norm, against a standardised observation's."""
 _SEED_PURPOSE = 7
 _INHERITED = (
-    *("env_name", "threads", "cuda", "cuda_deterministic", "num_processes", "gamma"),
+    *("env_name", "threads", "device", "cuda", "cuda_deterministic", "num_processes", "gamma"),
     "memory_check",
     *("history_size", "normalize_obs", "obs_clip", "normalize_reward", "reward_scale"),
     *("hidden_dims", "act_func", "hidden_channels", "kernel_sizes", "strides", "paddings"),

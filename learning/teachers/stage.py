@@ -110,7 +110,9 @@ class TeacherStage:
             return self._exam
 
         config = teacher_config(setup.config, setup.spec, len(self.roster.policies), steps)
-        self._trainer = self._trainer_class(config, trainer, matchmaker=match, wrap=examine)
+        self._trainer = self._trainer_class(
+            config, trainer, matchmaker=match, wrap=examine, device=setup.policy.device
+        )
         return self._trainer
 
 

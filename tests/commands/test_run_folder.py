@@ -176,11 +176,19 @@ def test_threads_are_as_asked_or_one_for_each_core(train, monkeypatch):
 
 @pytest.mark.parametrize(
     ("flags", "device", "deterministic"),
-    [("--cuda", "cuda", [False]), ("--cuda --cuda-deterministic", "cuda", [True]), ("", "cpu", [])],
+    [
+        ("--cuda --device cuda", "cuda", [False]),
+        ("--cuda --device cuda --cuda-deterministic", "cuda", [True]),
+        ("--cuda", "cpu", [False]),
+        ("--cuda --hidden-dims 512 512 --num-processes 4000", "cuda", [False]),
+        ("--cuda --hidden-dims 512 512 --num-processes 4000 --device cpu", "cpu", []),
+        ("", "cpu", []),
+    ],
 )
-def test_a_gpu_is_used_unless_turned_off(refusal, monkeypatch, flags, device, deterministic):
+def test_a_gpu_is_used_if_asked_for_or_worth_it(refusal, monkeypatch, flags, device, deterministic):
     seen, asked = [], []
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "init", lambda: None)
     monkeypatch.setattr(torch, "use_deterministic_algorithms", asked.append)
     monkeypatch.setattr(os, "environ", {})
@@ -189,6 +197,12 @@ def test_a_gpu_is_used_unless_turned_off(refusal, monkeypatch, flags, device, de
     refusal(SHORT, flags)
     assert (seen, asked) == ([device], deterministic)
     assert ("CUBLAS_WORKSPACE_CONFIG" in os.environ) == any(deterministic)
+
+
+def test_a_device_that_is_not_there_is_refused(refusal):
+    assert "this machine has" in refusal(SHORT, "--cuda --device cuda:63")
+    assert "auto, cpu, cuda" in refusal(SHORT, "--device gpu")
+    assert "needs --cuda" in refusal(SHORT, "--no-cuda --device cuda")
 
 
 def test_a_containers_quota_limits_the_threads(tmp_path, monkeypatch):

@@ -12,7 +12,8 @@ from tests.tiny_games import trainer_for, weights
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
-SMALL = {"cuda": True, "cuda_deterministic": True, "num_processes": 40, "num_steps": 50}
+SMALL = {"cuda": True, "device": "cuda", "cuda_deterministic": True}
+SMALL |= {"num_processes": 40, "num_steps": 50}
 CASES = [
     ("Overcooked", "advised", {"policy_cls_warmup_steps": 0}),
     ("Foraging", "rapport", {"policy_cls_warmup_steps": 0, "teacher_steps": 4000}),

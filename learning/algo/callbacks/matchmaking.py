@@ -88,11 +88,10 @@ class StrangerSettings(CheckedSettings):
 class Strangers(Part):
     Settings = StrangerSettings
     settings: StrangerSettings
-    meets_stranger: Tensor
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.register_buffer("meets_stranger", torch.zeros(setup.num_rows, dtype=torch.bool))
+        self.meets_stranger = np.zeros(setup.num_rows, bool)
         self._weights = torch.tensor([peer_set.weight for peer_set in setup.pool]).double()
         self._usual_match, setup.matchmaker = setup.matchmaker, self.match
 
@@ -100,7 +99,14 @@ class Strangers(Part):
         pool_size, weight = self.setup.spec.pool_size, self.settings.stranger_weight
         usual = self._usual_match(rows, peer_id, episode) if self._usual_match else rows % pool_size
         starting = rows[episode == 0]
-        noise = torch.rand(len(starting), device=self.meets_stranger.device)
+        noise = torch.rand(len(starting)).numpy()
         self.meets_stranger[starting] = noise < weight / (pool_size + weight)
         drawn = torch.multinomial(self._weights, len(rows), replacement=True).numpy()
-        return np.where(self.meets_stranger[rows].cpu().numpy(), drawn, usual)
+        return np.where(self.meets_stranger[rows], drawn, usual)
+
+    def get_extra_state(self) -> Array:
+        """Not a buffer, since the environment reads it on the host."""
+        return self.meets_stranger.copy()
+
+    def set_extra_state(self, state: Array) -> None:
+        self.meets_stranger[:] = state

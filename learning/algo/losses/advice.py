@@ -38,6 +38,7 @@ class Advice(Loss):
     Settings = AdviceSettings
     settings: AdviceSettings
     requires = Feature.POLICY_GRADIENT
+    reads = frozenset({"advice"})
     _is_given = _has_warned = False
 
     def prepare(self, rollout: RolloutStorage) -> None:
