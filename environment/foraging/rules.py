@@ -74,8 +74,8 @@ def observe(rules: Rules, state: State, rows: Rows, seat: int, sight: int) -> Ar
             # cutting it, so from there they show beyond the sight.
             bottom, right = top + 2 * sight, left + 2 * sight
         slot = slots
-        for slot in range(seats):
-            other = seat if slot == 0 else slot - (slot <= seat)
+        for rank in range(seats):
+            other = seat if rank == 0 else rank - (rank <= seat)
             y, x, level = players[row, other, Y], players[row, other, X], players[row, other, LEVEL]
             is_seen = top <= y <= bottom and left <= x <= right
             if is_seen:

@@ -52,7 +52,7 @@ class IsaacEnv(BatchedEnv):
         self._restart(seed)
 
     def observe(self) -> Observation:
-        return self._seen
+        return self._obs
 
     @torch.no_grad()
     def step(self, action: Tensor) -> Step:
@@ -78,14 +78,14 @@ class IsaacEnv(BatchedEnv):
         costs = [(name, each) for name, each in signals.items() if name.split("/")[0] == "cost"]
         observed = _titled(final) + (_titled(following) if raw.next is not raw.final else [])
         _require_finite([("reward", reward), *observed, *costs])
-        self._seen = self._observation(following)
+        self._obs = self._observation(following)
         self._episode = self._episode + done
         period_end = self._episode == self._period_episodes
         self._episode = self._episode * ~period_end
         if self._limit:
             self._wait_for_the_others(done)
         last = self._observation(final)
-        return Step(self._seen, last, reward, terminated, truncated, period_end, valid, signals)
+        return Step(self._obs, last, reward, terminated, truncated, period_end, valid, signals)
 
     def cut_episodes_at(self, limit: int) -> None:
         """Truncate longer episodes. Not every simulator can restart a single environment, so
@@ -113,7 +113,7 @@ class IsaacEnv(BatchedEnv):
             first = self._simulator.restart(seed)
         views = self._own_views(first)
         _require_finite(_titled(views))
-        self._seen = self._observation(views)
+        self._obs = self._observation(views)
 
     def _is_cut(self, valid: Tensor, done: Tensor) -> Tensor:
         self._age = self._age + valid

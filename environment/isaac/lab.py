@@ -19,7 +19,7 @@ class LabSimulator(Simulator):
         config = getattr(core, "cfg", None)
         self._resets_itself = getattr(config, "auto_reset", getattr(core, "auto_reset", True))
         self._limit_is_terminal = getattr(config, "is_finite_horizon", False)
-        self._seen = self.reader.read(first)
+        self._views = self.reader.read(first)
 
     @staticmethod
     def fits(core: Any) -> bool:
@@ -27,8 +27,8 @@ class LabSimulator(Simulator):
 
     def restart(self, seed: int | None) -> Views:
         options = {} if seed is None else accepted(self.env.reset, {"seed": seed})
-        self._seen = self.reader.read(_observations(self.env.reset(**options)))
-        return self._seen
+        self._views = self.reader.read(_observations(self.env.reset(**options)))
+        return self._views
 
     def step(self, action: Tensor) -> Transition:
         names = "observations", "reward", "terminated", "truncated", "extras"
@@ -42,11 +42,11 @@ class LabSimulator(Simulator):
         final = following = self.reader.read(observations)
         if self._resets_itself:
             given = extras.get("final_obs")
-            final = _where(done, self._seen if given is None else self._final(given), following)
+            final = _where(done, self._views if given is None else self._final(given), following)
         elif done.any():
             first = _observations(self.env.reset(env_ids=done.nonzero()[:, 0]))
             following = _where(done, self.reader.read(first), final)
-        self._seen = following
+        self._views = following
         terminated = done if self._limit_is_terminal else terminated
         return Transition(
             following, final, reward, terminated, done & ~terminated, self._flags(True), signals
@@ -55,7 +55,7 @@ class LabSimulator(Simulator):
     def _final(self, given: Any) -> Views:
         """A group that is not among the final observations keeps its value before the step."""
         groups = dict.fromkeys(self.keys["obs"], given) if isinstance(given, Tensor) else given
-        return self._seen | self.reader.read(groups, partly=True)
+        return self._views | self.reader.read(groups, partly=True)
 
 
 def _observations(returned: Any) -> Any:

@@ -27,10 +27,8 @@ def opponent(parameters: dict[str, float], tag: str) -> PeerSet:
 
 def _draw_pool(settings: KuhnSettings, name: str) -> Pool:
     choices = ["bluff", "call", *(SOUND_CHOICES if settings.allow_all_opponents else ())]
-    chances = pool_random(settings.pool_seed, name).random(
-        (pool_size(settings, name), len(choices))
-    )
-    peers = [dict(zip(choices, row, strict=True)) for row in chances.tolist()]
+    draws = pool_random(settings.pool_seed, name).random((pool_size(settings, name), len(choices)))
+    peers = [dict(zip(choices, row, strict=True)) for row in draws.tolist()]
     if not settings.allow_all_opponents:
         peers = paper_pool(Path(__file__).parent, settings, name) or peers
     return [opponent(parameters, f"{name} {number}") for number, parameters in enumerate(peers)]

@@ -78,13 +78,13 @@ class PredatorPrey(Game):
 
     def start_from(self, row: int, state: Any) -> None:
         """`state` has `agents`, four [x, y] in seat order, and `obstacles`, two [x, y]."""
-        agents = _places(state, "agents", AGENTS)
-        obstacles = _places(state, "obstacles", FIRST_TOWER - AGENTS)
+        agents = _positions(state, "agents", AGENTS)
+        obstacles = _positions(state, "obstacles", FIRST_TOWER - AGENTS)
         self.reset(np.array([row]))
         self.state.position[row, :FIRST_TOWER] = np.vstack([agents, obstacles])
 
 
-def _places(state: Any, key: str, count: int) -> Array:
+def _positions(state: Any, key: str, count: int) -> Array:
     try:
         positions = np.array(state[key], float)
     except (KeyError, IndexError, TypeError, ValueError):

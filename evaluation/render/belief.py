@@ -41,9 +41,9 @@ class BeliefReader:
         order = range(len(seats)) if game.peer_order is None else game.peer_order[0]
         beliefs = []
         log_chances = classifier.forward(latent.forward(decision.encoded, None))
-        for place, kinds, logs in zip(order, self._kinds, log_chances, strict=True):
+        for slot, kinds, logs in zip(order, self._kinds, log_chances, strict=True):
             index = {name: number for number, name in enumerate(sorted(set(kinds)))}
             chances = np.bincount([index[kind] for kind in kinds], torch.exp(logs[0]).cpu().numpy())
-            truth = index.get(self._peers.peers[place].label("kind"))
-            beliefs.append(Belief(seats[place], tuple(index), chances, truth))
+            truth = index.get(self._peers.peers[slot].label("kind"))
+            beliefs.append(Belief(seats[slot], tuple(index), chances, truth))
         return sorted(beliefs, key=lambda belief: belief.seat)

@@ -42,7 +42,7 @@ def _font(size: float, bold: bool) -> ImageFont.FreeTypeFont:
 
 @lru_cache(maxsize=1024)
 def _sprite_image(sprite: Sprite, scale: float, opacity: float) -> tuple[Image.Image, int, int]:
-    """The sprite, and the place of its top left corner."""
+    """The sprite, and the position of its top left corner."""
     lefts, tops, rights, bottoms = zip(*map(_bounds, sprite), strict=True)
     left, top = math.floor(min(lefts) * scale) - 1, math.floor(min(tops) * scale) - 1
     right, bottom = math.ceil(max(rights) * scale) + 1, math.ceil(max(bottoms) * scale) + 1
@@ -79,16 +79,16 @@ def _bounds(shape: Shape) -> tuple[float, float, float, float]:
 
 
 def _draw(pen: ImageDraw.ImageDraw, shape: Shape, zoom: float, left: float, top: float) -> None:
-    def place(x: float, y: float) -> tuple[float, float]:
+    def pixel(x: float, y: float) -> tuple[float, float]:
         return (x - left) * zoom, (y - top) * zoom
 
     if isinstance(shape, Text):
         font = _font(shape.size * zoom, shape.bold)
-        pen.text(place(shape.x, shape.y), shape.text, shape.fill, font, _ANCHORS[shape.anchor])
+        pen.text(pixel(shape.x, shape.y), shape.text, shape.fill, font, _ANCHORS[shape.anchor])
         return
     line = max(round(shape.line * zoom), 1)
     if isinstance(shape, Outline):
-        points = [place(*point) for point in shape.points]
+        points = [pixel(*point) for point in shape.points]
         if shape.fill:
             pen.polygon(points, shape.fill)
             points.append(points[0])
@@ -98,7 +98,7 @@ def _draw(pen: ImageDraw.ImageDraw, shape: Shape, zoom: float, left: float, top:
                 pen.circle(point, (line - 1) / 2, shape.edge)
         return
     x0, y0, x1, y1 = _bounds(shape)
-    box = [round(side) for side in (*place(x0, y0), *place(x1, y1))]
+    box = [round(side) for side in (*pixel(x0, y0), *pixel(x1, y1))]
     box[2:] = max(box[2] - 1, box[0]), max(box[3] - 1, box[1])
     if isinstance(shape, Oval):
         pen.ellipse(box, shape.fill, shape.edge, line)
