@@ -21,7 +21,7 @@ class SeatSpec:
     observation: dict[str, Any]
     action: ActionSpec
 
-    @property
+    @cached_property
     def obs_size(self) -> int:
         return flat_size(self.observation)
 

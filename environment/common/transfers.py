@@ -1,7 +1,7 @@
 """Moving a step from the CPU, where games run, to the device of the networks."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import torch
@@ -18,21 +18,25 @@ def packed_to(tree: Tree, device: torch.device) -> Tree:
     block. `on_host` gives any of them back for nothing."""
     if device.type == "cpu":
         return tree
-    sources: dict[int, Tensor] = {}
-    _mapped(tree, lambda tensor: sources.setdefault(id(tensor), tensor))
-    sizes = [-(-each.nbytes // _ALIGNMENT) * _ALIGNMENT for each in sources.values()]
+    sources: list[Tensor] = []
+    _mapped(tree, sources.append)
+    sizes = [-(-each.nbytes // _ALIGNMENT) * _ALIGNMENT for each in sources]
     packed = torch.empty(sum(sizes), dtype=torch.uint8, pin_memory=device.type == "cuda")
 
-    def views(buffer: Tensor) -> list[Tensor]:
-        pairs = zip(buffer.split(sizes), sources.values(), strict=True)
-        return [part[: like.nbytes].view(like.dtype).view(like.shape) for part, like in pairs]
+    def views(buffer: Tensor) -> Iterator[Tensor]:
+        for part, like in zip(buffer.split(sizes), sources, strict=True):
+            yield part[: like.nbytes].view(like.dtype).view(like.shape)
 
-    for view, source in zip(views(packed), sources.values(), strict=True):
+    def moved(source: Tensor) -> Tensor:
+        tensor = next(on_device)
+        vars(tensor)["host"] = source
+        return tensor
+
+    for view, source in zip(views(packed), sources, strict=True):
         view.copy_(source)
-    moved = dict(zip(sources, views(packed.to(device, non_blocking=True)), strict=True))
-    for key, tensor in moved.items():
-        vars(tensor)["host"] = sources[key]
-    return _mapped(tree, lambda tensor: moved[id(tensor)])
+    on_device = views(packed.to(device, non_blocking=True))
+    result: Tree = _mapped(tree, moved)
+    return result
 
 
 def on_host(tensor: Tensor) -> Array:
@@ -40,7 +44,7 @@ def on_host(tensor: Tensor) -> Array:
     return vars(tensor).get("host", tensor).cpu().numpy()
 
 
-def _mapped(tree: Any, change: Callable[[Tensor], Tensor]) -> Any:
+def _mapped(tree: Any, change: Callable[[Tensor], object]) -> Any:
     if isinstance(tree, Tensor):
         return change(tree)
     if isinstance(tree, dict):

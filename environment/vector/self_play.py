@@ -73,6 +73,7 @@ class SelfPlayEnv(GameEnv):
         self._seats, self._period_episodes = spec.learning_seats, period_episodes
         self._has_left = np.zeros((game.num_envs, len(self._seats)), bool)
         self._seat_episode = np.zeros(self._has_left.shape, np.int64)
+        self._widths = [seat.action.width for seat in self._seats]
         self.num_rows = self._has_left.size
         self._matchmaker, self._choices = matchmaker, game.settings.num_policies
         self._choice = np.zeros(self._has_left.shape, np.int64)
@@ -109,18 +110,19 @@ class SelfPlayEnv(GameEnv):
             obs[ended] = self._look(ended)
             following = self._observation(obs, self._movers())
 
-        def numbers(values: Array) -> Tensor:
-            return self._by_row((self._for_seats(values) * present).astype(np.float32))
-
+        numbers = np.empty((1 + len(outcome.signals), *present.shape), np.float32)
+        for row, values in zip(numbers, (outcome.reward, *outcome.signals.values()), strict=True):
+            row[:] = self._for_seats(values)
+        reward, *signals = map(torch.from_numpy, (numbers * present).reshape(len(numbers), -1))
         return Step(
             next=following,
             final=final,
-            reward=numbers(outcome.reward),
+            reward=reward,
             terminated=self._by_row(terminated),
             truncated=self._by_row(truncated),
             period_end=self._by_row(period_end),
             valid=self._by_row(valid),
-            signals={name: numbers(values) for name, values in outcome.signals.items()},
+            signals=dict(zip(outcome.signals, signals, strict=True)),
         )
 
     def state_dict(self) -> dict[str, Any] | None:
@@ -170,16 +172,17 @@ class SelfPlayEnv(GameEnv):
         return ~self._has_left if to_move is None else to_move & ~self._has_left
 
     def _look(self, envs: Rows) -> Array:
-        obs = np.zeros((len(envs), len(self._seats), self.spec.obs_size), np.float32)
+        obs = np.empty((len(envs), len(self._seats), self.spec.obs_size), np.float32)
         for at, seat in enumerate(self._seats):
+            obs[:, at, seat.obs_size :] = 0
             obs[:, at, : seat.obs_size] = self.game.observe(envs, at)
         self._check_finite("observation", obs, envs)
         return obs
 
     def _observation(self, obs: Array, movers: Array) -> Observation:
         masks = [self.game.action_mask(self._all, at) for at in range(len(self._seats))]
-        widths, mask = [seat.action.width for seat in self._seats], None
-        if any(each is not None for each in masks) or len(set(widths)) > 1:
+        widths, mask = self._widths, None
+        if any(each is not None for each in masks) or min(widths) < max(widths):
             mask = np.zeros((*movers.shape, self.spec.action.width), bool)
             for at, (legal, width) in enumerate(zip(masks, widths, strict=True)):
                 mask[:, at, :width] = ~movers[:, [at]] | (True if legal is None else legal)

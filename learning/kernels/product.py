@@ -5,6 +5,7 @@ is slower than MKL on Intel's, and needs a private operator. Neither can be call
 keeps a few samples in the cache from the first layer to the last.
 """
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -17,7 +18,9 @@ from numba.extending import intrinsic
 from environment.common.arrays import Array, compiled
 
 _FEATURES = binding.get_host_cpu_features()
-IS_AVAILABLE = bool(_FEATURES.get("avx2") and _FEATURES.get("fma")) and not numba.config.DISABLE_JIT
+IS_AVAILABLE = bool(_FEATURES.get("avx2") and _FEATURES.get("fma")) and not os.getenv(
+    "NUMBA_DISABLE_JIT"
+)
 LANES, _VECTORS = (16, 4) if _FEATURES.get("avx512f") else (8, 2)
 """The floats in a vector register, and how many registers wide a block of c is."""
 ROWS = 6
@@ -74,8 +77,8 @@ def _block(width: int, is_last: bool = False) -> Any:
             right = load(b, k)
             for row, total in zip(rows, sums, strict=True):
                 left = repeated(code.load(address(a, row, k, _FLOAT)))
-                operands = left, right, code.load(total)
-                code.store(call(f"llvm.fma.v{width}f32", vector, *operands), total)
+                product = call(f"llvm.fma.v{width}f32", vector, left, right, code.load(total))
+                code.store(product, total)
         for row, total in zip(rows, sums, strict=True):
             operands = code.load(total), address(c, row, j, vector), _INT32(4), inside
             call(f"llvm.masked.store.v{width}f32.p0", ir.VoidType(), *operands)

@@ -32,7 +32,7 @@ def _matrix(address: int, start: int, rows: int, columns: int) -> Array:
 
 
 @compiled
-def _aligned(room: Array, row: int) -> int:
+def _aligned(room: Array, row: int) -> np.int64:
     """The address of the row's first cache line."""
     return (np.int64(room.ctypes.data) + row * room.strides[0] + 63) // 64 * 64
 

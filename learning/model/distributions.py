@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from functools import cache, cached_property
 from typing import Annotated, Literal
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from torch import Tensor
@@ -13,6 +14,8 @@ from torch.nn import functional
 from environment import EnvSpec, UserError
 from environment.common.settings import Limit
 from environment.spaces import ActionSpec
+from learning.kernels.acting import gumbel_max
+from learning.kernels.dense import is_plain
 from learning.model.layers import short_log_softmax
 from learning.settings import CheckedSettings, Config
 
@@ -69,8 +72,12 @@ class Categorical(Distribution):
         return self._join([short_log_softmax(part) for part in self._parts(self.parameters)])
 
     def sample(self) -> Tensor:
-        noise = torch.rand_like(self.parameters).clamp_min_(1e-20).log_().neg_().log_()
-        return self._best(self.parameters - noise)
+        logits = self.parameters.detach()
+        uniform = torch.rand_like(logits)
+        if is_plain(logits):
+            arrays = logits.contiguous().numpy(), uniform.contiguous().numpy()
+            return torch.from_numpy(gumbel_max(*arrays, _widths(self.action.choices)))
+        return self._best(logits - uniform.clamp_min_(1e-20).log_().neg_().log_())
 
     def mode(self) -> Tensor:
         return self._best(self.parameters)
@@ -191,6 +198,9 @@ class Mixed(Distribution):
         joined = numbers.new_empty(len(numbers), self.action.parts)
         joined[:, ~self._is_real], joined[:, self._is_real] = choices.to(numbers.dtype), numbers
         return joined
+
+
+_widths = cache(np.array)
 
 
 @cache

@@ -5,6 +5,9 @@ import math
 import torch
 from torch import Tensor, nn
 
+from learning.kernels.acting import standardised
+from learning.kernels.dense import is_plain
+
 
 class RunningMoments(nn.Module):
     count: Tensor
@@ -14,7 +17,7 @@ class RunningMoments(nn.Module):
 
     def __init__(self, size: int, clip: float = math.inf) -> None:
         super().__init__()
-        self._clip = clip
+        self._clip = float(clip)
         # A tiny first count keeps the variance away from zero after one sample.
         self.register_buffer("count", torch.tensor(1e-4, dtype=torch.float64))
         self.register_buffer("mean", torch.zeros(size, dtype=torch.float64))
@@ -34,4 +37,8 @@ class RunningMoments(nn.Module):
         return (self.variance + 1e-8).sqrt_()
 
     def forward(self, x: Tensor) -> Tensor:
+        mean = self.mean
+        if is_plain(x) and mean.is_cpu and x.shape[1:] == mean.shape and not x.requires_grad:
+            arrays = x.contiguous().numpy(), mean.numpy(), self.variance.numpy()
+            return torch.from_numpy(standardised(*arrays, self._clip))
         return (x - self.mean.float()).div_(self.std.float()).clamp_(-self._clip, self._clip)

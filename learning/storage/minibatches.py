@@ -63,5 +63,8 @@ class Minibatches:
             chosen = Packed(self._units.lengths[units]).count_from(self._units.starts[units])
         starts_chunk = self._starts_chunk
         chunks = None if starts_chunk is None else Packed.from_starts(starts_chunk[chosen])
-        index = torch.as_tensor(self._steps[chosen], device=self._device)
+        steps = self._steps[chosen]
+        if chunks is None and len(self._units) == len(self._steps):
+            steps.sort()  # Neighbours are quicker to gather, and share their zeros.
+        index = torch.as_tensor(steps, device=self._device)
         return Batch(self._fields, index, self._history, chunks, self._pixels)

@@ -40,6 +40,8 @@ class PixelCodec:
         return torch.cat([*parts, _reinterpreted(rows, torch.float32)], -1)
 
     def pack_fields(self, fields: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        if not self._pictures:
+            return dict(fields)
         return {**fields, **{name: self.pack(fields[name]) for name in OBSERVATIONS & {*fields}}}
 
     def unpack_field(self, name: str, field: Tensor) -> Tensor:

@@ -63,7 +63,9 @@ class RolloutStorage:
         pixels: PixelCodec = NO_PICTURES,
     ) -> "RolloutStorage":
         """Stack what each step recorded. A field that some steps lack is zero there."""
-        examples = {name: value for step in steps for name, value in step.items()}
+        examples: dict[str, Tensor] = {}
+        for step in steps:
+            examples |= step
         fields = {}
         for name, example in examples.items():
             zeros = torch.zeros_like(example)

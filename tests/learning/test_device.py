@@ -13,7 +13,7 @@ from tests.learning.test_grid import through_a_file
 from tests.pretend_device import DEVICE, PretendDevice
 from tests.tiny_games import LATENT, trainer_for, weights
 
-REMEMBERS = LATENT | {"history_size": 2}
+REMEMBERS = LATENT | {"history_size": 2, "deterministic_latent": True}
 EVERYTHING = REMEMBERS | {"has_rew_done": True, "has_meta_time_step": True, "agg_func": "mean_max"}
 EVERYTHING |= {"all_has_all_time_steps": True, "all_has_final_obs": True, "stranger_weight": 1}
 SHORT = {"num_processes": 18, "num_steps": 7, "num_mini_batch": 2, "hidden_dims": [8]}

@@ -4,13 +4,17 @@ import copy
 
 import pytest
 import torch
+from gymnasium import spaces
 from torch.testing import assert_close
 
+from environment.spaces import ActionSpec
 from learning.algo.adam import FlatAdam
 from learning.algo.fused_ppo import DirectGradients, FusedLoss
 from learning.kernels import dense
 from learning.kernels.product import IS_AVAILABLE
+from learning.model import distributions, normalisers
 from learning.model.layers import ACTIVATIONS, MLP
+from learning.model.normalisers import RunningMoments
 from tests.control_envs import control_name
 from tests.tiny_games import LATENT, trainer_for, weights
 
@@ -108,6 +112,7 @@ TOLD = {"latent_training": True, "e2e_obj": True, "use_latent_critic": True}
         ("CartPole-v1", {"target_kl": 1e-4, "clip_each_network": True}, True),
         (control_name("Aim"), {"clip_param": 0.05}, True),
         ("Ragged", {"joint_training": True}, True),
+        ("classic/tictactoe_v3", {"num_steps": 20}, True),
         ("Guess", TOLD | {"identity_encoder": True}, True),
         ("Guess", TOLD | {"emb_encoder": True, "deterministic_latent": True}, False),
         ("Guess", LATENT | {"auxiliary_policy_cls_coef": 1}, False),
@@ -138,3 +143,19 @@ def test_ppos_fast_paths_learn_and_log_what_the_plain_one_does(game, flags, is_d
     used.clear()
     assert_close(fast, train(), atol=1e-4, rtol=1e-3)
     assert not used
+
+
+def test_compiled_sampling_and_standardising_equal_torchs(monkeypatch):
+    torch.manual_seed(0)
+    action, moments = ActionSpec.of(spaces.MultiDiscrete([3, 1, 4])), RunningMoments(8, clip=1.5)
+    x, mask = 3 * torch.randn(500, 8), (torch.rand(500, 8) < 0.7) | (torch.arange(8) % 3 == 0)
+    moments.update(x[:50] + 1)
+
+    def results():
+        torch.manual_seed(1)
+        return distributions.Categorical(x, action, mask).sample(), moments(x)
+
+    fast = results()
+    for module in (distributions, normalisers):
+        monkeypatch.setattr(module, "is_plain", lambda tensor: False)
+    assert_close(fast, results(), atol=0, rtol=0)

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -62,8 +63,8 @@ class Max(Aggregation):
         if not total.is_cpu:
             return total.masked_fill(length == 0, 0.0)
         # A CPU is slow to fill by a mask, and finding the rows would keep a GPU waiting.
-        empty = (length[:, 0] == 0).nonzero()[:, 0]
-        return total.index_fill(0, empty, 0.0) if len(empty) else total
+        empty = np.flatnonzero(length.numpy() == 0)
+        return total.index_fill(0, torch.from_numpy(empty), 0.0) if len(empty) else total
 
 
 def _halves(x: Tensor) -> list[Tensor]:
