@@ -13,9 +13,6 @@ needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and proc
 
 
 def ready_to_fork():
-    """Gives the context. Each child would otherwise import this for its first optimiser."""
-    import torch._dynamo  # noqa: F401
-
     return multiprocessing.get_context("fork")
 
 

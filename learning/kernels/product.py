@@ -1,7 +1,7 @@
 """c += a @ b, for matrices that fit in a core's cache, as compiled code can call it.
 
-No library serves here. MKL, behind `torch.mm`, leaves AVX-512 unused on AMD's processors. oneDNN
-is slower than MKL on Intel's, and needs a private operator. Neither can be called from a loop that
+No library serves here. MKL, behind `torch.mm`, and oneDNN, behind a private operator, are each the
+slower one on some processors. Neither skips zeros, or can be called from a loop that
 keeps a few samples in the cache from the first layer to the last.
 """
 
@@ -11,17 +11,15 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import binding, ir
-from numba.core import cgutils
+from llvmlite import ir
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from environment.common.arrays import Array, compiled
 
-_FEATURES = binding.get_host_cpu_features()
-IS_AVAILABLE = bool(_FEATURES.get("avx2") and _FEATURES.get("fma")) and not os.getenv(
-    "NUMBA_DISABLE_JIT"
-)
-LANES, _VECTORS = (16, 4) if _FEATURES.get("avx512f") else (8, 2)
+_FEATURES = set(codegen.get_host_cpu_features().split(","))
+IS_AVAILABLE = {"+avx2", "+fma"} <= _FEATURES and not os.getenv("NUMBA_DISABLE_JIT")
+LANES, _VECTORS = (16, 4) if "+avx512f" in _FEATURES else (8, 2)
 """The floats in a vector register, and how many registers wide a block of c is."""
 ROWS = 6
 _INT, _INT32, _FLOAT = ir.IntType(64), ir.IntType(32), ir.FloatType()
