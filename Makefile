@@ -35,4 +35,6 @@ $(BIN)/python:
 
 .venv/.tests: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[test]'
+	@# An oracle. Its requirements, such as the old gym, are not needed to step it.
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps overcooked-ai
 	@touch $@ .venv/.runtime

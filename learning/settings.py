@@ -14,7 +14,7 @@ class RunSettings(Settings):
     """Run"""
 
     env_name: str
-    """Overcooked, KuhnPoker, MPE, Foraging, LeggedForward, Crane, a Gymnasium or PettingZoo id,
+    """Overcooked, OvercookedAI, KuhnPoker, MPE, Foraging, LeggedForward, Crane, a Gymnasium or PettingZoo id,
     pettingzoo:module or isaac:module:factory."""
     algo: str = "ppo"
     """`ppo`, `vbpe`, `dqn` or `random`. Without --recipe it starts from the plain defaults."""

@@ -111,6 +111,20 @@ Exit status: 0 if all is well, 1 for problems, 2 if it cannot be played.
   --steps N             steps against each peer set
 {_PLUGIN}""",
     ),
+    "clone": Command(
+        "evaluation.commands.clone",
+        "Turn recorded games of OvercookedAI into a peer for pool files.",
+        "[--layout NAME] [flags]",
+        f"""\
+It reads the human games of Carroll et al. (2019), and runs no code of theirs.
+
+  --layout NAME         by default cramped_room
+  --games DIR           their folder; by default the overcooked-ai package's
+  --half train|test     which half of the games
+  --out FILE            by default clone.npz
+  --epochs N            passes over the samples
+{_PLUGIN}""",
+    ),
     "study": Command(
         "experiments.commands.study",
         "Train and score every recipe, seed and grid point of a study file.",

@@ -15,6 +15,7 @@ environment/test_adapter_workers.py
 environment/test_foraging_oracle.py
 environment/test_isaac_commands.py
 environment/test_legged_commands.py
+environment/test_overcooked_ai_oracle.py
 environment/test_pool_env.py::test_a_saved_state
 environment/test_recordings.py
 evaluation/test_emptied.py

@@ -11,6 +11,7 @@ from environment.adapters.lookup import FACTORY_PREFIX
 from environment.common.errors import UserError
 from environment.common.paths import user_path
 from environment.game import GAMES, Game
+from environment.pools.pool_files import is_clone_file
 
 Callables = dict[str, Callable[..., Any]]
 
@@ -60,6 +61,8 @@ class Namer:
             peer["scripted"] = self._name(peer["scripted"], place)
         if isinstance(peer.get("checkpoint"), str | os.PathLike):
             peer["checkpoint"] = str(user_path(os.fspath(peer["checkpoint"])).resolve())
+        if is_clone_file(peer.get("clone")):
+            peer["clone"] = str(user_path(peer["clone"]).resolve())
         return peer
 
     def _name(self, function: Callable[..., Any], place: str) -> str:

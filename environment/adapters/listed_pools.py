@@ -23,7 +23,7 @@ def listed_pools(listed: PoolFile, game: Game) -> Pools:
     def peer_set(peers: Sequence[ListedPeer]) -> PeerSet:
         seated = enumerate(list(peers) * peer_seats if len(peers) == 1 else peers)
         specs = (
-            _built_in(peer, own_pools(), place) if peer.built_in else _peer_spec(peer)
+            _built_in(peer, own_pools(), place) if peer.built_in else _peer_spec(peer, game)
             for place, peer in seated
         )
         return PeerSet(tuple(specs), set_weight(peers))
@@ -43,7 +43,7 @@ def _built_in(peer: ListedPeer, pools: Pools, place: int) -> PeerSpec:
     return dataclasses.replace(own, identity=peer.name or own.identity, kind=peer.kind or own.kind)
 
 
-def _peer_spec(peer: ListedPeer) -> PeerSpec:
+def _peer_spec(peer: ListedPeer, game: Game) -> PeerSpec:
     kind, parameters = "random", {}
     if peer.scripted:
         find_player(peer.scripted, peer.kwargs)
@@ -55,4 +55,7 @@ def _peer_spec(peer: ListedPeer) -> PeerSpec:
                 "so if it has moved, give a --pool-file that finds it."
             )
         kind, parameters = "checkpoint", {"path": peer.checkpoint}
+    elif peer.clone:
+        kind, parameters = "clone", {"clone": peer.clone}
+        PEER_KINDS.find(kind)(game, 0, [parameters], 0)  # It refuses a game that it cannot play.
     return PeerSpec(PEER_KINDS.find(kind), parameters, peer.identity, peer.kind)

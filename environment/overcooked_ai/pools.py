@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from environment.common.arrays import child_seed
+from environment.overcooked_ai.clone import ClonePeer, find_clone
 from environment.overcooked_ai.cook import WAYS, Cook
 from environment.overcooked_ai.errands import FAVOURITES, ROLES
 from environment.overcooked_ai.settings import OvercookedAISettings
@@ -24,6 +25,19 @@ _PAUSES, _YIELDS = (0.0, 0.3), (0.2, 0.9)
 
 
 def draw_pools(settings: OvercookedAISettings) -> Pools:
+    return _human_pools(settings) if settings.partners == "human" else _scripted_pools(settings)
+
+
+def _human_pools(settings: OvercookedAISettings) -> Pools:
+    """The proxy is cloned from other people's games than `bc`, and only ever scores."""
+    find_clone("bc", settings)
+    bc, proxy = (
+        [PeerSet((PeerSpec(ClonePeer, {"clone": name}, name),))] for name in ("bc", "proxy")
+    )
+    return Pools(train=bc, validation=bc, eval=proxy)
+
+
+def _scripted_pools(settings: OvercookedAISettings) -> Pools:
     habits = list(itertools.product(*_HABITS.values()))
     split = np.random.default_rng(child_seed(settings.pool_seed, 0))
     orders = [split.permutation(len(habits)) for _ in ROLES]

@@ -18,11 +18,17 @@ __all__ = ["ListedPeer", "PoolFile"]
 _FORMS = "`random`, `module:callable` (no space after that colon) or `checkpoint: PATH`"
 
 
+def is_clone_file(clone: object) -> bool:
+    """Whether a pool file's `clone` is a path, and not the name of a shipped one."""
+    return str(clone).lower().endswith(".npz")
+
+
 class ListedPeer(Settings):
     random: bool = False
     scripted: str | None = None
     checkpoint: str | None = None
     built_in: str | None = None
+    clone: str | None = None
     kwargs: dict[str, pydantic.JsonValue] = pydantic.Field(default_factory=dict)
     name: str | None = None
     kind: str | None = None
@@ -31,16 +37,20 @@ class ListedPeer(Settings):
     @property
     def identity(self) -> str:
         if self.name or not self.scripted:
-            return self.name or self.checkpoint or self.built_in or "random"
+            return self.name or self.checkpoint or self.built_in or self.clone or "random"
         options = ", ".join(f"{key}={value}" for key, value in sorted(self.kwargs.items()))
         return self.scripted.partition(":")[2] + (f"({options})" if options else "")
 
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:
-        if self.random + bool(self.scripted) + bool(self.checkpoint) + bool(self.built_in) != 1:
+        players = (self.random, self.scripted, self.checkpoint, self.built_in, self.clone)
+        if sum(map(bool, players)) != 1:
             raise ValueError(
-                "a peer needs exactly one of random: true, scripted, checkpoint and built_in."
+                "a peer needs exactly one of random: true, scripted, checkpoint, clone and "
+                "built_in."
             )
+        if self.clone and not (self.clone in ("bc", "proxy") or is_clone_file(self.clone)):
+            raise ValueError(f"clone takes bc, proxy or an .npz file, not {self.clone!r}.")
         if self.built_in and not re.fullmatch(r"(train|validation|eval) +\d{1,6}", self.built_in):
             raise ValueError(
                 f"built_in takes a pool and a number, such as `train 3`, not {self.built_in!r}."
@@ -85,13 +95,14 @@ class PoolFile(Settings):
 
     @classmethod
     def load(cls, name: str | Path) -> "PoolFile":
-        """The file's content, with its checkpoints' paths made absolute."""
+        """The file's content, with its peers' paths made absolute."""
         path = user_path(name)
         content = cls.read(read_yaml(path), source=str(path)).model_dump()
         for peer in (peer for pool in content.values() for peers in pool or () for peer in peers):
-            if written := peer["checkpoint"]:
+            key = "clone" if is_clone_file(peer["clone"]) else "checkpoint"
+            if written := peer[key]:
                 found = (path.parent / user_path(written.replace("\\", "/"))).resolve()
-                peer.update(checkpoint=str(found), name=peer["name"] or written)
+                peer.update({key: str(found), "name": peer["name"] or written})
         return cls.read(content, source=str(path))
 
     @classmethod
@@ -120,7 +131,7 @@ class PoolFile(Settings):
     def _check_names(self) -> Self:
         players: dict[str, Any] = {}
         for peer in self.peers:
-            player = (peer.scripted, peer.checkpoint, peer.built_in, peer.kwargs)
+            player = (peer.scripted, peer.checkpoint, peer.built_in, peer.clone, peer.kwargs)
             if players.setdefault(peer.identity, player) != player:
                 raise ValueError(f"two different peers are called {peer.identity!r}: set `name`.")
         if any(set_weight(peers) != 1 for peers in (*(self.validation or ()), *self.eval)):

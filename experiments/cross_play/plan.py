@@ -117,7 +117,7 @@ def _best_response(
     that the run serves again whatever the file calls it, and whoever else is listed."""
     flags = {**game, "seed": settings.best_response_seed, "value_obj": False}
     if listed := task.settings.pool_file:
-        players = {"random", "scripted", "checkpoint", "built_in", "kwargs"}
+        players = {"random", "scripted", "checkpoint", "built_in", "clone", "kwargs"}
         chosen = (getattr(listed, settings.pool) or listed.train)[number]
         alone = [
             p.model_dump(include=players) | {"name": f"peer {n}"} for n, p in enumerate(chosen)

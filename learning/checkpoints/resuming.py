@@ -114,7 +114,7 @@ def follow_changes(
 def _unnamed(value: Any) -> Any:
     """A checkpoint peer is by default called by its path, so a move may rename it."""
     if isinstance(value, dict):
-        kept = value.keys() - ({"name"} if value.get("checkpoint") else set())
+        kept = value.keys() - ({"name"} if value.get("checkpoint") or value.get("clone") else set())
         return {key: _unnamed(value[key]) for key in kept}
     return list(map(_unnamed, value)) if isinstance(value, list | tuple) else value
 

@@ -15,6 +15,7 @@ from typing import Any
 from environment import UserError
 from environment.common.output import warn
 from environment.common.yaml_files import read_yaml, to_yaml
+from environment.pools.pool_files import is_clone_file
 from learning.algo.pretrained import OPPONENT_ID
 from learning.algo.vbpe import DATA_FILE
 from learning.files import checkpoint
@@ -40,7 +41,8 @@ def named_paths(settings: Mapping[str, Any]) -> list[str]:
 
 def peer_paths(settings: Mapping[str, Any]) -> list[str]:
     pools = (settings.get("pool_file") or {}).values()
-    paths = (peer["checkpoint"] for pool in pools for peers in pool or () for peer in peers)
+    listed = (peer for pool in pools for peers in pool or () for peer in peers)
+    paths = (peer["clone" if is_clone_file(peer.get("clone")) else "checkpoint"] for peer in listed)
     return [path for path in paths if path]
 
 
@@ -189,7 +191,7 @@ def fingerprint(path: str) -> str | None:
 
 
 def _fingerprint(path: str) -> str:
-    if is_robot(path):
+    if is_robot(path) or is_clone_file(path):
         return digest(path)
     file = checkpoint.locate(path)
     return _weights_digest(file, stamp(file))

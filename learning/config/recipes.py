@@ -19,6 +19,7 @@ from environment.common.yaml_files import read_yaml
 from environment.names import find_game
 from environment.pictures import find_pictures
 from environment.pools.peers import POOL_NAMES
+from environment.pools.pool_files import is_clone_file
 from learning.algo.pretrained import OPPONENT_ID
 from learning.config.input_files import PATH_SETTINGS
 from learning.files import checkpoint
@@ -124,6 +125,8 @@ def _peers_beside(file: Path, pool: Any) -> Any:
         return [_peers_beside(file, each) for each in pool]
     if not isinstance(pool, dict):
         return pool
+    if is_clone_file(pool.get("clone")):
+        return pool | {"clone": beside(file, pool["clone"])}
     if "checkpoint" in pool:
         return pool | {"checkpoint": beside(file, pool["checkpoint"], may_be_folder=True)}
     return {key: _peers_beside(file, v) if key in POOL_NAMES else v for key, v in pool.items()}

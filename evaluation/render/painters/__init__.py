@@ -6,5 +6,6 @@ from evaluation.render.painters import (  # noqa: F401
     kuhn,
     legged,
     overcooked,
+    overcooked_ai,
     predator_prey,
 )

@@ -35,7 +35,7 @@ _CUTTING_BOARD: Sprite = (
     Outline(((9, -12), (14, -8), (14, 4), (9, 4)), "#f2f5f8", "#77828f", 0.8),
     Box(10.5, 4, 3.5, 9, "#3d2b1f", 1.5),
 )
-_HATCH: Sprite = (
+HATCH_SPRITE: Sprite = (
     Box(-18, -18, 36, 36, "#1f9d62", 5),
     disc(0, -8, 2, "#ffffff"),
     Outline(((-11, 5), (-10, 0), (-7, -4), (-3, -6.5), (3, -6.5), (7, -4), (10, 0), (11, 5)),
@@ -56,8 +56,8 @@ class KitchenPainter(Painter):
         super().__init__(task, peers)
         unseen = (Box(-13, -13, 26, 26, "#86868a", 3),)
         self.key = (
-            (_cook(AGENT, 0, 1), "agent"),
-            (_cook(PEER, 0, 1), "partner"),
+            (cook_sprite(AGENT, 0, 1), "agent"),
+            (cook_sprite(PEER, 0, 1), "partner"),
             (unseen, "out of sight"),
         )
 
@@ -74,7 +74,7 @@ class KitchenPainter(Painter):
             scene.add(_item(game, state.lying[0, cell]), *centre(cell))
         for cook in np.argsort(state.cook[0]):
             (x, y), (dx, dy) = centre(state.cook[0, cook]), _FACING[state.facing[0, cook]]
-            scene.add(_cook(PEER if cook else AGENT, dx, dy), x, y)
+            scene.add(cook_sprite(PEER if cook else AGENT, dx, dy), x, y)
             if (held := state.held[0, cook]) >= 0:
                 scene.add(_item(game, held), x + 14 * dx + 11 * abs(dy), y + 9 + 4 * dy, scale=0.75)
         hidden = np.flatnonzero(layout.room != layout.room[state.cook[0, 0]])
@@ -117,7 +117,7 @@ def _kitchen(tiles: tuple[int, ...], width: int) -> Sprite:
                 shapes.append(Box(x, y, TILE, 4, "#8e9bad"))
             continue
         shapes += [Box(x, y, TILE, TILE, "#b4bfcd"), Box(x + 1, y + 1, 38, 38, "#d7dee7", 3)]
-        if fitting := {BOARD: _CUTTING_BOARD, DELIVERY: _HATCH}.get(tile):
+        if fitting := {BOARD: _CUTTING_BOARD, DELIVERY: HATCH_SPRITE}.get(tile):
             shapes += moved(fitting, x + _HALF, y + _HALF)
     return tuple(shapes)
 
@@ -130,7 +130,7 @@ def _shade(cells: tuple[int, ...], width: int) -> Sprite:
 
 
 @cache
-def _cook(colour: str, dx: int, dy: int) -> Sprite:
+def cook_sprite(colour: str, dx: int, dy: int) -> Sprite:
     """A cook who faces (dx, dy), with a pointer to the cell that it would work on."""
     tip, base = (20 * dx, 6 * abs(dx) + 23 * dy), (15 * dx, 6 * abs(dx) + 19 * dy)
     wings = [(base[0] + 4 * side * dy, base[1] + 4 * side * dx) for side in (-1, 1)]

@@ -1,0 +1,62 @@
+"""`rapport clone`: turn recorded games into a peer."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Literal
+
+from environment import Settings, UserError
+from environment.common.flags import add_flags
+from environment.common.paths import user_path
+from environment.overcooked_ai.settings import OvercookedAISettings
+from evaluation.commands import parse
+from evaluation.export import destination
+from evaluation.invocation import take
+from learning import runtime
+from learning.cloning.fitting import FitSettings, fit_clone
+from learning.cloning.human_games import find_table, read_human_games
+from learning.cloning.recorded import RecordedGame
+from learning.files.checkpoint import write_atomically
+
+
+class CloneSettings(Settings):
+    """Games and output"""
+
+    layout: str = "cramped_room"
+    """The layout of OvercookedAI whose games are cloned."""
+    games: str | None = None
+    """A folder with the 2019 human games; by default that of the overcooked-ai package."""
+    half: Literal["train", "test"] = "train"
+    """Which half of them to clone: `train` gave the shipped `bc`, and `test` the `proxy`."""
+    out: str = "clone.npz"
+    """The file to write."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_flags(parser, [CloneSettings, FitSettings])
+
+
+def main(words: Sequence[str]) -> int:
+    options = parse("clone", add_arguments, words)
+    settings, fitting = take(CloneSettings, options), take(FitSettings, options)
+    out = destination("--out", settings.out, ".npz")
+    layout = OvercookedAISettings.read({"layout": settings.layout}).layout
+    games = [game for game in read_games(settings) if game.layout.grid == layout.grid]
+    if not games:
+        raise UserError(f"None of these games was played in {layout.name}.")
+    runtime.prepare(1, cuda=False)  # The network is too small to gain by more.
+    print(f"Cloning {len(games)} games of {layout.name}.", flush=True)
+    fit = fit_clone(games, fitting)
+    write_atomically(out, fit.clone.to_bytes())
+    print(
+        f"Of {fit.samples:,} samples, on those held out: accuracy {fit.accuracy:.3f}, "
+        f"cross-entropy {fit.cross_entropy:.3f}.\nList it in a pool file as `clone: {out}`."
+    )
+    return 0
+
+
+def read_games(settings: CloneSettings) -> list[RecordedGame]:
+    """The one place that knows the sources."""
+    folder = None if settings.games is None else user_path(settings.games)
+    if folder and not folder.is_dir():
+        raise UserError(f"--games: there is no folder {folder}.")
+    return read_human_games(find_table(settings.half, folder))
