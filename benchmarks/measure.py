@@ -13,14 +13,18 @@ import torch
 from learning.runtime import usable_cores
 
 
-def median_seconds(works: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def median_seconds(
+    works: Mapping[str, Callable[[], object]],
+    rounds: int,
+    clock: Callable[[], float] = time.perf_counter,
+) -> dict[str, float]:
     """Time each piece of work in turn, after one call to warm it up, so that drift hits all."""
     times: dict[str, list[float]] = {name: [] for name in works}
     for _ in range(1 + rounds):
         for name, work in works.items():
-            started = time.perf_counter()
+            started = clock()
             work()
-            times[name].append(time.perf_counter() - started)
+            times[name].append(clock() - started)
     return {name: statistics.median(each[1:]) for name, each in times.items()}
 
 

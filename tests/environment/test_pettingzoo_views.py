@@ -11,6 +11,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")
 SIMULTANEOUS = [
     ("Overcooked", {}),
     ("Overcooked", {"env_config": "open", "obs_type": "grid"}),
+    ("OvercookedAI", {"horizon": 30}),
+    ("OvercookedAI", {"layout": "counter_circuit", "obs_type": "features", "horizon": 30}),
     ("MPE", {}),
     ("MPE", {"shuffle_agents": True, "watch_tower": False}),
     ("Foraging", {}),

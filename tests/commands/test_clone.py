@@ -1,0 +1,107 @@
+"""`rapport clone`, its files, and the peers that play them."""
+
+import dataclasses
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+from benchmarks.cooks_scores import clone_with_proxy
+from environment import UserError
+from environment.overcooked_ai.clone import SHIPPED, Clone, clone_inputs
+from environment.overcooked_ai.layout import CLASSIC, Layout
+from environment.overcooked_ai.state import DOWN, INTERACT, UP, WAIT
+from learning.cloning.fitting import FitSettings, fit_clone
+from learning.cloning.human_games import find_table
+from learning.cloning.recorded import RecordedGame, replay
+from rapport.cli import main
+from tests.environment.tasks import task
+
+CRAMPED = Layout.load("cramped_room")
+PACING = np.array([[UP, INTERACT], [DOWN, INTERACT]] * 100)
+GAME = RecordedGame("A game", CRAMPED, "old", ((1, 2), (3, 1)), PACING, np.zeros(200))
+
+
+def against(clone, name="OvercookedAI", **options):
+    return task(name, pool_file={"train": [{"clone": str(clone)}], "eval": ["random"]}, **options)
+
+
+def test_a_clone_does_what_each_cook_did():
+    clone = fit_clone([GAME], FitSettings.read({"epochs": 10})).clone
+    for game, rows, step in replay([GAME]):
+        obs = np.concatenate([clone_inputs(game, rows, seat) for seat in range(2)])
+        assert clone.logits(torch.from_numpy(obs)).argmax(1).tolist() == PACING[step].tolist()
+
+
+def test_a_game_that_does_not_replay_is_refused():
+    with pytest.raises(UserError, match="does not follow the rules at step 7"):
+        list(replay([dataclasses.replace(GAME, soups=np.arange(200) == 7)]))
+
+
+def test_a_stuck_clone_tries_another_action(tmp_path):
+    likes = (torch.zeros(6, 96), torch.tensor([0.0, 0, 0, 0, 90, 45]))
+    (path := tmp_path / "idle.npz").write_bytes(Clone(CRAMPED, "old", (likes,)).to_bytes())
+    own = against(path)
+    env = own.make(own.pools.train, 1, watch="actions")
+    done = [env.step(torch.tensor([[WAIT]])).peers.action.argmax().item() for _ in range(4)]
+    assert done == [WAIT, WAIT, WAIT, INTERACT]
+
+
+@pytest.mark.slow
+def test_the_command_writes_a_peer_for_pool_files(tmp_path, capsys):
+    words = f"--layout forced_coordination --half test --epochs 1 --out {tmp_path}/mine.npz"
+    assert main(["clone", *words.split(), "--games", str(find_table("test").parent)]) == 0
+    assert "Of 14,448 samples" in capsys.readouterr().out
+    (pool := tmp_path / "pool.yaml").write_text(
+        "train: [{clone: mine.npz}]\neval: [{clone: proxy}]"
+    )
+    pools = task("OvercookedAI", layout="forced_coordination", pool_file=str(pool)).pools
+    assert (pools.train[0].name, pools.eval[0].name) == ("mine.npz", "proxy")
+    with pytest.raises(UserError, match="is of forced_coordination, not of cramped_room"):
+        task("OvercookedAI", pool_file=str(pool))
+
+
+class Noisy:
+    def __reduce__(self):
+        return print, ("it ran",)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (pickle.dumps(Noisy()), "asks for builtins.print"),
+        (pickle.dumps({"a": 1}), "not one of the 2019 tables"),
+        (b"", "damaged"),
+        (None, "Cannot read"),
+    ],
+)
+def test_other_pickles_are_refused_and_not_run(content, message, tmp_path, capsys):
+    if content is not None:
+        (tmp_path / "clean_train_trials.pickle").write_bytes(content)
+    assert main(["clone", "--games", str(tmp_path), "--out", str(tmp_path / "a.npz")]) == 2
+    said = capsys.readouterr()
+    assert message in said.err and "it ran" not in said.out
+
+
+def test_other_files_and_games_are_refused(tmp_path, capsys):
+    np.savez(tmp_path / "pickled.npz", clone_version=np.array([Noisy()]))
+    (tmp_path / "cut.npz").write_bytes((SHIPPED / "cramped_room_bc.npz").read_bytes()[:999])
+    for name, message in {"pickled": "damaged", "cut": "damaged", "gone": "Cannot read"}.items():
+        with pytest.raises(UserError, match=message):
+            against(tmp_path / f"{name}.npz")
+    assert not capsys.readouterr().out
+    with pytest.raises(UserError, match="can only play OvercookedAI"):
+        against("bc", "KuhnPoker")
+
+
+def test_the_proxy_is_only_in_the_evaluation_pool():
+    pools = task("OvercookedAI", partners="human").pools
+    names = [[each.name for each in pool] for pool in (pools.train, pools.validation, pools.eval)]
+    assert names == [["bc"], ["bc"], ["proxy"]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("layout", "published"), list(zip(CLASSIC, (107, 137, 65, 26, 41))))
+def test_the_shipped_clones_score_near_the_published_ones(layout, published):
+    assert clone_with_proxy(layout, 100).mean() == pytest.approx(published, rel=0.35)
