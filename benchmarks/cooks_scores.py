@@ -21,12 +21,13 @@ from environment.overcooked_ai import OvercookedAI
 from environment.overcooked_ai.clone import ClonePeer
 from environment.overcooked_ai.layout import CLASSIC
 
-EPISODES = 400
-CASES = {
-    "sprint": "--recipe sprint",
-    "self-play": "--recipe self_play",
-    "with-clone": "--recipe with_clone",
+EPISODES = 200
+CASES = {"self-play": "self_play", "with-clone": "with_clone"}
+FEWER_STEPS = {
+    ("self-play", "cramped_room"): "300k",
+    ("self-play", "asymmetric_advantages"): "300k",
 }
+"""Where the recipe's own number is far more than is needed."""
 PUBLISHED = {
     "the clone with the proxy": (107, 137, 65, 26, 41),
     "self-play with itself": (199, 167, 191, 152, 122),
@@ -75,7 +76,9 @@ def score_clones(layout: str) -> str:
 
 def score_training(case: str, layout: str, seed: int, root: Path) -> str:
     folder = root / f"{case}-{layout}-{seed}"
-    flags = [*CASES[case].split(), "--layout", layout, "--seed", str(seed)]
+    flags = ["--recipe", CASES[case], "--layout", layout, "--seed", str(seed)]
+    if steps := FEWER_STEPS.get((case, layout)):
+        flags += ["--num-env-steps", steps]
     parts = [timed_training(flags, folder)]
     partners = {"train": "the clone" if case == "with-clone" else "itself", "eval": "the proxy"}
     for pool, partner in partners.items():

@@ -11,7 +11,11 @@ use_linear_lr_decay: true
 use_gae: true
 gamma: 0.98
 gae_lambda: 0.9
-entropy_coef: 0.02
+entropy_coef: 0.05
+ent_coef_final: 0.005
+ent_coef_decay_steps: 100%
+# Most of the grid never changes, and what does is rare.
+normalize_obs: true
 reward_scale: 0.1
 max_grad_norm: 2
 disable_clipped_value_loss: true

@@ -1,6 +1,6 @@
 # Both cooks learn, with one policy.
 extends: ../shared/self_play.yaml
 multi_agent: 2
-num_env_steps: 300k
+num_env_steps: 1.5M
 num_processes: 64
 num_steps: 64
