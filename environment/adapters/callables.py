@@ -4,12 +4,12 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeGuard
 
 from environment.adapters.importing import ALIAS_PREFIX, GIVEN, GIVEN_MODULE
 from environment.adapters.lookup import FACTORY_PREFIX
 from environment.common.errors import UserError
-from environment.common.paths import user_path
+from environment.common.paths import shipped_agent, shipped_agents, user_path
 from environment.game import GAMES, Game
 from environment.pools.pool_files import is_clone_file
 
@@ -28,9 +28,9 @@ class Namer:
         """The --env-name of a name, a `Game` class, or a factory of an outside environment."""
         if isinstance(env, str):
             return env
-        if isinstance(env, type) and issubclass(env, Game):
+        if _is_game(env):
             name = next((name for name, game in GAMES.items() if game is env), env.__name__)
-            GAMES.register(name)(env)
+            self.given[name] = GAMES.register(name)(env)
             return name
         if not callable(env):
             raise UserError(
@@ -47,10 +47,10 @@ class Namer:
             return pool
         return {name: self._peers(peers, str(name)) for name, peers in pool.items()}
 
-    def _peers(self, value: Any, place: str) -> Any:
+    def _peers(self, value: Any, key: str) -> Any:
         if isinstance(value, list | tuple):
-            return [self._peers(each, f"{place}_{number}") for number, each in enumerate(value)]
-        if isinstance(value, os.PathLike):
+            return [self._peers(each, f"{key}_{number}") for number, each in enumerate(value)]
+        if isinstance(value, os.PathLike) or value in [*shipped_agents()]:
             value = {"checkpoint": value}
         elif callable(value):
             value = {"scripted": value}
@@ -58,21 +58,24 @@ class Namer:
             return value
         peer = dict(value)
         if callable(peer.get("scripted")):
-            peer["scripted"] = self._name(peer["scripted"], place)
-        if isinstance(peer.get("checkpoint"), str | os.PathLike):
-            peer["checkpoint"] = str(user_path(os.fspath(peer["checkpoint"])).resolve())
+            peer["scripted"] = self._name(peer["scripted"], key)
+        if isinstance(path := peer.get("checkpoint"), str | os.PathLike):
+            path = os.fspath(path)
+            shipped = shipped_agent(path)
+            peer["checkpoint"] = str((shipped or user_path(path)).resolve())
+            peer |= {"name": peer.get("name") or path} if shipped else {}
         if is_clone_file(peer.get("clone")):
             peer["clone"] = str(user_path(peer["clone"]).resolve())
         return peer
 
-    def _name(self, function: Callable[..., Any], place: str) -> str:
+    def _name(self, function: Callable[..., Any], key: str) -> str:
         module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "")
         is_top_level = name.isidentifier()
         home = sys.modules.get(module) if module != "__main__" else None
         if is_top_level and getattr(home, name, None) is function:
             return f"{module.removeprefix(ALIAS_PREFIX)}:{name}"
         if not is_top_level or name in self.given:
-            name = next((known for known, each in self.given.items() if each is function), place)
+            name = next((known for known, each in self.given.items() if each is function), key)
         self.given[name] = function
         return f"{GIVEN_MODULE}:{name}"
 
@@ -80,11 +83,18 @@ class Namer:
 @contextmanager
 def callables_given(given: Callables) -> Iterator[None]:
     """Inside it, these names stand for these callables. They are not kept, since two runs may
-    well use one name for different lambdas."""
+    well use one name for different lambdas. A `Game` among them is registered."""
     before = dict(GIVEN)
     GIVEN.update(given)
+    for name, each in given.items():
+        if _is_game(each):
+            GAMES.register(name)(each)
     try:
         yield
     finally:
         GIVEN.clear()
         GIVEN.update(before)
+
+
+def _is_game(value: Any) -> TypeGuard[type[Game]]:
+    return isinstance(value, type) and issubclass(value, Game)

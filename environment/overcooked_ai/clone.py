@@ -14,7 +14,7 @@ from torch import Tensor
 
 from environment.adapters.peers import PEER_KINDS
 from environment.common.arrays import Array, Rows, compiled, uniform
-from environment.common.errors import UserError
+from environment.common.errors import UserError, cannot
 from environment.overcooked_ai.layout import CLASSIC, Layout
 from environment.overcooked_ai.observations import FEATURES, features
 from environment.overcooked_ai.settings import OvercookedAISettings
@@ -56,11 +56,13 @@ class Clone:
     def read(cls, path: Path) -> "Clone":
         """No code in the file can run."""
         try:
-            with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+            with (
+                cannot("read the clone", path),
+                path.open("rb") as file,
+                np.lib.npyio.NpzFile(file, allow_pickle=False) as stored,
+            ):
                 version = int(stored["clone_version"])
                 clone = cls._of(stored) if version <= FORMAT_VERSION else None
-        except OSError as error:
-            raise UserError(f"Cannot read the clone {path}: {error.strerror}.") from None
         except (KeyError, ValueError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error):
             raise UserError(f"{path} is damaged, or is not a file of `rapport clone`.") from None
         if clone is None:
