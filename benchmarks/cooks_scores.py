@@ -22,12 +22,8 @@ from environment.overcooked_ai.clone import ClonePeer
 from environment.overcooked_ai.layout import CLASSIC
 
 EPISODES = 200
-CASES = {"self-play": "self_play", "with-clone": "with_clone"}
-FEWER_STEPS = {
-    ("self-play", "cramped_room"): "300k",
-    ("self-play", "asymmetric_advantages"): "300k",
-}
-"""Where the recipe's own number is far more than is needed."""
+FEWER_STEPS = {"cramped_room": "600k", "asymmetric_advantages": "300k"}
+"""For self-play, where the recipe's own number is far more than is needed."""
 PUBLISHED = {
     "the clone with the proxy": (107, 137, 65, 26, 41),
     "self-play with itself": (199, 167, 191, 152, 122),
@@ -74,12 +70,20 @@ def score_clones(layout: str) -> str:
     return f"{layout}: {beside_the_paper('the clone with the proxy', layout, mean, *bounds)}"
 
 
-def score_training(case: str, layout: str, seed: int, root: Path) -> str:
+def train(case: str, layout: str, seed: int, root: Path) -> tuple[Path, str]:
+    """The run, and its time. As in the paper, training with the clone starts from self-play."""
+    flags = ["--recipe", case.replace("-", "_"), "--layout", layout, "--seed", str(seed)]
+    if case == "with-clone":
+        flags += ["--init-from", str(train("self-play", layout, seed, root)[0])]
+    elif layout in FEWER_STEPS:
+        flags += ["--num-env-steps", FEWER_STEPS[layout]]
     folder = root / f"{case}-{layout}-{seed}"
-    flags = ["--recipe", CASES[case], "--layout", layout, "--seed", str(seed)]
-    if steps := FEWER_STEPS.get((case, layout)):
-        flags += ["--num-env-steps", steps]
-    parts = [timed_training(flags, folder)]
+    return folder, timed_training(flags, folder)
+
+
+def score_training(case: str, layout: str, seed: int, root: Path) -> str:
+    folder, took = train(case, layout, seed, root)
+    parts = [took]
     partners = {"train": "the clone" if case == "with-clone" else "itself", "eval": "the proxy"}
     for pool, partner in partners.items():
         options = {"pool": pool, "repeats": EPISODES, "references": False, "threads": 1}
@@ -92,7 +96,7 @@ def score_training(case: str, layout: str, seed: int, root: Path) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("case", choices=["clones", *CASES])
+    parser.add_argument("case", choices=["clones", "self-play", "with-clone"])
     parser.add_argument("--layouts", nargs="+", choices=CLASSIC, default=list(CLASSIC))
     parser.add_argument("--seeds", nargs="+", type=int, default=[1])
     parser.add_argument("--run-dir", type=Path, default=Path("runs/cooks"))

@@ -55,12 +55,10 @@ class Clone:
     @classmethod
     def read(cls, path: Path) -> "Clone":
         """No code in the file can run."""
+        with cannot("read the clone", path):
+            content = io.BytesIO(path.read_bytes())
         try:
-            with (
-                cannot("read the clone", path),
-                path.open("rb") as file,
-                np.lib.npyio.NpzFile(file, allow_pickle=False) as stored,
-            ):
+            with np.lib.npyio.NpzFile(content, allow_pickle=False) as stored:
                 version = int(stored["clone_version"])
                 clone = cls._of(stored) if version <= FORMAT_VERSION else None
         except (KeyError, ValueError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error):
