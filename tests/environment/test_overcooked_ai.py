@@ -10,6 +10,7 @@ from environment.overcooked_ai import OvercookedAI
 from environment.overcooked_ai.cook import Cook
 from environment.overcooked_ai.layout import CLASSIC, Layout
 from environment.overcooked_ai.state import DOWN, INTERACT, LEFT, RIGHT, UP, WAIT
+from learning import Trainer, configure
 from tests.environment.tasks import parameters, play_randomly, task
 
 PLAIN = {"role": "independent", "passes": 0, "way": "shortest", "favourite": "nearest"}
@@ -162,3 +163,13 @@ def test_a_layout_that_cannot_be_played_is_refused(old, new, message, tmp_path, 
 def test_refusals(options, message):
     with pytest.raises(UserError, match=message):
         task("OvercookedAI", **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recipe", ["default", "self_play", "with_clone", "jaxmarl"])
+def test_each_recipe_trains_whole(recipe):
+    assert configure("OvercookedAI", recipe).describe_dropped() == ""
+    sizes = {"num_processes": 2, "num_steps": 4, "num_epochs": 1, "num_mini_batch": 1}
+    trainer = Trainer(configure("OvercookedAI", recipe, threads=1, **sizes))
+    trainer.update()
+    assert trainer.setup.logger.take()["reward_weight/shaping"] == 1

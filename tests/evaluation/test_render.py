@@ -13,7 +13,7 @@ from evaluation.render import PAINTERS, RecordingSettings, record
 from evaluation.render.painters import foods
 from evaluation.render.panel import panel
 from evaluation.render.raster import rasterise, shorten
-from evaluation.render.scene import Box, Scene, Text, signed
+from evaluation.render.scene import AGENT, Box, Scene, Text, signed
 from learning.model.classifier import Classifier
 from tests.evaluation.agents import opinionated, saved, untrained, voter
 from tests.tiny_games import LATENT
@@ -174,6 +174,15 @@ def test_foods_and_foragers_show_their_levels_and_are_dimmed_unless_they_are_obs
     assert [stamp.opacity == 1 for stamp in board.stamps[-4:]] == [False, True, False, True]
 
 
+@pytest.mark.parametrize(("seat", "swapped", "blue"), [(0, 0, 0), (1, 0, 1), (0, 1, 1)])
+def test_the_classic_kitchens_agent_is_blue_in_either_seat(seat, swapped, blue):
+    game, painter = game_and_painter("OvercookedAI", player_id=seat)
+    game.state.swapped[0] = swapped
+    cooks = painter.board(game).stamps[-2:]
+    assert [(stamp.x, stamp.y) for stamp in cooks] == [(150, 250), (350, 150)]
+    assert cooks[blue].sprite[0].fill == AGENT != cooks[1 - blue].sprite[0].fill
+
+
 def test_shapes_land_on_their_pixels():
     scene = Scene(10, 4)
     scene.add(Box(0, 0, 2, 2, "#000000"), 1, 1)
@@ -189,7 +198,7 @@ def test_numbers_and_names_are_kept_short():
     assert shorten("w" * 999, 45, 12) == "www…"
 
 
-@pytest.mark.parametrize("name", ["Overcooked", "KuhnPoker", "MPE", "Foraging"])
+@pytest.mark.parametrize("name", ["Overcooked", "OvercookedAI", "KuhnPoker", "MPE", "Foraging"])
 def test_a_gif_shows_each_moment(name, tmp_path, capsys):
     trained = with_classifier(name, history_size=8)
     assert main(["render", saved(trained, tmp_path), "--max-steps", "3"]) == 0

@@ -19,6 +19,7 @@ normalize_obs: true
 reward_scale: 0.1
 max_grad_norm: 2
 disable_clipped_value_loss: true
+history_size: 2
 both_seats: true
 # The makers' shaping, which fades out. Scores never include it.
 reward_terms: shaping
