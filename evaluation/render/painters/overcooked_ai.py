@@ -68,7 +68,8 @@ class ClassicKitchenPainter(Painter):
             scene.add(sprite, (x + 0.5) * tile, (y + 0.5) * tile, tile / TILE)
 
         for cell in kitchen.pots:
-            draw(_in_pot(int(state.contents[0, cell]), int(state.clock[0, cell])), cell)
+            if onions := int(state.contents[0, cell]):
+                draw(_in_pot(onions, int(state.clock[0, cell])), cell)
         for cell in kitchen.counters:
             if thing := int(state.contents[0, cell]):
                 draw(_thing(thing), cell)
