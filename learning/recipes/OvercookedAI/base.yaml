@@ -1,5 +1,5 @@
 # What every method shares on classic Overcooked.
-num_env_steps: 10M
+num_env_steps: 5M
 num_processes: 96
 num_steps: 100
 num_epochs: 2
