@@ -86,8 +86,9 @@ def score_training(case: str, layout: str, seed: int, root: Path) -> str:
     parts = [took]
     partners = {"train": "the clone" if case == "with-clone" else "itself", "eval": "the proxy"}
     for pool, partner in partners.items():
-        options = {"pool": pool, "repeats": EPISODES, "references": False, "threads": 1}
-        result = rapport.evaluate(folder, partners="human", **options)
+        result = rapport.evaluate(
+            folder, partners="human", pool=pool, repeats=EPISODES, references=False, threads=1
+        )
         score = result.scores["return"].overall
         name = f"{case} with {partner}"
         parts.append(beside_the_paper(name, layout, score.mean, score.low, score.high))

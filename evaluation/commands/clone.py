@@ -1,6 +1,5 @@
 """`rapport clone`: turn recorded games into a peer."""
 
-import argparse
 from collections.abc import Sequence
 from typing import Literal
 
@@ -8,7 +7,7 @@ from environment import Settings, UserError
 from environment.common.flags import add_flags
 from environment.common.paths import user_path
 from environment.overcooked_ai.settings import OvercookedAISettings
-from evaluation.commands import parse
+from evaluation.commands import new_parser
 from evaluation.export import destination
 from evaluation.invocation import take
 from learning import runtime
@@ -31,12 +30,10 @@ class CloneSettings(Settings):
     """The file to write."""
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_flags(parser, [CloneSettings, FitSettings])
-
-
 def main(words: Sequence[str]) -> int:
-    options = parse("clone", add_arguments, words)
+    parser = new_parser("clone", words)
+    add_flags(parser, [CloneSettings, FitSettings])
+    options = parser.parse(words)
     settings, fitting = take(CloneSettings, options), take(FitSettings, options)
     out = destination("--out", settings.out, ".npz")
     layout = OvercookedAISettings.read({"layout": settings.layout}).layout
@@ -55,7 +52,6 @@ def main(words: Sequence[str]) -> int:
 
 
 def read_games(settings: CloneSettings) -> list[RecordedGame]:
-    """The one place that knows the sources."""
     folder = None if settings.games is None else user_path(settings.games)
     if folder and not folder.is_dir():
         raise UserError(f"--games: there is no folder {folder}.")

@@ -48,10 +48,11 @@ def replay(games: Sequence[RecordedGame]) -> Iterator[tuple[OvercookedAI, Array,
     for step in range(lengths.max()):
         rows = np.flatnonzero(lengths > step)
         yield played, rows, step
-        outcome = played.step(rows, list(np.array([games[row].actions[step] for row in rows]).T))
-        for row, soups in zip(rows, outcome.signals["delivery"].sum(1), strict=True):
-            if soups != games[row].soups[step]:
-                raise UserError(f"{games[row].name} does not follow the rules at step {step}.")
+        playing = [games[row] for row in rows.tolist()]
+        outcome = played.step(rows, list(np.array([game.actions[step] for game in playing]).T))
+        for game, soups in zip(playing, outcome.signals["delivery"].sum(1), strict=True):
+            if soups != game.soups[step]:
+                raise UserError(f"{game.name} does not follow the rules at step {step}.")
 
 
 def samples(games: Sequence[RecordedGame]) -> tuple[Array, Array]:

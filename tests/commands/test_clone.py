@@ -16,6 +16,7 @@ from learning.cloning.fitting import FitSettings, fit_clone
 from learning.cloning.human_games import find_table
 from learning.cloning.recorded import RecordedGame, replay
 from rapport.cli import main
+from tests.commands.runs import QUICK, same_weights
 from tests.environment.tasks import task
 
 CRAMPED = Layout.load("cramped_room")
@@ -105,3 +106,15 @@ def test_the_proxy_is_only_in_the_evaluation_pool():
 @pytest.mark.parametrize(("layout", "published"), list(zip(CLASSIC, (107, 137, 65, 26, 41))))
 def test_the_shipped_clones_score_near_the_published_ones(layout, published):
     assert clone_with_proxy(layout, 100).mean() == pytest.approx(published, rel=0.35)
+
+
+@pytest.mark.slow
+def test_a_run_with_a_clone_resumes_exactly(train):
+    line = f"--env-name OvercookedAI --recipe with_clone {QUICK} --horizon 25 --num-processes 4"
+    line += " --num-steps 20 --eval-interval 0 --lr-decay-steps 999 --ent-coef-decay-steps 999"
+    line += " --reward-weight-steps 999"
+    whole = train(line, "--num-env-steps 320", into="whole")
+    halves = train(line, "--num-env-steps 160", into="halves")
+    assert not same_weights(whole, halves)
+    assert main(["train", "--resume", str(halves), "--num-env-steps", "320"]) == 0
+    assert same_weights(whole, halves)
