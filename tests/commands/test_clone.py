@@ -28,6 +28,7 @@ def against(clone, name="OvercookedAI", **options):
     return task(name, pool_file={"train": [{"clone": str(clone)}], "eval": ["random"]}, **options)
 
 
+@pytest.mark.slow
 def test_a_clone_does_what_each_cook_did():
     clone = fit_clone([GAME], FitSettings.read({"epochs": 10})).clone
     for game, rows, step in replay([GAME]):

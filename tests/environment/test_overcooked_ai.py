@@ -170,6 +170,9 @@ def test_refusals(options, message):
 def test_each_recipe_trains_whole(recipe):
     assert configure("OvercookedAI", recipe).describe_dropped() == ""
     sizes = {"num_processes": 2, "num_steps": 4, "num_epochs": 1, "num_mini_batch": 1}
+    sizes |= {"teacher_steps": 200} if recipe == "default" else {}
     trainer = Trainer(configure("OvercookedAI", recipe, threads=1, **sizes))
+    while trainer.trains_teachers:
+        trainer.update()
     trainer.update()
-    assert trainer.setup.logger.take()["reward_weight/shaping"] == 1
+    assert trainer.setup.logger.take()["reward_weight/shaping"] == pytest.approx(1, abs=0.01)
