@@ -11,6 +11,7 @@ from environment.adapters.lookup import FACTORY_PREFIX
 from environment.common.errors import UserError
 from environment.common.paths import shipped_agent, shipped_agents, user_path
 from environment.game import GAMES, Game
+from environment.pools.pool_files import is_clone_file
 
 Callables = dict[str, Callable[..., Any]]
 
@@ -63,6 +64,8 @@ class Namer:
             shipped = shipped_agent(path)
             peer["checkpoint"] = str((shipped or user_path(path)).resolve())
             peer |= {"name": peer.get("name") or path} if shipped else {}
+        if is_clone_file(peer.get("clone")):
+            peer["clone"] = str(user_path(peer["clone"]).resolve())
         return peer
 
     def _name(self, function: Callable[..., Any], key: str) -> str:

@@ -20,11 +20,17 @@ _FORMS = (
 )
 
 
+def is_clone_file(clone: object) -> bool:
+    """Whether a pool file's `clone` is a path, and not the name of a shipped one."""
+    return str(clone).lower().endswith(".npz")
+
+
 class ListedPeer(Settings):
     random: bool = False
     scripted: str | None = None
     checkpoint: str | None = None
     built_in: str | None = None
+    clone: str | None = None
     kwargs: dict[str, pydantic.JsonValue] = pydantic.Field(default_factory=dict)
     name: str | None = None
     kind: str | None = None
@@ -33,16 +39,20 @@ class ListedPeer(Settings):
     @property
     def identity(self) -> str:
         if self.name or not self.scripted:
-            return self.name or self.checkpoint or self.built_in or "random"
+            return self.name or self.checkpoint or self.built_in or self.clone or "random"
         options = ", ".join(f"{key}={value}" for key, value in sorted(self.kwargs.items()))
         return self.scripted.partition(":")[2] + (f"({options})" if options else "")
 
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:
-        if self.random + bool(self.scripted) + bool(self.checkpoint) + bool(self.built_in) != 1:
+        players = (self.random, self.scripted, self.checkpoint, self.built_in, self.clone)
+        if sum(map(bool, players)) != 1:
             raise ValueError(
-                "a peer needs exactly one of random: true, scripted, checkpoint and built_in."
+                "a peer needs exactly one of random: true, scripted, checkpoint, clone and "
+                "built_in."
             )
+        if self.clone and not (self.clone in ("bc", "proxy") or is_clone_file(self.clone)):
+            raise ValueError(f"clone takes bc, proxy or an .npz file, not {self.clone!r}.")
         if self.built_in and not re.fullmatch(r"(train|validation|eval) +\d{1,6}", self.built_in):
             raise ValueError(
                 f"built_in takes a pool and a number, such as `train 3`, not {self.built_in!r}."
@@ -88,7 +98,7 @@ class PoolFile(Settings):
 
     @classmethod
     def load(cls, name: str | Path) -> "PoolFile":
-        """The file's content, with its checkpoints' paths made absolute."""
+        """The file's content, with its peers' paths made absolute."""
         path = user_path(name)
 
         def find(written: str) -> Path:
@@ -109,11 +119,12 @@ class PoolFile(Settings):
         return self._with_paths(files.get, "pool_file") if files else self
 
     def _with_paths(self, find: Callable[[str], Path | None], source: str) -> Self:
-        """A checkpoint that is found gets its whole path, and is still called as it was written."""
+        """A file that is found gets its whole path, and is still called as it was written."""
         content = self.model_dump()
         for peer in (peer for pool in content.values() for peers in pool or () for peer in peers):
-            if (written := peer["checkpoint"]) and (found := find(written)):
-                peer.update(checkpoint=str(found.resolve()), name=peer["name"] or written)
+            key = "clone" if is_clone_file(peer["clone"]) else "checkpoint"
+            if (written := peer[key]) and (found := find(written)):
+                peer.update({key: str(found.resolve()), "name": peer["name"] or written})
         return self.read(content, source=source)
 
     @property
@@ -137,7 +148,7 @@ class PoolFile(Settings):
     def _check_names(self) -> Self:
         players: dict[str, Any] = {}
         for peer in self.peers:
-            player = (peer.scripted, peer.checkpoint, peer.built_in, peer.kwargs)
+            player = (peer.scripted, peer.checkpoint, peer.built_in, peer.clone, peer.kwargs)
             if players.setdefault(peer.identity, player) != player:
                 raise ValueError(f"two different peers are called {peer.identity!r}: set `name`.")
         if any(set_weight(peers) != 1 for peers in (*(self.validation or ()), *self.eval)):

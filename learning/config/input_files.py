@@ -16,6 +16,7 @@ from environment import UserError
 from environment.common.errors import cannot
 from environment.common.output import warn
 from environment.common.yaml_files import read_yaml, to_yaml
+from environment.pools.pool_files import is_clone_file
 from learning.algo.pretrained import OPPONENT_ID
 from learning.algo.vbpe import DATA_FILE
 from learning.files import checkpoint
@@ -41,7 +42,8 @@ def named_paths(settings: Mapping[str, Any]) -> list[str]:
 
 def peer_paths(settings: Mapping[str, Any]) -> list[str]:
     pools = (settings.get("pool_file") or {}).values()
-    paths = (peer["checkpoint"] for pool in pools for peers in pool or () for peer in peers)
+    listed = (peer for pool in pools for peers in pool or () for peer in peers)
+    paths = (peer["clone" if is_clone_file(peer.get("clone")) else "checkpoint"] for peer in listed)
     return [path for path in paths if path]
 
 
@@ -187,7 +189,7 @@ def fingerprint(path: str) -> str | None:
 
 
 def _fingerprint(path: str) -> str:
-    if is_robot(path):
+    if is_robot(path) or is_clone_file(path):
         return digest(path)
     file = checkpoint.locate(path)
     return _weights_digest(file, stamp(file))
