@@ -52,9 +52,9 @@ class Picture:
 
     def as_planes(self, values: Tensor) -> Tensor:
         """[samples, its size] as [samples, channels, height, width]."""
-        frames = values.reshape(len(values), *self.shape)
+        frames = values.reshape(values.shape[0], *self.shape)
         frames = frames.movedim(-1, -3) if self.has_channels_last else frames
-        return frames.reshape(len(values), *self.planes)
+        return frames.reshape(values.shape[0], *self.planes)
 
     def shape_within(self, side: int) -> tuple[int, ...]:
         """Its shape once a height or width above `side` has been shrunk to that."""

@@ -32,6 +32,7 @@ from environment.common.paths import user_path
 from environment.names import game_groups
 from environment.pools.pool_files import PoolFile
 from evaluation.checkup import CheckSettings, Checkup, check_game
+from evaluation.commands import export as export_command
 from evaluation.commands.run import option_groups, score
 from evaluation.invocation import take
 from evaluation.results import Result
@@ -134,6 +135,17 @@ def load_agent(run: Source, window: int | None = None, seat: int | None = None) 
     agent.
     """
     return learning.load_agent(_path(run), window, seat)
+
+
+def export(run: Source, out: Source | None = None, **options: Any) -> Path:
+    """Write the agent as an .onnx file, or as a .pt2 file for `torch.export`, and give the path.
+
+    The options are `window` and `seat`, as for `load_agent`, and `opponent`, as for its `reset`.
+    """
+    with _users_code(options, None, run):
+        _require_known(export, options, [export_command.ExportSettings])
+        settings = export_command.ExportSettings.read(options)
+        return export_command.export(_path(run), _text(out), settings)[0]
 
 
 def check(env: Env, **options: Any) -> Checkup:

@@ -81,6 +81,19 @@ COMMANDS = {
   --live                show the play in a window
 {_PLUGIN}""",
     ),
+    "export": Command(
+        "evaluation.commands.export",
+        "Write an agent as ONNX or torch.export, to play without Rapport.",
+        "AGENT [flags]",
+        f"""\
+{_AGENT}
+
+  --out FILE            an .onnx or .pt2 file; by default agent.onnx
+  --window N            the history keeps only this many episodes
+  --seat N              the seat of a self-play agent
+  --opponent N          the training peer, for per-opponent networks
+{_PLUGIN}""",
+    ),
     "list": Command(
         "evaluation.commands.listing",
         "List the games, the recipes and the shipped agents.",

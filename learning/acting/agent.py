@@ -9,12 +9,14 @@ from torch import Tensor
 
 from environment import Observation, Step, UserError
 from environment.adapters.reading import find_mask, read_mask
+from environment.common.arrays import Array
 from environment.common.transfers import packed_to
 from environment.contract import PeerView
 from environment.pictures import shrunk
 from environment.spaces import ActionSpec, flatten
 from learning.acting.player import Player
 from learning.checkpoints.trained import Trained, remembers
+from learning.model.distributions import Categorical
 from learning.model.policy import PolicyOutput
 
 
@@ -85,6 +87,15 @@ class Agent:
         )
         self._player.observe(*self._pending, packed_to(step, self._policy.device))
         self._pending = None
+
+    @torch.no_grad()
+    def probabilities(self, obs: Any, mask: Any = None) -> Array:
+        """[action width]: the probability of each option now, with the most likely latent."""
+        self._require_opponent(self._policy.knows_peer)
+        distribution = self._decide(obs, mask, noisy=False).distribution
+        if not isinstance(distribution, Categorical):
+            raise UserError("This agent's actions hold real numbers, which have no probabilities.")
+        return distribution.log_probs[0].exp().cpu().numpy()
 
     @torch.no_grad()
     def value(self, obs: Any, mask: Any = None) -> float:
@@ -181,9 +192,10 @@ def load_agent(path: str | Path, window: int | None = None, seat: int | None = N
     """The agent in a checkpoint, or in a run folder's latest one.
 
     With `window`, its history keeps only that many episodes, the current one included. `seat`
-    picks one seat of a self-play agent; by default its `--player-id`.
+    picks one seat of a self-play agent; by default its `--player-id`. It needs no code of
+    the game.
     """
-    trained = Trained.load(path, seat)
+    trained = Trained.load(path, seat, needs_game=False)
     if seat is not None and not trained.whole:
         raise UserError("seat is for an agent that was trained by self-play.")
     return Agent(trained, window)

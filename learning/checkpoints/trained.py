@@ -41,19 +41,26 @@ class Trained:
 
     @classmethod
     def load(
-        cls, path: str | Path, seat: int | None = None, member: int | None = None
+        cls,
+        path: str | Path,
+        seat: int | None = None,
+        member: int | None = None,
+        needs_game: bool = True,
     ) -> "Trained":
-        """From a checkpoint file, or from a run folder's latest one: `seated`, and on the CPU."""
+        """From a checkpoint file, or from a run folder's latest one: `seated`, and on the CPU.
+
+        Without `needs_game`, its game need not be registered. It can then act, but has no `task`.
+        """
         path = checkpoint.locate(path)
-        return cls.from_state(checkpoint.read(path), path).seated(seat, member)
+        return cls.from_state(checkpoint.read(path), path, needs_game).seated(seat, member)
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], source: Path | str) -> "Trained":
+    def from_state(cls, state: dict[str, Any], source: Path | str, needs_game: bool = True) -> "Trained":
         # Building draws first weights, which must not disturb the caller's random numbers.
         with torch.random.fork_rng(devices=[]):
             try:
                 policy = new_policy(
-                    restore_config(state["config"]), EnvSpec.from_dict(state["spec"])
+                    restore_config(state["config"], needs_game), EnvSpec.from_dict(state["spec"])
                 )
                 policy.load_state_dict(state["policy"])
                 classifier = None

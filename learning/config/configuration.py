@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
+import pydantic
+
 from environment import GameSettings, Settings, UserError
 from environment.common.errors import NoEffect, did_you_mean
 from environment.common.flags import title
@@ -113,9 +115,24 @@ def _configure(recipe: str | None, flags: Mapping[str, Any]) -> Config:
                 dropped[error.name] = str(error).replace(f"{flag(error.name)} has no ", "No ")
 
 
-def restore_config(saved: Mapping[str, Any]) -> Config:
+def restore_config(saved: Mapping[str, Any], needs_game: bool = True) -> Config:
     """A checkpoint's settings. Nothing that they name is imported, and no file is read."""
-    return _read_groups(saved, find_game(saved["env_name"]).Settings, is_stored=True)
+    try:
+        game: type[Settings] = find_game(saved["env_name"]).Settings
+    except UserError:
+        if needs_game:
+            raise
+        game = _settings_of_absent_game(saved)
+    return _read_groups(saved, game, is_stored=True)
+
+
+def _settings_of_absent_game(saved: Mapping[str, Any]) -> type[Settings]:
+    """They keep, unchecked, whatever no other group reads, so that saving again loses nothing."""
+    known = {name for group in active_groups(saved, GameSettings) for name in group.model_fields}
+    fields: dict[str, Any] = {name: (Any, None) for name in saved if name not in known}
+    game = pydantic.create_model("AbsentGameSettings", __base__=GameSettings, **fields)
+    game.read_later = (*GameSettings.read_later, *fields)
+    return game
 
 
 def continued_config(state: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:

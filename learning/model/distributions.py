@@ -145,10 +145,14 @@ class Beta(Distribution):
 
     _MARGIN = 1e-6
 
+    def concentrations(self) -> tuple[Tensor, Tensor]:
+        """α and β."""
+        alpha, beta = self.parameters.clamp(-4, 8).exp().chunk(2, 1)
+        return alpha, beta
+
     @cached_property
     def _unit(self) -> torch.distributions.Beta:
-        alpha, beta = self.parameters.clamp(-4, 8).exp().chunk(2, 1)
-        return torch.distributions.Beta(alpha, beta, validate_args=False)
+        return torch.distributions.Beta(*self.concentrations(), validate_args=False)
 
     def sample(self) -> Tensor:
         return 2 * self._unit.sample() - 1

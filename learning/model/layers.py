@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from learning.kernels.dense import DenseStack
+from learning.kernels.dense import DenseStack, is_plain
 
 HIDDEN_GAIN = math.sqrt(2)
 NARROW, MANY_SAMPLES = 24, 512
@@ -60,7 +60,7 @@ class Linear(nn.Module):
 
     def forward(self, x: Tensor, z: Tensor | None = None) -> Tensor:
         flat = x.ndim == 2
-        if flat and self._is_narrow and x.shape[0] >= MANY_SAMPLES:
+        if flat and self._is_narrow and is_plain(x) and x.shape[0] >= MANY_SAMPLES:
             # MKL can be five times slower at a product with few columns than at its transpose.
             y = torch.addmm(self.bias.view(-1, 1), self.weight.squeeze(0).T.contiguous(), x.T).T
         elif flat:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from environment.common.arrays import Array
 from environment.common.registry import Registry
+from learning.kernels.dense import is_plain
 from learning.model.encoder.scan import Combine, larger, prefix_totals
 from learning.storage.packing import Packed
 
@@ -60,7 +61,7 @@ class Max(Aggregation):
     neutral = -math.inf
 
     def finish(self, total: Tensor, length: Tensor) -> Tensor:
-        if not total.is_cpu:
+        if not is_plain(total):
             return total.masked_fill(length == 0, 0.0)
         # A CPU is slow to fill by a mask, and finding the rows would keep a GPU waiting.
         empty = np.flatnonzero(length.numpy() == 0)
