@@ -20,8 +20,8 @@ class Recurrent(nn.Module, ABC):
 
     def forward(self, x: Tensor, hidden_state: Tensor) -> tuple[Tensor, Tensor]:
         """`x` is [policies, time × chunks, inputs]; `hidden_state` is [policies, chunks, size]."""
-        outputs = []
-        for gates in self.from_input(x).split(hidden_state.shape[-2], -2):
+        outputs, chunks = [], hidden_state.shape[-2]
+        for gates in self.from_input(x).split([chunks] * (x.shape[-2] // chunks), -2):
             hidden_state = self.advance(gates, hidden_state)
             outputs.append(hidden_state[..., : self.size])
         return torch.cat(outputs, -2), hidden_state

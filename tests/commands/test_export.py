@@ -21,6 +21,7 @@ from tests.commands.runs import ROOT, saved
 from tests.evaluation.agents import opinionated
 from tests.tiny_games import LATENT
 
+WORKSHOP = "tests.environment.test_adapter_actions:Workshop-v0"
 HISTORY = LATENT | {"history_size": 4}
 ADDITIONS = dict.fromkeys(
     ("all_has_rew_done", "all_has_last_action", "all_has_all_time_steps", "all_has_final_obs"), True
@@ -101,7 +102,7 @@ def random_play(trained, options, seed, steps=24):
     inputs, outputs = [], []
     for _ in range(steps):
         obs, given["obs"] = random_observation(spec.observation, random)
-        if spec.one_hot_blocks:
+        if spec.one_hot_blocks and spec.observation["kind"] == "box":
             blocks = [np.eye(size)[random.integers(size)] for size in spec.one_hot_blocks]
             obs = given["obs"] = np.concatenate(blocks, dtype=np.float32)
         mask = None
@@ -220,7 +221,7 @@ class BranchingNetwork(Network):
     [
         (HISTORY | {"encoder_base": "tf"}, "", "cannot be exported: .*--encoder-base tf"),
         (HISTORY | {"sample_size": 2}, "", "cannot be exported: with --sample-size"),
-        ({}, "", "mix choices with real numbers"),
+        ({"env_name": WORKSHOP}, "", "mix choices with real numbers"),
         ({"joint_training": True, "network": "branching"}, "", "--network branching cannot be"),
         ({}, "", "give --opponent, from 0 to 2"),
         ({}, "--opponent 3", "give --opponent, from 0 to 2"),
@@ -231,7 +232,7 @@ class BranchingNetwork(Network):
     ],
 )
 def test_what_cannot_be_exported_is_named(flags, words, message, tmp_path, capsys, monkeypatch):
-    monkeypatch.setitem(NETWORKS, "branching", BranchingNetwork)
+    monkeypatch.setitem(NETWORKS._parts, "branching", BranchingNetwork)
     monkeypatch.chdir(tmp_path)
     make(flags)[0].save("agent.pt")
     assert main(["export", "agent.pt", *words.split()]) == 2
@@ -248,7 +249,7 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
 def test_an_agent_needs_no_code_of_its_game(tmp_path, monkeypatch):
     trained, _ = make(HISTORY | {"generous_to": 2})
     trained.save(file := tmp_path / "agent.pt")
-    monkeypatch.delitem(GAMES, "Ragged")
+    monkeypatch.delitem(GAMES._parts, "Ragged")
     agent, obs = rapport.load_agent(file), np.ones(4)
     assert agent.probabilities(obs) == pytest.approx(Agent(trained).probabilities(obs))
     agent.trained.save(tmp_path / "again.pt")
