@@ -41,7 +41,7 @@ else:
     description = extra["rapport"]
 
     def run(inputs):
-        outputs = module({name: torch.from_numpy(each) for name, each in inputs.items()})
+        outputs = module(**{name: torch.from_numpy(each) for name, each in inputs.items()})
         return {name: each.numpy() for name, each in outputs.items()}
 
 given, results = dict(np.load(steps)), []

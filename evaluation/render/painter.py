@@ -28,6 +28,8 @@ class Painter:
     episode_word = "episode"
     legend = "The agent's observation, entry by entry."
     """A sentence for beneath the report's replay."""
+    belief_legend = ""
+    """Another, for a `belief_picture`."""
     key: tuple[tuple[Sprite, str], ...] = ()
     """Small pictures and their meanings, for the foot of the panel."""
 

@@ -34,6 +34,40 @@ _CHART_HEIGHT = 44
 
 def panel(recording: Recording, moment: Moment) -> Scene:
     """Its size is the same for every moment of a recording."""
+    scene = Scene(WIDTH, 0)
+    for part in panel_parts(recording, moment):
+        _append(scene, part)
+    return scene
+
+
+def panel_parts(recording: Recording, moment: Moment) -> tuple[Scene, Scene, Scene]:
+    """The results, the peers and the key, which a narrow page puts in another order."""
+    key = _key(recording.painter.key) if recording.painter.key else Scene(WIDTH, 0)
+    return _results(recording, moment), _peers(recording, moment), key
+
+
+def explain(recording: Recording) -> list[str]:
+    """A sentence for each kind of mark in the panel."""
+    word, first = recording.painter.episode_word, recording.moments[0]
+    if recording.episodes > _MOST_TILES:
+        marks = [f"The blue line is the total return of the {word}s so far, and the grey one is 0."]
+    else:
+        marks = [f"Each tile is one {word}, with its return. The current one has a blue edge."]
+        if any(ending.success is not None for ending in recording.endings):
+            marks[0] += " ✓ is a success and ✗ a failure."
+    if first.beliefs and recording.painter.belief_picture(first.beliefs, WIDTH):
+        marks.append(recording.painter.belief_legend)
+    elif first.beliefs:
+        marks.append(
+            "A bar is the probability that the agent's classifier gives to one kind of training "
+            "peer. The orange row is the right answer, which the agent is not told."
+        )
+        if any(belief.truth is None for belief in first.beliefs):
+            marks.append("“None of these” means that training had no peer of this kind.")
+    return marks
+
+
+def _results(recording: Recording, moment: Moment) -> Scene:
     scene, word = Scene(WIDTH, 0), recording.painter.episode_word
     title = f"{word.capitalize()} {moment.episode + 1} of {recording.episodes}"
     scene.add(Text(0, 20, title, 20, bold=True))
@@ -45,6 +79,11 @@ def panel(recording: Recording, moment: Moment) -> Scene:
     scene.height = 56
     results = _tiles if recording.episodes <= _MOST_TILES else _running_total
     _append(scene, results(recording, moment))
+    return scene
+
+
+def _peers(recording: Recording, moment: Moment) -> Scene:
+    scene = Scene(WIDTH, 0)
     if peers := recording.painter.peers.peers:
         _append(scene, _heading("Its peers, in truth" if len(peers) > 1 else "Its peer, in truth"))
         name = Scene(WIDTH, 20)
@@ -60,8 +99,6 @@ def panel(recording: Recording, moment: Moment) -> Scene:
             row = _ROOMY_ROW if len(moment.beliefs) == 1 else _TIGHT_ROW
             for belief in moment.beliefs:
                 _append(scene, _bars(recording, belief, row))
-    if recording.painter.key:
-        _append(scene, _key(recording.painter.key))
     return scene
 
 

@@ -14,7 +14,9 @@ from evaluation.report.peers import peer_charts
 from evaluation.report.plotting import chart_style
 from evaluation.report.replays import record_replays
 from evaluation.report.runs import ReportedRun, load_runs
+from evaluation.report.scores import MEASURES
 from evaluation.report.summary import summarise
+from evaluation.report.terms import define
 from evaluation.results import PRIVILEGED
 from learning.files.checkpoint import write_atomically
 
@@ -55,6 +57,7 @@ def write_report(
         learning=learning,
         settings=_different_settings(runs),
         privileged=PRIVILEGED,
+        terms=_terms(runs),
     )
     return notes
 
@@ -89,6 +92,11 @@ def _notes(runs: Sequence[ReportedRun]) -> list[str]:
             f"like. The charts show the reference players of {runs[0].name}."
         )
     return notes
+
+
+def _terms(runs: Sequence[ReportedRun]) -> dict[str, str]:
+    measures = [name for name in MEASURES if any(name in run.scores.estimates for run in runs)]
+    return define(measures, [name for run in runs for name in run.scores.references])
 
 
 def _different_settings(runs: Sequence[ReportedRun]) -> dict[str, list[Any]]:

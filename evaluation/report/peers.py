@@ -5,23 +5,17 @@ from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
 from environment.common.arrays import Array
 from evaluation.render.scene import INK, PAPER
-from evaluation.report.plotting import (
-    COLOURS,
-    Chart,
-    clip,
-    draw_heat_map,
-    figure_of,
-    finish,
-    label_cell,
-    new_axes,
-)
+from evaluation.report.heat_maps import draw_heat_map, label_cell, lowest, outline
+from evaluation.report.plotting import COLOURS, Chart, clip, figure_of, finish, new_axes
 from evaluation.report.runs import ReportedRun
 from evaluation.report.scores import MEASURES, SHARES
+from evaluation.report.summary import cell
 
 _MOST_NAMED_PEERS, _MOST_NUMBERED_EPISODES = 40, 6
 _PATH_STOPS = 7
@@ -54,19 +48,31 @@ def _heat_map(run: ReportedRun, table: Array, measure: str, scale: Normalize) ->
     figure_of(axes).suptitle(
         f"{MEASURES[measure]} by peer\n{run.label}", x=0.01, ha="left", size=10, weight="bold"
     )
-    extent = (0.5, episodes + 0.5, peers - 0.5, -0.5)
-    draw_heat_map(axes, table, scale, measure in SHARES, extent, label=MEASURES[measure])
+    draw_heat_map(axes, table, scale, measure in SHARES, first_column=1, label=MEASURES[measure])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     if peers > _MOST_NAMED_PEERS:
         axes.set_ylabel("peer set")
     else:
         names = [clip(peer.name) for peer in run.scores.per_peer]
-        axes.set_yticks(range(peers), names, size=7.5, color=INK)
+        axes.set_yticks(range(peers), names, size=8, color=INK)
         for (peer, episode), value in np.ndenumerate(table):
             if episodes <= _MOST_NUMBERED_EPISODES:
                 form = ".0%" if measure in SHARES else ".2f" if abs(value) < 10 else ".0f"
-                label_cell(axes, episode + 1, peer, format(value, form), scale(value), 7)
-    return finish(axes, f"{MEASURES[measure]} by peer, {run.label}")
+                label_cell(axes, episode + 1, peer, format(value, form), value, scale)
+    legend = _mark_worst_peer(axes, run, measure)
+    return finish(axes, f"{MEASURES[measure]} by peer, {run.label}", legend)
+
+
+def _mark_worst_peer(axes: Axes, run: ReportedRun, measure: str) -> list[tuple[Artist, str]]:
+    """Outline its row, or those of a tie, and give the legend that names it."""
+    peers = run.scores.per_peer
+    estimates = [peer.estimates.get(measure) for peer in peers]
+    worst = np.flatnonzero(lowest(np.array([each and each.mean for each in estimates], float)))
+    marks = [outline(axes, 1, row, run.scores.episodes) for row in worst]
+    if not marks:
+        return []
+    name = clip(peers[worst[0]].name) if len(worst) == 1 else f"{len(worst)} are tied"
+    return [(marks[0], f"worst peer: {name}, mean {cell(estimates[worst[0]], measure)[0]}")]
 
 
 def _latent_map(run: ReportedRun) -> Chart | None:

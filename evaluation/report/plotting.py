@@ -12,12 +12,9 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
-from environment.common.arrays import Array
-from evaluation.render.scene import FAINT, INK, MUTED, PAPER
+from evaluation.render.scene import FAINT, INK, MUTED
 
 COLOURS = ("#2f6fde", "#e8772e", "#1f9d62", "#c257c9", "#d64545",
            "#17a8bd", "#8c6239", "#b0a312", "#5b4bc4", "#ee7fae")  # fmt: skip
@@ -82,29 +79,6 @@ def figure_of(axes: Axes) -> Figure:
     figure = axes.get_figure(root=True)
     assert figure
     return figure
-
-
-def draw_heat_map(
-    axes: Axes,
-    values: Array,
-    scale: Normalize,
-    is_share: bool,
-    extent: tuple[float, float, float, float] | None = None,
-    **colour_bar: Any,
-) -> None:
-    image = axes.imshow(
-        values, "viridis", scale, aspect="auto", interpolation="none", extent=extent
-    )
-    numbers = PercentFormatter(1) if is_share else None
-    figure_of(axes).colorbar(image, format=numbers, **colour_bar).ax.spines[:].set_visible(False)
-    axes.grid(False)
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0)
-
-
-def label_cell(axes: Axes, x: int, y: int, text: str, shade: float, size: float) -> None:
-    """In a colour that shows on a heat map's cell, whose `shade` is from 0 to 1."""
-    axes.text(x, y, text, size=size, c=PAPER if shade <= 0.6 else INK, ha="center", va="center")
 
 
 def finish(axes: Axes, title: str, legend: Sequence[tuple[Artist, str]] = ()) -> Chart:

@@ -6,8 +6,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from evaluation.render.panel import panel
+from evaluation.render.panel import explain, panel_parts
 from evaluation.render.recording import Moment, Recording, RecordingSettings, record
+from evaluation.render.scene import Scene
 from evaluation.render.vector import SpriteSheet
 from evaluation.report.plotting import clip
 from evaluation.report.runs import ReportedRun
@@ -37,15 +38,18 @@ def record_replays(runs: Sequence[ReportedRun]) -> Replays:
 
 
 def _period(recording: Recording, sheet: SpriteSheet) -> dict[str, Any]:
-    def frame(moment: Moment) -> dict[str, Any]:
-        scenes = [sheet.enter(moment.board), sheet.enter(panel(recording, moment))]
-        return {"scenes": scenes, "episode": moment.episode, "step": moment.step}
+    def scenes(moment: Moment) -> list[Scene]:
+        return [moment.board, *panel_parts(recording, moment)]
 
-    first, painter = recording.moments[0], recording.painter
+    def frame(moment: Moment) -> dict[str, Any]:
+        stamps = [sheet.enter(scene) for scene in scenes(moment)]
+        return {"scenes": stamps, "episode": moment.episode, "step": moment.step}
+
+    painter = recording.painter
     return {
-        "sizes": [(scene.width, scene.height) for scene in (first.board, panel(recording, first))],
+        "sizes": [(scene.width, scene.height) for scene in scenes(recording.moments[0])],
         "fps": painter.frames_per_second,
         "word": painter.episode_word,
-        "legend": " ".join([painter.legend, *recording.notes]),
+        "legend": [*filter(None, (painter.legend, *explain(recording), *recording.notes))],
         "frames": [frame(moment) for moment in recording.moments],
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from environment.common.arrays import Array
 from evaluation.render.scene import INK, MUTED
+from evaluation.report.heat_maps import cell_colours, draw_heat_map, label_cell, lowest, outline
 from evaluation.report.page import write_page
 from evaluation.report.plotting import (
     COLOURS,
@@ -21,15 +23,14 @@ from evaluation.report.plotting import (
     Chart,
     chart_style,
     clip,
-    draw_heat_map,
     figure_of,
     finish,
-    label_cell,
     new_axes,
 )
 from evaluation.report.scores import SHARES
 from evaluation.report.summary import cell
-from experiments.comparison.standings import MEASURES, MOST_RIVALS, Comparison
+from evaluation.report.terms import define
+from experiments.comparison.standings import ENOUGH_RUNS, MEASURES, MOST_RIVALS, Comparison
 from learning.checkpoints.run_folder import read_metrics
 
 _MOST_NAMED, _MOST_NUMBERED_PEERS, _POINTS = 60, 24, 100
@@ -43,6 +44,17 @@ class Matrix:
     agents: list[str]
     peers: list[str]
     values: Array
+
+    @cached_property
+    def scale(self) -> Normalize:
+        low, high = np.nanmin(self.values), np.nanmax(self.values)
+        is_share = self.measure in (*SHARES, "proximity")
+        return Normalize(min(low, 0), max(high, 1)) if is_share else Normalize(low, high)
+
+    @cached_property
+    def is_worst(self) -> Array:
+        """[agents, peers]: each agent's worst peer, or those of a tie."""
+        return np.array([lowest(row) for row in self.values])
 
     def text(self, value: float) -> str:
         if np.isnan(value):
@@ -81,7 +93,10 @@ def write_comparison(
         notes=notes,
         colours=colours,
         cell=cell,
+        enough_runs=ENOUGH_RUNS,
         measures=MEASURES,
+        cell_colours=cell_colours,
+        terms=define([each.measure for each in comparisons], titles=MEASURES),
         **heading,
         **charts,
     )
@@ -137,10 +152,7 @@ def _heat_map(matrix: Matrix) -> Chart:
     agents, peers = matrix.values.shape
     axes = new_axes(MEASURES[matrix.measure], "peer set", 2.2 + 0.26 * min(agents, _MOST_NAMED))
     figure_of(axes).set_figwidth(2 * WIDTH)
-    ends = np.nanmin(matrix.values), np.nanmax(matrix.values)
-    is_share = matrix.measure in (*SHARES, "proximity")
-    scale = Normalize(min(ends[0], 0), max(ends[1], 1)) if is_share else Normalize(*ends)
-    draw_heat_map(axes, matrix.values, scale, matrix.measure in SHARES, pad=0.015)
+    draw_heat_map(axes, matrix.values, matrix.scale, matrix.measure in SHARES, pad=0.015)
     if agents <= _MOST_NAMED:
         axes.set_yticks(range(agents), list(map(clip, matrix.agents)), color=INK)
     if peers <= _MOST_NAMED:
@@ -148,5 +160,7 @@ def _heat_map(matrix: Matrix) -> Chart:
         axes.set_xticks(range(peers), list(map(clip, matrix.peers)), color=INK, **slanted)
     if agents <= _MOST_NAMED and peers <= _MOST_NUMBERED_PEERS:
         for (agent, peer), value in np.ndenumerate(matrix.values):
-            label_cell(axes, peer, agent, matrix.text(value), scale(value), 7.5)
-    return finish(axes, f"{MEASURES[matrix.measure]} in cross-play")
+            label_cell(axes, peer, agent, matrix.text(value), value, matrix.scale)
+    marks = [outline(axes, peer, agent) for agent, peer in np.argwhere(matrix.is_worst)]
+    legend = [(mark, "each agent's worst peer") for mark in marks[:1]]
+    return finish(axes, f"{MEASURES[matrix.measure]} in cross-play", legend)

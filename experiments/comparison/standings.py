@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, permutations, product
 from pathlib import Path
 from typing import Any
 
 from evaluation.export import write_table
 from evaluation.report import scores
-from evaluation.report.summary import cell
+from evaluation.report.summary import Cell, cell
 from evaluation.results import PRIVILEGED, Estimate
 from evaluation.statistics import (
     Strata,
@@ -16,7 +16,7 @@ from evaluation.statistics import (
     mean_over_runs,
     probability_of_improvement,
 )
-from evaluation.text import aligned
+from evaluation.text import aligned, counted
 
 MEASURES = scores.MEASURES | {"proximity": "Best-response proximity"}
 COMPARED = ("success", "expected_return", "return", "proximity")
@@ -32,6 +32,23 @@ class Standing:
 
 
 @dataclass(frozen=True)
+class Pairs:
+    """Every run of one method beside every run of another, under the same conditions."""
+
+    won: int
+    tied: int
+    total: int
+
+    @classmethod
+    def of(cls, strata: Strata, rival: Strata) -> "Pairs":
+        pairs = [pair for both in zip(strata, rival, strict=True) for pair in product(*both)]
+        return cls(sum(a > b for a, b in pairs), sum(a == b for a, b in pairs), len(pairs))
+
+    def __str__(self) -> str:
+        return f"{self.won:,} of {counted(self.total, 'pair')}"
+
+
+@dataclass(frozen=True)
 class Comparison:
     measure: str
     scope: str
@@ -40,6 +57,8 @@ class Comparison:
     """The highest mean first."""
     probabilities: dict[tuple[str, str], Estimate]
     """That the first method beats the second, among the `rivals`."""
+    pairs: dict[tuple[str, str], Pairs]
+    """What each of those is estimated from."""
 
     @classmethod
     def of(cls, measure: str, methods: Mapping[str, Strata], scope: str = "") -> "Comparison":
@@ -53,7 +72,9 @@ class Comparison:
             for name, strata in methods.items()
         ]
         standings.sort(key=lambda each: -each.mean.mean)
-        made = cls(measure, scope, standings, {})
+        made = cls(measure, scope, standings, {}, {})
+        for one, other in permutations(made.rivals, 2):
+            made.pairs[one, other] = Pairs.of(methods[one], methods[other])
         for one, other in combinations(made.rivals, 2):
             probability = made.probabilities[one, other] = probability_of_improvement(
                 methods[one], methods[other]
@@ -71,13 +92,27 @@ class Comparison:
     def rivals(self) -> list[str]:
         return [each.method for each in self.standings[:MOST_RIVALS]]
 
+    @property
+    def has_few_runs(self) -> bool:
+        """Whether any rival has too few runs for a probability to be shown."""
+        return any(len(each.scores) < ENOUGH_RUNS for each in self.standings[:MOST_RIVALS])
+
+    def head_to_head(self, method: str, rival: str) -> Cell:
+        """From few runs a percentage would claim too much, so the pairs are only counted."""
+        if not (pairs := self.pairs.get((method, rival))):
+            return "–", ""
+        if self.has_few_runs:
+            return str(pairs), f"{pairs.tied:,} tied" * bool(pairs.tied)
+        probability, interval = cell(self.probabilities[method, rival], "success")
+        return probability, "; ".join(filter(None, (interval, str(pairs))))
+
     def __str__(self) -> str:
         best = self.standings[0].method
         lines = [[self.title, "runs", "mean", "interquartile mean", "beaten by the first"]]
         for each in self.standings:
-            means = [shown(mean, self.measure) for mean in (each.mean, each.interquartile_mean)]
-            probability = shown(self.probabilities.get((best, each.method)), "success")
-            lines.append([each.method, str(len(each.scores)), *means, probability])
+            cells = [cell(mean, self.measure) for mean in (each.mean, each.interquartile_mean)]
+            cells.append(self.head_to_head(best, each.method))
+            lines.append([each.method, str(len(each.scores)), *map(_as_text, cells)])
         return aligned(lines)
 
 
@@ -96,7 +131,10 @@ def marked(name: str, result: Mapping[str, Any], pool: str = "eval") -> str:
 def few_runs_note(comparisons: Sequence[Comparison]) -> list[str]:
     fewest = min((len(s.scores) for c in comparisons for s in c.standings), default=ENOUGH_RUNS)
     if fewest == 1:
-        return ["A method with one run has no interval: give more seeds."]
+        return [
+            "A method with one run has no interval, and its score leaves out the spread between "
+            "seeds: give more seeds."
+        ]
     note = f"With as few as {fewest} runs of a method, bootstrap intervals are too narrow."
     return [note] * (fewest < ENOUGH_RUNS)
 
@@ -120,6 +158,6 @@ def write_summary(comparisons: Sequence[Comparison], path: Path) -> None:
     write_table(lines, path)
 
 
-def shown(estimate: Estimate | None, measure: str) -> str:
-    mean, interval = cell(estimate, measure)
+def _as_text(figures: Cell) -> str:
+    mean, interval = figures
     return (f"{mean} ({interval})" if interval else mean).replace("−", "-").replace("–", "-")

@@ -55,7 +55,9 @@ class Trained:
         return cls.from_state(checkpoint.read(path), path, needs_game).seated(seat, member)
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], source: Path | str, needs_game: bool = True) -> "Trained":
+    def from_state(
+        cls, state: dict[str, Any], source: Path | str, needs_game: bool = True
+    ) -> "Trained":
         # Building draws first weights, which must not disturb the caller's random numbers.
         with torch.random.fork_rng(devices=[]):
             try:

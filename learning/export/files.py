@@ -6,7 +6,7 @@ import json
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +43,8 @@ def export_agent(
     description = _describe(trained, step, example) | {"window": window, "opponent": opponent}
     with _quietly(), _refusing_by_name(trained):
         batch = Dim("batch", min=1)
-        shapes = ({name: {0: batch} for name in example},)
-        program = torch.export.export(step, (example,), dynamic_shapes=shapes, strict=False)
+        shapes = {name: {0: batch} for name in example}
+        program = torch.export.export(step, (), example, dynamic_shapes=shapes, strict=False)
         content = (_as_onnx if is_onnx else _as_program)(program, description)
     write_atomically(out, content)
     return description
@@ -62,7 +62,7 @@ def _describe(trained: Trained, step: AgentStep, example: dict[str, Any]) -> dic
         for keys, form in spaces.leaves(step.spec.observation)
     ]
     with torch.no_grad():
-        outputs = step(example)
+        outputs = step(**example)
     return {
         "version": FORMAT_VERSION,
         "env_name": trained.config[RunSettings].env_name,
@@ -103,11 +103,11 @@ def _as_onnx(program: ExportedProgram, description: dict[str, Any]) -> bytes:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporters warn of their own internals, such as the absence of torchvision."""
+    """The exporters warn of their own internals, and print half a graph when they fail."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
             yield
     finally:
         logging.disable(before)

@@ -4,7 +4,7 @@ It is `Agent.observe` for the step before and then `Agent.act`, with the policy'
 """
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -32,7 +32,7 @@ class Input(NamedTuple):
 
 
 class AgentStep(nn.Module):
-    """From a dictionary of the tensors that `inputs` names to another; see docs/export.md.
+    """Takes the tensors that `inputs` names, and gives a dictionary; see docs/export.md.
 
     The state is one [batch, size] tensor, and zeros mean a new peer.
     """
@@ -56,38 +56,63 @@ class AgentStep(nn.Module):
         self.inputs = self._inputs()
         self.requires_grad_(False).eval()
 
-    def forward(self, given: Tensors) -> Tensors:
-        policy, obs, state = self.policy, self._normalise(given["obs"]), State()
-        fields = {"obs": obs}
-        if self._sizes:
-            state = dict(
-                zip(self._sizes, given["state"].split([*self._sizes.values()], 1), strict=True)
-            )
-            state = _where(state["has_acted"] > 0, self._observe(state, given), state)
-            additions = (state[name] for name in _ADDITIONS if name in state)
-            fields["obs"] = torch.cat([obs, *additions], 1)
+    # Keywords, because a program reads a dictionary by its order, and would mix up its entries.
+    def forward(
+        self,
+        *,
+        obs: Tensor,
+        mask: Tensor | None = None,
+        noise: Tensor | None = None,
+        state: Tensor | None = None,
+        last_action: Any = None,
+        reward: Any = None,
+        done: Any = None,
+        final_obs: Any = None,
+        peer_action: Any = None,
+        peer_obs: Any = None,
+        final_peer_obs: Any = None,
+    ) -> Tensors:
+        policy, obs, parts = self.policy, self._normalise(obs), State()
+        if state is not None:
+            parts = dict(zip(self._sizes, state.split([*self._sizes.values()], 1), strict=True))
+            peers = peer_obs, peer_action, final_peer_obs
+            observed = self._observe(parts, last_action, reward, done, final_obs, peers)
+            parts = _where(parts["has_acted"] > 0, observed, parts)
         zeros = torch.zeros_like(obs[:, 0], dtype=torch.int64)
-        fields |= {"policy_id": zeros, "peer_id": zeros + self._opponent}
-        fields |= {name: given[name] for name in ("mask", "noise") if name in given}
-        if "hidden_state" in state:
-            fields["memory"] = state["hidden_state"]
-        encoded = self._history.read(state) if self._history else None
+        given = {
+            "obs": torch.cat([obs, *(parts[name] for name in _ADDITIONS if name in parts)], 1),
+            "policy_id": zeros,
+            "peer_id": zeros + self._opponent,
+            "mask": mask,
+            "noise": noise,
+            "memory": parts.get("hidden_state"),
+        }
+        fields = {name: field for name, field in given.items() if field is not None}
+        encoded = self._history.read(parts) if self._history else None
         if isinstance(policy.encoder, BlindEncoder):
             encoded = obs.new_zeros(obs.shape[0], policy.latent_size)
         decision = policy(Batch(fields), encoded, critic=False)
         outputs = self._outputs(decision.distribution)
-        if self._sizes:
-            state |= {"has_acted": torch.ones_like(state["has_acted"]), "obs": obs}
+        if parts:
+            parts |= {"has_acted": torch.ones_like(parts["has_acted"]), "obs": obs}
             if (hidden_state := decision.actor.hidden_state) is not None:
-                state["hidden_state"] = hidden_state
-            outputs["next_state"] = torch.cat([state[name] for name in self._sizes], 1)
+                parts["hidden_state"] = hidden_state
+            outputs["next_state"] = torch.cat([parts[name] for name in self._sizes], 1)
         return outputs
 
-    def _observe(self, before: State, given: Tensors) -> State:
+    def _observe(
+        self,
+        before: State,
+        action: Tensor,
+        reward: Tensor,
+        done: Tensor,
+        final_obs: Tensor,
+        peers: tuple[Tensor, Tensor, Tensor],
+    ) -> State:
         """`Player.observe`. The end of an episode is computed for every row, and kept for some."""
-        tokens, done, reward = self._tokens, given["done"], given["reward"]
-        action = spaces.encode_action(self.spec.action, given["last_action"])
-        final_obs = self._normalise(given["final_obs"])
+        tokens, (peer_obs, peer_action, final_peer_obs) = self._tokens, peers
+        action = spaces.encode_action(self.spec.action, action)
+        final_obs = self._normalise(final_obs)
         going_on = before | {
             "reward_and_done": torch.cat([reward, done.float()], 1),
             "action": action,
@@ -105,9 +130,9 @@ class AgentStep(nn.Module):
             cleared = (name for name in ("action", "hidden_state") if name in before)
             ended |= {name: torch.zeros_like(before[name]) for name in cleared}
         if self._history:
-            action = action if tokens.self_action_mode else given["peer_action"]
-            token = [before["obs"] if tokens.self_obs_mode else given["peer_obs"], action]
-            last = [final_obs if tokens.self_obs_mode else given["final_peer_obs"]]
+            action = action if tokens.self_action_mode else peer_action
+            token = [before["obs"] if tokens.self_obs_mode else peer_obs, action]
+            last = [final_obs if tokens.self_obs_mode else final_peer_obs]
             last.append(torch.zeros_like(action))
             if tokens.has_rew_done:
                 moments = self.policy.reward_moments

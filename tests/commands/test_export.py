@@ -158,7 +158,7 @@ def play(module, inputs, state_size):
     state, outputs = {"state": torch.zeros(inputs["obs"].shape[1], state_size)}, []
     for at in range(len(inputs["obs"])):
         given = {name: torch.from_numpy(each[at]) for name, each in inputs.items()}
-        outputs.append(module(given | state if state_size else given))
+        outputs.append(module(**(given | state if state_size else given)))
         state = {"state": outputs[-1].get("next_state")}
     return stacked(outputs)
 

@@ -51,6 +51,11 @@ _TABLE: Sprite = (
 class TablePainter(Painter):
     frames_per_second = 2.5
     episode_word = "hand"
+    belief_legend = (
+        "In the square, each blue disc is a training opponent, as large as the agent's classifier "
+        "finds it likely. The cross is the mean of that belief, and the orange diamond the true "
+        "opponent, which the agent is not told."
+    )
     legend = (
         "The opponent's card is dimmed while the agent cannot see it. Only a showdown shows it."
     )

@@ -49,7 +49,8 @@ class KitchenPainter(Painter):
     frames_per_second = 6
     legend = (
         "The agent is the blue cook and its partner the orange one. "
-        "The dimmed part of the kitchen is out of the agent's sight."
+        "The dimmed part of the kitchen is out of the agent's sight. A cook's small arrow shows "
+        "where it faces. Food is chopped on the wooden boards, and served at the green hatch."
     )
 
     def __init__(self, task: Task, peers: PeerSet) -> None:

@@ -4,7 +4,7 @@
   const PAUSE_AFTER_EPISODE = 1000;
   const byId = (id) => document.getElementById(id);
   const { stamps, periods } = JSON.parse(byId("replay-data").textContent);
-  const canvases = [byId("board"), byId("panel")];
+  const canvases = ["board", "results", "belief", "key"].map(byId);
   const slider = byId("slider");
   let period, index, timer = null;
 
@@ -32,9 +32,13 @@
       const [width, height] = period.sizes[at];
       canvas.setAttribute("viewBox", `0 0 ${width} ${height}`);
       canvas.setAttribute("width", width * 1.1);
+      canvas.style.setProperty("--height", `${height}px`);
+      canvas.style.display = height ? "" : "none";
     });
     slider.max = period.frames.length - 1;
-    byId("legend").textContent = period.legend;
+    byId("player").style.setProperty("--belief-height", `${period.sizes[2][1]}px`);
+    const line = (textContent) => Object.assign(document.createElement("li"), { textContent });
+    byId("legend").replaceChildren(...period.legend.map(line));
     show(0);
   }
 
@@ -80,19 +84,24 @@
   slider.oninput = () => go(slider.valueAsNumber);
   document.addEventListener("keydown", (event) => {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
-    if (event.target.closest("select, .scroll")) return;
+    if (event.target.closest(".scroll")) return;
     const actions = {
       ArrowLeft: event.shiftKey ? previousEpisode : () => go(index - 1),
       ArrowRight: event.shiftKey ? nextEpisode : () => go(index + 1),
     };
-    // Outside the player these keys scroll the page, and on a button Space presses it.
+    // Outside the player these keys scroll the page. Inside, they mean the same whatever was
+    // clicked last: the list keeps the up and down arrows, and a button keeps Enter.
     if (event.target.closest("#player")) {
       Object.assign(actions, { Home: () => go(0), End: () => go(Infinity) });
-      if (!event.target.closest("button")) actions[" "] = toggle;
+      actions[" "] = () => event.repeat || toggle();
     }
     if (!(event.key in actions)) return;
     event.preventDefault();
     actions[event.key]();
   });
+  // Some browsers press a button as Space is released, even if its keydown was cancelled.
+  byId("player").onkeyup = (event) => {
+    if (event.key === " ") event.preventDefault();
+  };
   choose();
 })();
