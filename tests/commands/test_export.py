@@ -173,7 +173,7 @@ def test_the_step_that_is_traced_plays_as_the_agent_does(case):
 
 
 @pytest.mark.slow
-def test_a_shipped_agent_plays_five_episodes_as_onnx_without_rapport(tmp_path, capsys):
+def test_a_shipped_agent_plays_five_episodes_as_onnx_without_rapport(tmp_path, capsys, monkeypatch):
     model = tmp_path / "agent.onnx"
     assert main(["export", "overcooked", "--out", str(model)]) == 0
     assert re.search(r"\nprobabilities +\[batch, 6\] +float32", capsys.readouterr().out)
@@ -182,6 +182,24 @@ def test_a_shipped_agent_plays_five_episodes_as_onnx_without_rapport(tmp_path, c
     np.testing.assert_allclose(play_alone(model, inputs)["probabilities"], expected, atol=1e-4)
     onnx.checker.check_model(model)
     assert str(ROOT).encode() not in model.read_bytes() and b"critic" not in model.read_bytes()
+
+    # The manual's loop, beside `load_agent` on the same observations and rewards.
+    agent, actions = rapport.load_agent("overcooked"), []
+
+    class Recorded:
+        def reset(self):
+            return inputs["obs"][len(actions), 0], {}
+
+        def step(self, action):
+            assert action == agent.act(self.reset()[0], deterministic=True)
+            actions.append(action)
+            obs, done = inputs["obs"][len(actions), 0], len(actions) % 4 == 0
+            agent.observe(obs, action / 10, done)
+            return obs, action / 10, done, False, {}
+
+    monkeypatch.chdir(tmp_path)
+    exec((ROOT / "docs/export.md").read_text().split("```")[3][6:], {"env": Recorded()})
+    assert len(actions) == 20 and len(set(actions)) > 1
 
 
 @pytest.mark.slow

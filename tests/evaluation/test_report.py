@@ -5,13 +5,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from matplotlib.colors import Normalize, to_hex
 
 from evaluation import Estimate, online_test
 from evaluation.__main__ import main
 from evaluation.export import write_json
 from evaluation.report import write_report
 from evaluation.report.curves import by_episode, logged
+from evaluation.report.heat_maps import cell_colours, draw_heat_map
 from evaluation.report.peers import principal_components
+from evaluation.report.plotting import new_axes
 from evaluation.report.runs import load_runs
 from evaluation.report.summary import cell, summarise
 from learning.files import checkpoint
@@ -191,3 +194,16 @@ def test_mistakes_are_named(folder, harm, words, cause, monkeypatch, capsys):
     assert main(["report", *words.split(), "--threads", "1"]) == 2
     assert cause in capsys.readouterr().err
     assert not list(folder.parent.rglob("*.html"))
+
+
+def test_a_heat_map_of_a_long_period_shows_the_means_of_blocks():
+    values = np.tile([[0, 1.0], [1, np.nan], [np.nan, np.nan]], 100)
+    axes, scale = new_axes("", ""), Normalize(0, 1)
+    draw_heat_map(axes, values, scale, is_share=True, first_column=1)
+    drawn = {
+        to_hex(cells.get_facecolor()): cells.get_path().get_extents().bounds
+        for cells in axes.patches
+    }
+    half, full = (cell_colours(value, scale)[0] for value in (0.5, 1))
+    assert drawn == {half: (0.5, -0.5, 200, 1), full: (0.5, 0.5, 200, 1)}
+    assert "means of neighbouring cells" in axes.figure.axes[1].get_ylabel()

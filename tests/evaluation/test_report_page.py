@@ -34,6 +34,8 @@ def report(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
+    if not CHROMIUM:  # For the modules that borrow this fixture.
+        pytest.skip("there is no Chromium on PATH")
     with playwright.sync_playwright() as driver:
         flags = [f"--disable-{feature}" for feature in QUIET]
         yield (browser := driver.chromium.launch(executable_path=CHROMIUM, args=flags))
@@ -52,7 +54,7 @@ def page(browser, report):
     page.clock.pause_at(3600)
     yield page
     page.context.close()
-    assert (messages, requests) == ([], [report.as_uri()])
+    assert (messages, set(requests)) == ([], {report.as_uri()})
 
 
 def position(page):
@@ -126,6 +128,79 @@ def test_a_chart_is_saved_as_svg(page):
         page.locator(".save").first.click()
     assert download.value.suggested_filename == "Success-rate-by-episode.svg"
     assert NAMES[0] in ElementTree.parse(download.value.path()).getroot().itertext()
+
+
+def test_after_back_the_list_names_the_replay_that_is_shown(page):
+    page.select_option("#period", index=1)
+    page.click("#forward")
+    page.goto("about:blank")
+    page.go_back()
+    named = page.locator("option:checked").inner_text()
+    assert named.split(" with ")[1] in panel_texts(page)
+    episode, step = divmod(int(page.input_value("#slider")), 2)
+    assert position(page) == f"episode {episode + 1}, step {step}"
+
+
+def test_keys_mean_the_same_whatever_was_used_last(page):
+    page.focus("#period")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowRight")
+    assert page.eval_on_selector("#period", "list => list.selectedIndex") == 1
+    assert position(page) == "episode 1, step 1" and f"{PEER}1" in panel_texts(page)
+    page.keyboard.press(" ")
+    assert page.inner_text("#play") == "Pause"
+    for button in ("#next-episode", "#play"):
+        page.click(button)
+        before = position(page), page.inner_text("#play")
+        page.keyboard.press(" ")
+        assert position(page) == before[0] and page.inner_text("#play") != before[1]
+        page.keyboard.press(" ")
+    page.focus("#forward")
+    page.keyboard.press("Enter")
+    assert position(page) == "episode 2, step 1"
+
+
+def test_the_page_says_what_it_shows_and_what_it_leaves_out(page):
+    assert "leave out the spread between training seeds" in page.inner_text("#scores .warning")
+    assert {"random", "Success rate", "Period"} < set(page.locator("dt").all_inner_texts())
+    assert all(mark in page.inner_text("#legend") for mark in ("✓ is", "orange row", "blue edge"))
+
+
+def test_a_saved_heat_map_is_vectors_and_names_the_worst_peers(page):
+    with page.expect_download() as download:
+        page.locator("#peers .save").first.click()
+    svg = ElementTree.parse(download.value.path()).getroot()
+    assert svg.find(".//{*}image") is None
+    # The voter's first guess is 0, so it misses once in four against the other two.
+    assert "worst peer: 2 are tied, mean 75.0%" in svg.itertext()
+
+
+def test_a_phone_shows_the_controls_the_game_and_the_belief_together(page):
+    page.set_viewport_size({"width": 390, "height": 500})
+    page.eval_on_selector(".controls", "controls => controls.scrollIntoView()")
+    for part in ("#play", "#board", "#belief"):
+        playwright.expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert page.locator("#belief").bounding_box()["width"] >= 310  # Its text is not shrunk.
+    page.eval_on_selector("#results", "results => results.scrollIntoView()")
+    playwright.expect(page.locator("#play")).to_be_in_viewport(ratio=0.99)
+
+
+def keeps_row_names(page, table):
+    """Whether the first name stays where it is, and on top, once the table has been scrolled."""
+    return page.locator(table).first.evaluate(
+        """table => {
+          const name = table.querySelector("tbody th");
+          name.scrollIntoView({block: "center"});
+          const { x, y } = name.getBoundingClientRect();
+          table.scrollLeft = 1000;
+          return table.scrollLeft > 50 && name.contains(document.elementFromPoint(x + 5, y + 5));
+        }"""
+    )
+
+
+def test_a_scrolled_table_keeps_its_row_names(page):
+    page.set_viewport_size({"width": 390, "height": 700})
+    assert keeps_row_names(page, "#scores .scroll")
 
 
 def test_the_page_fits_a_phone(page):

@@ -6,9 +6,12 @@ import pytest
 
 from evaluation.results import Estimate
 from evaluation.statistics import interquartile_mean, mean_over_runs, probability_of_improvement
+from experiments.comparison.page import Matrix, write_comparison
+from experiments.comparison.standings import Comparison
 from experiments.jobs import RunnerSettings
 from experiments.study.plan import plan_study
 from experiments.study.results import conclude_study
+from tests.evaluation.test_report_page import browser, keeps_row_names  # noqa: F401
 from tests.experiments import meeting  # noqa: F401 (registers Meet)
 from tests.experiments.commands import RECIPE, table
 
@@ -69,19 +72,51 @@ def test_the_tables_have_each_run_each_method_and_each_recipe_over_the_grid(conc
     assert found["plain", "chance_of_beating", marked] == 0.5 / 4
 
 
-def test_the_report_shows_names_as_text_and_fits_a_phone(concluded):
-    from tests.evaluation.test_report_page import CHROMIUM, QUIET, playwright
+def test_pairs_are_counted_until_there_are_enough_runs():
+    few = Comparison.of("return", {"a": [[1, 2], [5, 6]], "b": [[0, 1], [9, 9]]})
+    assert few.head_to_head("a", "b") == ("3 of 8 pairs", "1 tied")
+    assert "4 of 8 pairs (1 tied)" in str(few) and "%" not in str(few)
+    enough = Comparison.of("return", {"a": [[1] * 10], "b": [[0] * 10]})
+    assert enough.head_to_head("a", "b") == ("100.0%", "100 of 100 pairs")
 
-    if not CHROMIUM:
-        pytest.skip("there is no Chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        flags = [f"--disable-{feature}" for feature in QUIET]
-        browser = driver.chromium.launch(executable_path=CHROMIUM, args=flags)
-        page, messages = browser.new_page(offline=True, viewport={"width": 380, "height": 700}), []
-        page.on("console", lambda message: messages.append(message.text))
-        page.goto((concluded / "report.html").as_uri())
-        best = page.locator("#scores tbody tr").first.inner_text().split()
-        assert best[:6] == [NAME, "lr=11.0", "(privileged", "history)", "2", "12.5"]
-        assert "87.5%" in page.inner_text("#chances") and page.locator("figure svg").count() == 3
-        assert page.evaluate("document.documentElement.scrollWidth") <= 380 and not messages
-        browser.close()
+
+def test_the_worst_peer_is_the_lowest_that_is_known_unless_all_are_equal():
+    values = np.array([[2, 1, 1], [np.nan, 3, 2], [4, 4, np.nan], [np.nan] * 3])
+    is_worst = Matrix("return", list("abcd"), list("xyz"), values).is_worst
+    assert np.argwhere(is_worst).tolist() == [[0, 1], [0, 2], [1, 2]]
+
+
+def test_the_report_shows_names_as_text_and_fits_a_phone(concluded, browser):  # noqa: F811
+    page, messages = browser.new_page(offline=True, viewport={"width": 380, "height": 700}), []
+    page.on("console", lambda message: messages.append(message.text))
+    page.goto((concluded / "report.html").as_uri())
+    best = page.locator("#scores tbody tr").first.inner_text().split()
+    assert best[:6] == [NAME, "lr=11.0", "(privileged", "history)", "2", "12.5"]
+    head_to_head = page.inner_text("#chances")
+    assert "4 of 4 pairs" in head_to_head and "too few runs" in head_to_head
+    assert "%" not in head_to_head and page.locator("figure svg").count() == 3
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380 and not messages
+
+
+def test_on_a_phone_a_cross_play_is_a_table_that_can_be_read(tmp_path, browser):  # noqa: F811
+    agents, peers = [f"agent {n}" for n in range(6)], [f"peer {n}" for n in range(12)]
+    matrix = Matrix("expected_return", agents, peers, 1 - np.eye(6, 12, 1))
+    comparison = Comparison.of("expected_return", {name: [[1]] for name in agents})
+    heading = {"kind": "cross-play", "game": "Meet", "conditions": ""}
+    write_comparison(tmp_path / "report.html", heading, [comparison], [], None, [matrix])
+    page = browser.new_page(offline=True)
+    page.goto((tmp_path / "report.html").as_uri())
+    chart, heat = page.locator("#cross-play svg"), page.locator(".heat")
+    assert chart.is_visible() and not heat.is_visible() and not chart.locator("image").count()
+    assert "each agent's worst peer" in chart.text_content()
+    assert "Expected return" in page.locator("dt").all_inner_texts()
+    page.set_viewport_size({"width": 390, "height": 700})
+    assert heat.is_visible() and not chart.is_visible() and keeps_row_names(page, ".heat .scroll")
+    worst = heat.locator(".worst").evaluate_all(
+        """cells => cells.map(cell => [
+          cell.cellIndex, cell.parentElement.cells[0].innerText, cell.innerText,
+          parseFloat(getComputedStyle(cell).fontSize) >= 12,
+        ])"""
+    )
+    assert worst == [[n, f"peer {n}", "0.00", True] for n in range(1, 7)]
+    assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -54,6 +54,7 @@ class HuntPainter(Painter):
     legend = (
         "The agent is the blue fox, and the lines are the rabbits' paths. It sees what is in the "
         "light, and everything while it touches a tower. An arrow points to an animal out of frame."
+        " Dots mark where an animal has been, and a red ring a rabbit that has been caught."
     )
 
     def __init__(self, task: Task, peers: PeerSet) -> None:
