@@ -38,7 +38,7 @@ def page_of(*folders):
 
 
 def sections(page):
-    return set(re.findall(r'<section id="(\w+)"', page)) - {"scores", "replay"}
+    return set(re.findall(r'<section id="(\w+)"', page)) - {"scores", "replay", "terms"}
 
 
 @pytest.fixture
