@@ -82,7 +82,7 @@ def record(name: str) -> tuple[dict[str, Array], Array]:
         while episodes < EPISODES:
             obs, everything = seen.obs[0].numpy().copy(), np.ones(task.spec.action.width, bool)
             mask = everything if seen.mask is None else seen.mask[0].numpy().copy()
-            result = {"last_action": [action], "reward": np.float32([reward]), "done": [done]}
+            result = {"last_action": [action], "reward": [np.float32(reward)], "done": [done]}
             steps.append({"obs": obs, "mask": mask, "final_obs": final_obs.copy(), **result})
             probabilities.append(agent.probabilities(obs, mask))
             action = agent.act(obs, mask)

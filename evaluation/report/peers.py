@@ -68,7 +68,7 @@ def _mark_worst_peer(axes: Axes, run: ReportedRun, measure: str) -> list[tuple[A
     peers = run.scores.per_peer
     estimates = [peer.estimates.get(measure) for peer in peers]
     worst = np.flatnonzero(lowest(np.array([each and each.mean for each in estimates], float)))
-    marks = [outline(axes, 1, row, run.scores.episodes) for row in worst]
+    marks = [outline(axes, 1, row, run.scores.episodes) for row in worst.tolist()]
     if not marks:
         return []
     name = clip(peers[worst[0]].name) if len(worst) == 1 else f"{len(worst)} are tied"

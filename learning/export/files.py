@@ -85,6 +85,8 @@ def _as_program(program: ExportedProgram, description: dict[str, Any]) -> bytes:
 
 
 def _as_onnx(program: ExportedProgram, description: dict[str, Any]) -> bytes:
+    import onnx
+
     inputs, outputs = list(description["inputs"]), list(description["outputs"])
     converted = torch.onnx.export(
         program, input_names=inputs, output_names=outputs, opset_version=OPSET, verbose=False
@@ -98,7 +100,9 @@ def _as_onnx(program: ExportedProgram, description: dict[str, Any]) -> bytes:
         value.shape = value.shape.copy()
         value.shape[0] = "batch"
     converted.model.metadata_props[DESCRIPTION] = json.dumps(description)
-    return bytes(converted.model_proto.SerializeToString())
+    content = bytes(converted.model_proto.SerializeToString())
+    onnx.checker.check_model(content)  # The exporter's optimiser can leave a broken graph.
+    return content
 
 
 @contextmanager

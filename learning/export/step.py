@@ -161,7 +161,7 @@ class AgentStep(nn.Module):
         if isinstance(distribution, Gaussian):
             return outputs | {"std": half_range * distribution._mean_and_log_std()[1].exp()}
         assert isinstance(distribution, Beta)
-        return outputs | dict(zip(("alpha", "beta"), distribution.concentrations(), strict=True))
+        return outputs | dict(zip(("alpha", "beta"), distribution.concentrations, strict=True))
 
     def _state_sizes(self) -> dict[str, int]:
         spec, additions = self.spec, self._additions

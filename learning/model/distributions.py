@@ -145,6 +145,7 @@ class Beta(Distribution):
 
     _MARGIN = 1e-6
 
+    @cached_property
     def concentrations(self) -> tuple[Tensor, Tensor]:
         """α and β."""
         alpha, beta = self.parameters.clamp(-4, 8).exp().chunk(2, 1)
@@ -152,7 +153,7 @@ class Beta(Distribution):
 
     @cached_property
     def _unit(self) -> torch.distributions.Beta:
-        return torch.distributions.Beta(*self.concentrations(), validate_args=False)
+        return torch.distributions.Beta(*self.concentrations, validate_args=False)
 
     def sample(self) -> Tensor:
         return 2 * self._unit.sample() - 1

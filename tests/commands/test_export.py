@@ -4,7 +4,6 @@ import importlib.util
 import re
 
 import numpy as np
-import onnx
 import pytest
 import torch
 
@@ -180,7 +179,6 @@ def test_a_shipped_agent_plays_five_episodes_as_onnx_without_rapport(tmp_path, c
     inputs, expected = record("overcooked")
     assert inputs["done"].sum() == 4
     np.testing.assert_allclose(play_alone(model, inputs)["probabilities"], expected, atol=1e-4)
-    onnx.checker.check_model(model)
     assert str(ROOT).encode() not in model.read_bytes() and b"critic" not in model.read_bytes()
 
     # The manual's loop, beside `load_agent` on the same observations and rewards.
@@ -214,6 +212,15 @@ def test_a_program_takes_any_batch_and_holds_no_path(tmp_path):
         outputs = play(module, {name: each[:, rows] for name, each in inputs.items()}, size)
         require_same(outputs, {name: each[:, rows] for name, each in expected.items()})
     assert str(ROOT).encode() not in model.read_bytes()
+
+
+@pytest.mark.slow
+def test_continuous_actions_come_out_of_onnx_in_the_environments_units(tmp_path):
+    trained, options = make(CASES["beta"])
+    trained.save(tmp_path / "agent.pt")
+    inputs, expected = three_rows(trained, options)
+    model = rapport.export(tmp_path / "agent.pt", tmp_path / "agent.onnx")
+    require_same(play_alone(model, inputs), expected)
 
 
 def test_an_observation_is_its_arrays_end_to_end():
