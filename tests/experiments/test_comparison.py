@@ -4,10 +4,11 @@ import json
 import numpy as np
 import pytest
 
+from evaluation.report.terms import define
 from evaluation.results import Estimate
 from evaluation.statistics import interquartile_mean, mean_over_runs, probability_of_improvement
 from experiments.comparison.page import Matrix, write_comparison
-from experiments.comparison.standings import Comparison
+from experiments.comparison.standings import MEASURES, Comparison
 from experiments.jobs import RunnerSettings
 from experiments.study.plan import plan_study
 from experiments.study.results import conclude_study
@@ -78,6 +79,10 @@ def test_pairs_are_counted_until_there_are_enough_runs():
     assert "4 of 8 pairs (1 tied)" in str(few) and "%" not in str(few)
     enough = Comparison.of("return", {"a": [[1] * 10], "b": [[0] * 10]})
     assert enough.head_to_head("a", "b") == ("100.0%", "100 of 100 pairs")
+
+
+def test_every_measure_has_a_definition():
+    assert set(MEASURES.values()) < set(define(MEASURES, titles=MEASURES))
 
 
 def test_the_worst_peer_is_the_lowest_that_is_known_unless_all_are_equal():
