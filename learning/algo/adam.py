@@ -28,14 +28,19 @@ class FlatAdam:
         self.weights, self.gradients, self._means, self._squares = (
             layout[0].new_zeros(self._starts[-1]) for _ in range(4)
         )
-        for parameter, view in zip(layout, self._views(self.weights), strict=True):
-            parameter.data = view.copy_(parameter.data)
-        self.gradient_views = self._views(self.gradients)
+        self._homes, self.gradient_views = self._views(self.weights), self._views(self.gradients)
+        self.adopt()
         self._group = [0] * len(layout)
         for number, group in enumerate(param_groups):
             for parameter in group["params"]:
                 self._group[self._index[id(parameter)]] = number
         self._steps, self._has_gradient = [0] * len(layout), [False] * len(layout)
+
+    def adopt(self) -> None:
+        """Bring home the parameters that lie elsewhere, as in another optimiser's buffer."""
+        for parameter, home in zip(self.layout, self._homes, strict=True):
+            if parameter.data_ptr() != home.data_ptr():
+                parameter.data = home.copy_(parameter.data)
 
     def span(self, parameters: Sequence[nn.Parameter]) -> slice:
         """Where these neighbours in the layout lie in the buffers."""
@@ -64,6 +69,7 @@ class FlatAdam:
 
     def step(self) -> None:
         """Follow `gradients`. As in torch, a parameter that had none is left as it is."""
+        self.adopt()
         self._steps = [n + has for n, has in zip(self._steps, self._has_gradient, strict=True)]
         first, buffers = 0, (self.weights, self.gradients, self._means, self._squares)
         kinds = zip(self._has_gradient, self._steps, self._group, strict=True)

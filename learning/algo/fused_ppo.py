@@ -134,6 +134,7 @@ class DirectGradients:
         is_free = all(p.requires_grad and not p._backward_hooks for p in learned)
         if not (all(found) and is_free and set(map(id, learned)) == set(map(id, adam.layout))):
             return None
+        adam.adopt()
         bound = [
             _Bound(layers.stack, addresses(parameters), [adam.gradient_of(p) for p in parameters])
             for layers, parameters in zip(fused, found, strict=True)
