@@ -1,6 +1,8 @@
 import pytest
 import torch
 
+from environment.adapters.importing import PLUGINS
+
 SLOW = """
 commands/test_agent.py::test_an_agent_plays_as_one_row
 commands/test_agent.py::test_values_are_in
@@ -83,3 +85,11 @@ def pytest_collection_modifyitems(items):
 def seeded_on_one_thread():
     torch.set_num_threads(1)
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def plugins_forgotten():
+    """Spawned workers would import them, from folders that are gone."""
+    before = PLUGINS.copy()
+    yield
+    PLUGINS[:] = before

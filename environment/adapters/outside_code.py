@@ -33,6 +33,7 @@ def failure(culprit: str, error: BaseException) -> UserError:
         return UserError(f"{culprit}: {error}")
     frames = traceback.extract_tb(origin.__traceback__)
     theirs = [frame for frame in frames if frame.filename not in (__file__, errors.__file__)]
+    theirs = [frame for frame in theirs if frame.name != "exit"]  # wandb wraps sys.exit.
     where = "".join(f" ({at.filename}, line {at.lineno}, in {at.name})" for at in theirs[-1:])
     if isinstance(error, SystemExit):
         return UserError(f"{culprit} tried to end the program with exit({error.code!r}){where}")

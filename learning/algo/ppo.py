@@ -54,6 +54,9 @@ class PPOSettings(EpochSettings):
     """Adapt the rates to keep each minibatch's KL between half and twice this (0.016 is usual)."""
     rollback_kl: Threshold | None = None
     """Undo a whole update, weights and optimiser, if a minibatch's KL is above this."""
+    compiled_loss: bool = True
+    """On a CPU, compute the loss and its gradient by compiled code, which differs only in rounding.
+    Turn it off if you edit the loss in ppo.py."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         super().check(config, spec)
@@ -117,7 +120,11 @@ class PPO_(EpochAlgorithm):
         rollout["advantage"] = advantage
 
     def loss(self, out: PolicyOutput) -> Tensor | None:
-        """None when the policy has moved too far for the update to go on."""
+        """None when the policy has moved too far for the update to go on.
+
+        On a CPU a compiled copy runs in its place, unless a subclass overrides it. For an edit here
+        to count, pass --no-compiled-loss.
+        """
         log_prob = out.distribution.log_prob(out.batch["action"])
         log_ratio = log_prob.detach() - out.batch["log_prob"]
         if not self._watch_divergence((log_ratio.expm1() - log_ratio).mean()):
@@ -169,12 +176,9 @@ class PPO_(EpochAlgorithm):
 
     def _fast_step(self, rollout: RolloutStorage) -> Callable[[Batch], bool] | None:
         """`gradient_step` on `loss` by compiled code, unless something changes what they do."""
-        is_own = all(
-            getattr(getattr(self, name), "__func__", None) is getattr(PPO_, name)
-            for name in ("gradient_step", "loss", "policy_loss", "value_loss", "entropy_loss")
-        )
+        is_own = all(getattr(getattr(self, f.__name__), "__func__", None) is f for f in _COMPILED)
         is_plain = is_own and self.groups == 1 and not self.setup.parts(Steering)
-        if not (is_plain and FusedLoss.suits(self.policy)):
+        if not (self.settings.compiled_loss and is_plain and FusedLoss.suits(self.policy)):
             return None
         fused = FusedLoss(self.policy, self.settings, self.entropy_coef)
 
@@ -200,3 +204,6 @@ class PPO_(EpochAlgorithm):
             return True
 
         return step
+
+
+_COMPILED = PPO_.gradient_step, PPO_.loss, PPO_.policy_loss, PPO_.value_loss, PPO_.entropy_loss

@@ -270,7 +270,7 @@ def deserter(turn):
 @pytest.mark.parametrize(
     ("peer", "message"),
     [
-        ("quitter", r"quitter in environment 0 tried to end the program with exit\(None\)"),
+        ("quitter", r"quitter in environment 0 tried to end the program with exit\((None|0)\)"),
         ("deserter", r"tried to end the program with exit\(0\) .* in deserter"),
         ("insider", r"Environment 0: it has no state\(\)"),
     ],

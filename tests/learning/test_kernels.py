@@ -99,6 +99,15 @@ def test_flat_adam_equals_torchs_and_reads_its_state():
     assert_close(flat.state_dict()["state"], plain.state_dict()["state"])
 
 
+def test_two_optimisers_can_share_a_parameter():
+    weight = torch.nn.Parameter(torch.zeros(2))
+    for adam in [FlatAdam([{"params": [weight], "lr": lr}], [weight], 1e-8) for lr in (1, 10)] * 2:
+        weight.grad = -torch.ones(2)
+        adam.gather_gradients()
+        adam.step()
+    assert weight.tolist() == pytest.approx([22, 22])
+
+
 TOLD = {"latent_training": True, "e2e_obj": True, "use_latent_critic": True}
 
 
@@ -122,8 +131,8 @@ TOLD = {"latent_training": True, "e2e_obj": True, "use_latent_critic": True}
     ],
 )
 def test_ppos_fast_paths_learn_and_log_what_the_plain_one_does(game, flags, is_direct, monkeypatch):
-    def train():
-        trainer = trainer_for(game, lr=0.01, entropy_coef=0.3, eps=1e-3, **flags)
+    def train(**more):
+        trainer = trainer_for(game, lr=0.01, entropy_coef=0.3, eps=1e-3, **flags, **more)
         for _ in range(2):
             trainer.update()
         gradients = [p.grad for p in trainer.policy.parameters()]
@@ -138,10 +147,9 @@ def test_ppos_fast_paths_learn_and_log_what_the_plain_one_does(game, flags, is_d
     counted(DirectGradients, "backward")
     fast = train()
     assert used == {FusedLoss, *[DirectGradients] * is_direct}
-    monkeypatch.setattr(FusedLoss, "suits", lambda policy: False)
     monkeypatch.setattr(dense.DenseStack, "suits", lambda *args: False)
     used.clear()
-    assert_close(fast, train(), atol=1e-4, rtol=1e-3)
+    assert_close(fast, train(compiled_loss=False), atol=1e-4, rtol=1e-3)
     assert not used
 
 

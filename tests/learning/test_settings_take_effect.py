@@ -20,8 +20,8 @@ VBPE = {"latent_training": True, "recon_obj": True, "history_size": 3}
 @pytest.fixture
 def descents(monkeypatch):
     """The optimiser of each gradient step."""
-    made, step = [], Optimiser.step
-    monkeypatch.setattr(Optimiser, "step", lambda *args: made.append(args[0]) or step(*args))
+    made, step = [], Optimiser.follow_gradients
+    monkeypatch.setattr(Optimiser, "follow_gradients", lambda own: made.append(own) or step(own))
     return made
 
 
