@@ -15,7 +15,8 @@ from torch.autograd.function import once_differentiable
 from environment.common.arrays import Array
 from learning.algo.adam import FlatAdam
 from learning.kernels import ppo_loss
-from learning.kernels.dense import DenseStack, Trace, addresses, is_plain
+from learning.kernels.dense import DenseStack, addresses, is_plain
+from learning.kernels.product import live_columns
 from learning.metrics import MetricsLogger
 from learning.model.distributions import ILLEGAL, Categorical, Gaussian
 from learning.model.layers import has_hooks
@@ -102,10 +103,32 @@ class _KnownGradients(torch.autograd.Function):
         return None, torch.from_numpy(gradients[0]), torch.from_numpy(gradients[1])
 
 
-class _Bound(NamedTuple):
-    stack: DenseStack
-    weights: Array
-    gradients: list[Tensor]
+class _Bound:
+    """A stack with its weights, and their places in Adam's buffer of gradients."""
+
+    def __init__(self, stack: DenseStack, weights: list[Tensor], adam: FlatAdam) -> None:
+        self._stack, self._addresses = stack, addresses(weights)
+        self._first, self._gradients = weights[0], [adam.gradient_of(each) for each in weights]
+        self._columns: Tensor | None = None
+
+    def narrow(self, columns: Tensor) -> None:
+        """From now on x holds only these columns, and meets a copy of their weights."""
+        self._columns, self._stack = columns, self._stack.with_inputs(len(columns))
+        self._narrow = self._first.detach().index_select(1, columns)
+        self._addresses[0] = self._narrow.data_ptr()
+
+    def forward(self, x: Tensor, z: Tensor | None) -> Array:
+        if self._columns is not None:
+            torch.index_select(self._first, 1, self._columns, out=self._narrow)
+        self._trace = self._stack.forward(x, z, self._addresses)
+        return self._trace.y[0]
+
+    def backward(self, of_y: Array) -> None:
+        of_first, *of_others = self._gradients
+        own = of_first if self._columns is None else torch.zeros_like(self._narrow)
+        self._stack.backward(self._trace, of_y[None], [own, *of_others])
+        if self._columns is not None:
+            of_first.index_copy_(1, self._columns, own)
 
 
 class DirectGradients:
@@ -113,7 +136,8 @@ class DirectGradients:
     for one update, within which no weight moves in memory or is frozen."""
 
     def __init__(self, policy: LatentPolicy, adam: FlatAdam, networks: list[_Bound]) -> None:
-        self._policy, self._adam, self._networks = policy, adam, networks
+        self._policy, self._adam, (self._actor, self._critic) = policy, adam, networks
+        self._narrowed: dict[str, Tensor] = {}
         self._log_std = policy.log_std
 
     @classmethod
@@ -135,21 +159,17 @@ class DirectGradients:
         if not (all(found) and is_free and set(map(id, learned)) == set(map(id, adam.layout))):
             return None
         adam.adopt()
-        bound = [
-            _Bound(layers.stack, addresses(parameters), [adam.gradient_of(p) for p in parameters])
-            for layers, parameters in zip(fused, found, strict=True)
-        ]
-        return cls(policy, adam, bound)
+        bound = [_Bound(each.stack, own, adam) for each, own in zip(fused, found, strict=True)]
+        direct = cls(policy, adam, bound)
+        if policy.hidden_from_actor is None and "state" not in example:
+            direct._drop_zeros(rollout.flat()["obs"])
+        return direct
 
     def forward(self, batch: Batch) -> tuple[Array, Array]:
         """The distribution's parameters, and the value."""
-        out = self._policy.forward(batch, actor=False, critic=False)
-        inputs = out.actor_inputs(), out.critic_inputs()
-        self._traces: list[Trace] = [
-            stack.forward(x, z, weights)
-            for (stack, weights, _), (x, z) in zip(self._networks, inputs, strict=True)
-        ]
-        parameters, value = self._traces[0].y[0], self._traces[1].y[0, :, 0]
+        out = self._policy.forward(batch.replacing(self._narrowed), actor=False, critic=False)
+        parameters = self._actor.forward(*out.actor_inputs())
+        value = self._critic.forward(*out.critic_inputs())[:, 0]
         if self._log_std is not None:
             log_std = self._log_std.numpy().repeat(len(parameters), 0)
             parameters = np.concatenate([parameters, log_std], 1)
@@ -164,8 +184,15 @@ class DirectGradients:
             width = self._log_std.shape[1]
             self._adam.gradient_of(self._log_std).numpy()[0] = of_head[:, width:].sum(0)
             of_head = np.ascontiguousarray(of_head[:, :width])
-        of_outputs = of_head[None], terms.of_value.reshape(1, -1, 1)
-        for (stack, _, gradients), trace, of_y in zip(
-            self._networks, self._traces, of_outputs, strict=True
-        ):
-            stack.backward(trace, of_y, gradients)
+        self._actor.backward(of_head)
+        self._critic.backward(terms.of_value.reshape(-1, 1))
+
+    def _drop_zeros(self, obs: Tensor) -> None:
+        """Most columns of a grid are zero in a whole rollout, and need not even be gathered."""
+        if not is_plain(obs):
+            return
+        columns = torch.from_numpy(live_columns(obs.contiguous().numpy()))
+        if 0 < 2 * len(columns) <= obs.shape[1]:
+            self._narrowed = {"obs": obs.index_select(1, columns)}
+            self._actor.narrow(columns)
+            self._critic.narrow(columns)

@@ -46,7 +46,7 @@ class DenseStack:
     def __init__(
         self, sizes: Sequence[int], activations: Sequence[str | None], latent_size: int
     ) -> None:
-        self._sizes = np.array(sizes)
+        self._sizes, self._names = np.array(sizes), activations
         self._activations = np.array([CODES[name] for name in activations])
         self._inputs, self._outputs = (sizes[0], latent_size), sizes[-1]
         self._hidden_size, self._widest = sum(sizes[1:-1]), max(sizes[1:])
@@ -54,6 +54,9 @@ class DenseStack:
         self._products = sum(counts)
         self._fits = IS_AVAILABLE and max(counts) <= LARGEST_WEIGHT
         self.ends_in_activation = activations[-1] is not None
+
+    def with_inputs(self, count: int) -> "DenseStack":
+        return DenseStack([count, *self._sizes[1:].tolist()], self._names, self._inputs[1])
 
     def suits(self, x: Tensor, z: Tensor | None, parameters: Sequence[Tensor]) -> bool:
         """Compiled code checks nothing, so all else is left to torch, with its error messages."""

@@ -96,17 +96,17 @@ _add_wide, _add_middle, _add_last = _block(_WIDE), _block(_MIDDLE), _block(LANES
 @compiled
 def add_product(a: Array, b: Array, c: Array) -> None:
     """c += a @ b."""
-    _add_blocks(a, b, c, np.arange(len(a)), _live_columns(a))
+    _add_blocks(a, b, c, np.arange(len(a)), live_columns(a))
 
 
 @compiled
 def add_transposed_product(a: Array, b: Array, c: Array) -> None:
     """c += a.T @ b."""
-    _add_blocks(a.T, b, c, _live_columns(a), np.arange(len(a)))
+    _add_blocks(a.T, b, c, live_columns(a), np.arange(len(a)))
 
 
 @compiled
-def _live_columns(a: Array) -> Array:
+def live_columns(a: Array) -> Array:
     """Those that are not all zero. A few samples of a grid, or of one-hot vectors, have few."""
     sizes, live, count = np.zeros(a.shape[1], np.float32), np.empty(a.shape[1], np.int64), 0
     for i in range(len(a)):

@@ -66,6 +66,10 @@ class Batch:
         assert self._history is not None, "these steps were stored without a history"
         return self._history.pack(HistoryIndex(*self["place"].cpu().numpy().T))
 
+    def replacing(self, fields: Mapping[str, Tensor]) -> "Batch":
+        """The same steps, with these fields of the whole rollout in place of its own."""
+        return Batch({**self._fields, **fields}, self._index, self._history, pixels=self._pixels)
+
     def following(self) -> "Batch":
         """The same steps, with what each one led to in place of what it saw."""
         ahead = {
@@ -73,7 +77,7 @@ class Batch:
             for name, field in self._fields.items()
             if name.startswith(NEXT)
         }
-        return Batch({**self._fields, **ahead}, self._index, self._history, pixels=self._pixels)
+        return self.replacing(ahead)
 
     def mean(self, values: Tensor, where: Tensor | None = None) -> Tensor:
         """[groups]: the mean of one value for each step, over the steps `where` is true."""

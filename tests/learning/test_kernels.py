@@ -121,6 +121,7 @@ TOLD = {"latent_training": True, "e2e_obj": True, "use_latent_critic": True}
         ("CartPole-v1", {"target_kl": 1e-4, "clip_each_network": True}, True),
         (control_name("Aim"), {"clip_param": 0.05}, True),
         ("Ragged", {"joint_training": True}, True),
+        ("OvercookedAI", {"multi_agent": 2, "joint_training": True, "obs_type": "grid"}, True),
         ("classic/tictactoe_v3", {"num_steps": 20}, True),
         ("Guess", TOLD | {"identity_encoder": True}, True),
         ("Guess", TOLD | {"emb_encoder": True, "deterministic_latent": True}, False),
