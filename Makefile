@@ -4,11 +4,14 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # With a worker on each core, more threads would only wait for each other.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
 
-.PHONY: demo train test test-fast setup
+.PHONY: demo play train test test-fast setup
 
 demo: .venv/.runtime
 	$(BIN)/python -m rapport evaluate overcooked
 	$(BIN)/python -m rapport render overcooked
+
+play: .venv/.play
+	$(BIN)/python -m rapport play $(ARGS)
 
 train: .venv/.runtime
 	$(BIN)/python train.py --env-name Overcooked $(ARGS)
@@ -33,8 +36,12 @@ $(BIN)/python:
 	$(INSTALL) .
 	@touch $@
 
+.venv/.play: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[play]'
+	@touch $@ .venv/.runtime
+
 .venv/.tests: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[test]'
 	@# An oracle. Its requirements, such as the old gym, are not needed to step it.
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps overcooked-ai
-	@touch $@ .venv/.runtime
+	@touch $@ .venv/.runtime .venv/.play

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Group = TypeVar("Group", bound="Settings")
 _INSTALLED = {"evaluation": "rapport-eval", "experiments": "rapport-experiments"}
 _OF_EVALUATION = {"evaluate": "run", "report": "report", "render": "render"}
-_OF_RAPPORT_ALONE = ("export", "list", "recipe", "check")
+_OF_RAPPORT_ALONE = ("play", "export", "list", "recipe", "check")
 
 
 def program(package: str = "evaluation") -> str:

@@ -81,6 +81,22 @@ COMMANDS = {
   --live                show the play in a window
 {_PLUGIN}""",
     ),
+    "play": Command(
+        "evaluation.commands.play",
+        "Play with an agent in a browser, or run a study with people.",
+        "[AGENT...] [flags]",
+        f"""\
+{_AGENT}
+With none, the page offers the shipped ones.
+
+  --study FILE          agents in a blinded order, with consent and questions
+  --out DIR             gets the games and results; by default under runs/
+  --speed N             steps a second; with 0 the game waits for each key
+  --host ADDRESS        by default this machine only; any other needs a token
+  --port N              by default 8642
+  --token TEXT          the secret in the link; by default a random one
+{_PLUGIN}""",
+    ),
     "export": Command(
         "evaluation.commands.export",
         "Write an agent as ONNX or torch.export, to play without Rapport.",
@@ -129,11 +145,12 @@ Exit status: 0 if all is well, 1 for problems, 2 if it cannot be played.
         "Turn recorded games of OvercookedAI into a peer for pool files.",
         "[--layout NAME] [flags]",
         f"""\
-It reads the human games of Carroll et al. (2019), and runs no code of theirs.
+It reads what `rapport play` saved, or the human games of Carroll et al. (2019),
+and runs no code of theirs.
 
   --layout NAME         by default cramped_room
   --games DIR           their folder; by default the overcooked-ai package's
-  --half train|test     which half of the games
+  --half train|test     which half of the 2019 games
   --out FILE            by default clone.npz
   --epochs N            passes over the samples
 {_PLUGIN}""",

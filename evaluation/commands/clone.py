@@ -13,6 +13,7 @@ from evaluation.invocation import take
 from learning import runtime
 from learning.cloning.fitting import FitSettings, fit_clone
 from learning.cloning.human_games import find_table, read_human_games
+from learning.cloning.played_games import find_played_games, read_played_games
 from learning.cloning.recorded import RecordedGame
 from learning.files.checkpoint import write_atomically
 
@@ -23,9 +24,10 @@ class CloneSettings(Settings):
     layout: str = "cramped_room"
     """The layout of OvercookedAI whose games are cloned."""
     games: str | None = None
-    """A folder with the 2019 human games; by default that of the overcooked-ai package."""
+    """A folder of `rapport play`, or one with the 2019 human games; by default that of the
+    overcooked-ai package."""
     half: Literal["train", "test"] = "train"
-    """Which half of them to clone: `train` gave the shipped `bc`, and `test` the `proxy`."""
+    """Which half of those of 2019: `train` gave the shipped `bc`, and `test` the `proxy`."""
     out: str = "clone.npz"
     """The file to write."""
 
@@ -40,6 +42,8 @@ def main(words: Sequence[str]) -> int:
     games = [game for game in read_games(settings) if game.layout.grid == layout.grid]
     if not games:
         raise UserError(f"None of these games was played in {layout.name}.")
+    if len({game.lighting for game in games}) > 1:
+        raise UserError("These games were played under both --lighting rules: keep them apart.")
     runtime.prepare(1, cuda=False)  # The network is too small to gain by more.
     print(f"Cloning {len(games)} games of {layout.name}.", flush=True)
     fit = fit_clone(games, fitting)
@@ -55,4 +59,7 @@ def read_games(settings: CloneSettings) -> list[RecordedGame]:
     folder = None if settings.games is None else user_path(settings.games)
     if folder and not folder.is_dir():
         raise UserError(f"--games: there is no folder {folder}.")
+    if folder and (paths := find_played_games(folder)):
+        settings.needs("the 2019 games", "half")
+        return [game for path in paths for game in read_played_games(path)]
     return read_human_games(find_table(settings.half, folder))

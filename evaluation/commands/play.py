@@ -110,9 +110,9 @@ async def _serve(server: "Server", settings: PlaySettings, folder: Path) -> None
     with suppress(NotImplementedError):  # On Windows, Ctrl+C interrupts the loop itself.
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with server.listening(settings.host, settings.port) as link:
-        if settings.host in ("0.0.0.0", "::"):
-            link = link.with_host(socket.gethostname())
+    async with server.listening(settings.host, settings.port) as port:
+        is_every_address = settings.host in ("0.0.0.0", "::")
+        link = server.link(socket.gethostname() if is_every_address else settings.host, port)
         kept = f"Results go to {folder / 'results.csv'}" if settings.study else f"Games go to {folder}"
         print(f"Open {link}\n{kept}. Ctrl+C stops the server.", flush=True)
         await stop.wait()

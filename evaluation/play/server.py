@@ -12,22 +12,21 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from aiohttp import WSCloseCode, WSMsgType, web
-from yarl import URL
 
 from environment import UserError
 from environment.common.errors import cannot
 from environment.common.output import warn
 from evaluation.play import messages
 from evaluation.play.messages import Refused
-from evaluation.play.study import LONGEST_ANSWER, MOST_QUESTIONS
 from evaluation.play.table import Send
 from evaluation.play.visits import Visit
 
 MOST_CONNECTIONS = 200
 LONGEST_MESSAGE = 2**17
-assert LONGEST_MESSAGE > 4 * LONGEST_ANSWER * MOST_QUESTIONS
+"""In bytes. The longest answers to the most questions fit."""
 MESSAGES_A_SECOND, BURST = 100, 300
 _COST_OF_A_START = 30
 """In messages, since it builds a game."""
@@ -52,8 +51,8 @@ class Server:
         self._page, self._headers = _page()
 
     @asynccontextmanager
-    async def listening(self, host: str, port: int) -> AsyncIterator[URL]:
-        """Serve meanwhile, and give the link to the page."""
+    async def listening(self, host: str, port: int) -> AsyncIterator[int]:
+        """Serve meanwhile, and give the port."""
         if not (self._token or is_loopback(host)):
             raise UserError(f"Listening on {host} needs a token.")
         app = web.Application(client_max_size=1024)
@@ -64,10 +63,13 @@ class Server:
         try:
             with cannot("listen on", f"--host {host} --port {port}"):
                 await web.TCPSite(runner, host, port).start()
-            query = {"token": self._token} if self._token else None
-            yield URL.build(scheme="http", host=host, port=runner.addresses[0][1], path="/", query=query)
+            yield runner.addresses[0][1]
         finally:
             await runner.cleanup()
+
+    def link(self, host: str, port: int) -> str:
+        query = f"?token={quote(self._token, safe='')}" if self._token else ""
+        return f"http://{f'[{host}]' if ':' in host else host}:{port}/{query}"
 
     def _require_access(self, request: web.Request) -> None:
         if self._token:

@@ -32,6 +32,9 @@ class Painter:
     """Another, for a `belief_picture`."""
     key: tuple[tuple[Sprite, str], ...] = ()
     """Small pictures and their meanings, for the foot of the panel."""
+    viewer: int | None = None
+    """The seat of a person who plays. The board is then that seat's view: what the seat cannot
+    see is left out, and not merely dimmed."""
 
     def __init__(self, task: Task, peers: PeerSet) -> None:
         self.task, self.peers = task, peers

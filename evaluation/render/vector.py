@@ -1,5 +1,7 @@
 """Scenes as SVG: each sprite is defined once, and a scene lists where they stand."""
 
+from itertools import islice
+
 from markupsafe import Markup
 
 from evaluation.render.scene import Box, Oval, Scene, Shape, Sprite, Stamp, Text
@@ -13,6 +15,7 @@ class SpriteSheet:
         self._stamps: dict[Stamp, int] = {}
         self.stamps: list[list[float]] = []
         """Each one's sprite number, x, y, scale and opacity."""
+        self._defined = 0
 
     def enter(self, scene: Scene) -> list[int]:
         """The scene as indices into `stamps`."""
@@ -20,17 +23,31 @@ class SpriteSheet:
 
     def definitions(self) -> Markup:
         """SVG groups with the ids `sprite-0`, `sprite-1` and so on."""
+        return self._definitions(0)
+
+    def new_definitions(self) -> Markup:
+        """Those that this has not given before, for a page that gets scenes one by one."""
+        first, self._defined = self._defined, len(self._sprites)
+        return self._definitions(first)
+
+    def number(self, sprite: Sprite) -> int:
+        return self._sprites.setdefault(sprite, len(self._sprites))
+
+    def place(self, stamp: Stamp) -> list[float]:
+        """In the form of `stamps`, to which it is not added."""
+        return [self.number(stamp.sprite), stamp.x, stamp.y, stamp.scale, stamp.opacity]
+
+    def _definitions(self, first: int) -> Markup:
         group, nothing = Markup('<g id="sprite-{}">{}</g>'), Markup()
         return nothing.join(
             group.format(number, nothing.join(map(_element, sprite)))
-            for sprite, number in self._sprites.items()
+            for sprite, number in islice(self._sprites.items(), first, None)
         )
 
     def _number(self, stamp: Stamp) -> int:
         number = self._stamps.setdefault(stamp, len(self.stamps))
         if number == len(self.stamps):
-            sprite = self._sprites.setdefault(stamp.sprite, len(self._sprites))
-            self.stamps.append([sprite, stamp.x, stamp.y, stamp.scale, stamp.opacity])
+            self.stamps.append(self.place(stamp))
         return number
 
 

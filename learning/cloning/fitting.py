@@ -37,7 +37,7 @@ class Fit:
 
 
 def fit_clone(games: Sequence[RecordedGame], settings: FitSettings) -> Fit:
-    """One network for both cooks of these games, which share a layout and a lighting rule."""
+    """One network for all the people in these games, which share a layout and a lighting rule."""
     obs, actions = map(torch.from_numpy, samples(games))
     if not (held_out := int(_HELD_OUT * len(obs))):
         raise UserError(f"{len(obs)} samples are too few to clone.")

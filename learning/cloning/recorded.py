@@ -26,6 +26,8 @@ class RecordedGame:
     """[steps, 2]."""
     soups: Array
     """[steps]: the deliveries, by which a replay is checked."""
+    people: tuple[int, ...] = (0, 1)
+    """The cooks whom people played, and from whom a clone learns."""
 
     def __post_init__(self) -> None:
         """Compiled rules do not check bounds."""
@@ -56,11 +58,12 @@ def replay(games: Sequence[RecordedGame]) -> Iterator[tuple[OvercookedAI, Array,
 
 
 def samples(games: Sequence[RecordedGame]) -> tuple[Array, Array]:
-    """What both cooks saw [samples, FEATURES] and did [samples], game after game."""
+    """What the people saw [samples, FEATURES] and did [samples], game after game."""
     seen = [np.empty((len(game.actions), 2, FEATURES), np.float32) for game in games]
     for played, rows, step in replay(games):
         both = [clone_inputs(played, rows, seat) for seat in range(2)]
         for row, obs in zip(rows, np.stack(both, 1), strict=True):
             seen[row][step] = obs
-    actions = np.concatenate([game.actions for game in games])
-    return np.concatenate(seen).reshape(-1, FEATURES), actions.ravel()
+    seen = [obs[:, game.people].reshape(-1, FEATURES) for game, obs in zip(games, seen, strict=True)]
+    actions = [game.actions[:, game.people].ravel() for game in games]
+    return np.concatenate(seen), np.concatenate(actions)

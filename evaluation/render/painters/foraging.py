@@ -41,21 +41,26 @@ class ForagingPainter(Painter):
 
     def board(self, game: Game) -> Scene:
         assert isinstance(game, Foraging)
-        size, sight = game.rules.size, game.settings.sight_of(0)
+        eye = self.viewer or 0
+        size, sight = game.rules.size, game.settings.sight_of(eye)
         players, foods = game.state.players[0], game.state.foods[0]
         tile = _SIDE / size
-        top, left = corner = np.maximum(players[0, :2] - sight, 0).tolist()
-        height, width = (np.minimum(players[0, :2] + sight + 1, size) - corner).tolist()
+        top, left = corner = np.maximum(players[eye, :2] - sight, 0).tolist()
+        height, width = (np.minimum(players[eye, :2] + sight + 1, size) - corner).tolist()
         scene = Scene(_SIDE, _SIDE)
         scene.add(Box(0, 0, _SIDE, _SIDE, _NIGHT))
         scene.add(Box(0, 0, width * tile, height * tile, _DAY), left * tile, top * tile)
         scene.add(_grid_lines(size))
         # Players can show beyond the light, so the observation itself says what is seen.
-        seen = (game.observe(np.array([0]), 0).reshape(-1, 3) + np.array([top, left, 0])).tolist()
+        obs = game.observe(np.array([0]), eye)[0, : 3 * (len(foods) + len(players))]
+        seen = (obs.reshape(-1, 3) + np.array([top, left, 0])).tolist()
         things = [(_apple(food[2]), food) for food in foods.tolist() if food[2]]
         for seat, player in reversed(list(enumerate(players.tolist()))):
-            things.append((_player(PEER if seat else AGENT, player[2]), player))
+            ring = (Box(-27, -30, 54, 60, None, 19, INK, 3),) * (seat == self.viewer)
+            things.append(((*_player(PEER if seat else AGENT, player[2]), *ring), player))
         for sprite, thing in things:
+            if self.viewer is not None and thing not in seen:
+                continue
             x, y = (thing[1] + 0.5) * tile, (thing[0] + 0.5) * tile
             scene.add(sprite, x, y, tile / _TILE, opacity=1 if thing in seen else 0.55)
         return scene

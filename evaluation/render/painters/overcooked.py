@@ -71,14 +71,18 @@ class KitchenPainter(Painter):
         def centre(cell: int) -> tuple[float, float]:
             return (int(cell) % layout.width + 0.5) * TILE, (int(cell) // layout.width + 0.5) * TILE
 
-        for cell in np.flatnonzero(state.lying[0] >= 0).tolist():
+        in_sight = layout.room == layout.room[state.cook[0, self.viewer or 0]]
+        is_drawn = in_sight | (self.viewer is None)
+        for cell in np.flatnonzero((state.lying[0] >= 0) & is_drawn).tolist():
             scene.add(_item(game, state.lying[0, cell]), *centre(cell))
         for cook in np.argsort(state.cook[0]):
+            if not is_drawn[state.cook[0, cook]]:
+                continue
             (x, y), (dx, dy) = centre(state.cook[0, cook]), _FACING[state.facing[0, cook]]
             scene.add(cook_sprite(PEER if cook else AGENT, dx, dy), x, y)
             if (held := state.held[0, cook]) >= 0:
                 scene.add(_item(game, held), x + 14 * dx + 11 * abs(dy), y + 9 + 4 * dy, scale=0.75)
-        hidden = np.flatnonzero(layout.room != layout.room[state.cook[0, 0]])
+        hidden = np.flatnonzero(~in_sight)
         if len(hidden):
             scene.add(_shade(tuple(hidden.tolist()), layout.width), opacity=0.5)
         return scene

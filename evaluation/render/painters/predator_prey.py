@@ -63,22 +63,22 @@ class HuntPainter(Painter):
 
     def board(self, game: Game) -> Scene:
         assert isinstance(game, PredatorPrey)
-        position = game.state.position[0]
-        distance = np.linalg.norm(position - position[0], axis=1)
-        at_tower = (distance[FIRST_TOWER:] < RADIUS[0] + RADIUS[FIRST_TOWER]).any()
+        position, eye = game.state.position[0], self.viewer or 0
+        distance = np.linalg.norm(position - position[eye], axis=1)
+        at_tower = (distance[FIRST_TOWER:] < RADIUS[eye] + RADIUS[FIRST_TOWER]).any()
         sight = np.inf if at_tower else game.rules.obs_radius
         places = _on_board(position)
         scene = Scene(_SIDE, _SIDE)
         scene.add(Box(0, 0, _SIDE, _SIDE, _DAY if sight > 4 else _NIGHT))
         if sight <= 4:
-            scene.add(disc(0, 0, sight * _UNIT, _DAY), *places[0].tolist())
-        for seat, peer in enumerate(self.peers.peers, 1):
-            if isinstance(path := peer.parameters.get("path"), int):
-                # Set apart, so that both show where they share a leg.
-                route = _on_board(_route(path) * (0.99 + 0.02 * (seat - PREDATORS))).tolist()
-                scene.add(stroke(_COLOURS[seat], 2, *map(tuple, route)), opacity=0.5)
-        self._add_trails(scene, places, is_new=game.state.time[0] == 0)
+            scene.add(disc(0, 0, sight * _UNIT, _DAY), *places[eye].tolist())
+        if self.viewer is None:
+            self._add_routes(scene)
+            self._add_trails(scene, places, is_new=game.state.time[0] == 0)
         for body in reversed(range(len(position))):
+            # The towers never move, so they are no secret.
+            if self.viewer is not None and distance[body] > sight and body < FIRST_TOWER:
+                continue
             opacity = 1 if distance[body] <= sight else 0.6
             x, y = places[body].tolist()
             if not (0 < x < _SIDE and 0 < y < _SIDE):
@@ -102,6 +102,13 @@ class HuntPainter(Painter):
         if match := re.fullmatch(r"chases prey ([01])", name):
             return (disc(0, 0, 6, _COLOURS[PREDATORS + int(match[1])]),)
         return ()
+
+    def _add_routes(self, scene: Scene) -> None:
+        for seat, peer in enumerate(self.peers.peers, 1):
+            if isinstance(path := peer.parameters.get("path"), int):
+                # Set apart, so that both show where they share a leg.
+                route = _on_board(_route(path) * (0.99 + 0.02 * (seat - PREDATORS))).tolist()
+                scene.add(stroke(_COLOURS[seat], 2, *map(tuple, route)), opacity=0.5)
 
     def _add_trails(self, scene: Scene, places: Array, is_new: bool) -> None:
         if is_new:
