@@ -3,6 +3,7 @@
 from environment import (  # noqa: F401 (they register their games and wrappers)
     crane,
     foraging,
+    hanabi,
     kuhn,
     legged,
     overcooked,

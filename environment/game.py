@@ -85,6 +85,8 @@ class DrawnPoolSettings(GameSettings):
 
     drawing: ClassVar[tuple[str, ...]] = ()
     """The game's own settings that only shape the peers that it draws."""
+    any_seat: ClassVar[bool] = False
+    """Whether its peers can play the first seat too, so that the ego may take another."""
 
     train_pool_size: PoolSize = 8
     """Peer sets to train against."""
@@ -99,7 +101,7 @@ class DrawnPoolSettings(GameSettings):
 
     @pydantic.model_validator(mode="after")
     def _check_pool(self) -> Self:
-        if self.player_id != 0:
+        if self.player_id != 0 and not self.any_seat:
             raise ValueError("--player-id must be 0: the scripted peers play the other seats.")
         if self.pool_file:
             self.pool_file.check_scripted_count(self.rule_based_opponents)
