@@ -5,6 +5,7 @@ from environment import (  # noqa: F401 (they register their games and wrappers)
     foraging,
     hanabi,
     kuhn,
+    leduc,
     legged,
     overcooked,
     predator_prey,

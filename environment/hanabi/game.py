@@ -22,11 +22,12 @@ _TO_MOVE = np.array([(True, False), (False, True), (False, False)])
 
 @GAMES.register("Hanabi")
 class Hanabi(Game):
-    """Its `advice` is what a scripted partner would do in the ego's place."""
+    """Its `advice` is what a scripted partner would do in the ego's place, and `forfeit` the
+    points that go with the last life."""
 
     Settings = HanabiSettings
     settings: HanabiSettings
-    signals = ("advice",)
+    signals = ("advice", "forfeit")
 
     def __init__(self, settings: HanabiSettings, num_envs: int, seed: int) -> None:
         super().__init__(settings, num_envs, seed)
@@ -61,7 +62,8 @@ class Hanabi(Game):
     def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
         advice = self._advise(rows)
         reward, is_over = rules.step(self.rules, self.state, rows, actions[0], actions[1])
-        return Outcome(reward, is_over, np.zeros(len(rows), bool), {"advice": advice})
+        signals = {"advice": advice, "forfeit": np.maximum(-reward[:, 0], 0)}
+        return Outcome(reward, is_over, np.zeros(len(rows), bool), signals)
 
     def to_move(self, rows: Rows) -> Array:
         return _TO_MOVE.take(self.state.board[rows, MOVER], 0)
