@@ -86,7 +86,7 @@ class DrawnPoolSettings(GameSettings):
     drawing: ClassVar[tuple[str, ...]] = ()
     """The game's own settings that only shape the peers that it draws."""
     any_seat: ClassVar[bool] = False
-    """Whether its peers can play the first seat too, so that the ego may take another."""
+    """Whether they can play the first seat too."""
 
     train_pool_size: PoolSize = 8
     """Peer sets to train against."""

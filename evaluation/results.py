@@ -42,7 +42,7 @@ class Score:
 
 Scores = Mapping[str, Score]
 """By measure: `return` and `cumulative_return`, and where they apply `success`,
-`expected_return`, `visits`, `accuracy` and `resets`."""
+`expected_return`, `exploitability`, `visits`, `accuracy` and `resets`."""
 
 
 def headline_of(scores: Scores) -> str:

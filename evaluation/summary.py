@@ -11,6 +11,7 @@ from evaluation.verdict import sentence
 
 MOST_EPISODE_LINES = 10
 POOL_TITLES = {"eval": "held-out", "validation": "validation", "train": "training"}
+_SIDE_BY_SIDE = ("return", "success", "expected_return", "exploitability")
 _TITLES = {"cumulative_return": "return of a period", "accuracy": "identification"}
 
 
@@ -37,7 +38,7 @@ def summarise(result: Result, by_peer: bool = True) -> str:
             for at, (peer, title) in enumerate(result.peers.items())
         ]
         tables.append(_table("peer set", lines, result))
-    shown = [name for name in ("return", "success", "expected_return") if name in scores]
+    shown = [name for name in _SIDE_BY_SIDE if name in scores]
     lines = [
         (player, {name: own[name].overall for name in shown if name in own})
         for player, own in result.players()

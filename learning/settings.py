@@ -14,8 +14,8 @@ class RunSettings(Settings):
     """Run"""
 
     env_name: str
-    """Overcooked, KuhnPoker, MPE, Foraging, LeggedForward, Crane, a Gymnasium or PettingZoo id,
-    pettingzoo:module or isaac:module:factory."""
+    """Overcooked, KuhnPoker, MPE, Foraging, Hanabi, LeducPoker, LeggedForward, Crane, a Gymnasium
+    or PettingZoo id, pettingzoo:module or isaac:module:factory."""
     algo: str = "ppo"
     """`ppo`, `vbpe`, `dqn` or `random`. Without --recipe it starts from the plain defaults."""
     exp_name: str | None = None

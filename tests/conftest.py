@@ -12,6 +12,8 @@ commands/test_stopping.py
 commands/test_trackers.py
 environment/test_adapter_actions.py::test_a_mixed_action_is_learned
 environment/test_adapter_workers.py
+environment/test_cards.py
+environment/test_cards_oracle.py
 environment/test_foraging_oracle.py
 environment/test_isaac_commands.py
 environment/test_legged_commands.py
@@ -19,6 +21,7 @@ environment/test_pool_env.py::test_a_saved_state
 environment/test_recordings.py
 evaluation/test_emptied.py
 evaluation/test_kuhn_values.py
+evaluation/test_leduc_values.py
 evaluation/test_report.py
 evaluation/test_report_page.py
 evaluation/test_time_scores.py

@@ -80,6 +80,20 @@ class SingleGame:
             raise UserError(
                 f"{agent} needs an action in {self.action_space(agent)}, not {action!r}."
             )
+        if (mask := self._mask(agent)) is not None and not mask[action]:
+            legal = np.flatnonzero(mask).tolist()
+            raise UserError(f"{agent} cannot take action {action} now. It may take {legal}.")
+
+    def _mask(self, agent: str) -> Array | None:
+        """In int8, which is what `Discrete.sample` takes."""
+        mask = self.game.action_mask(ONLY_ROW, self.possible_agents.index(agent))
+        return None if mask is None else mask[0].astype(np.int8)
+
+    def _with_masks(self, infos: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        for agent, info in infos.items():
+            if (mask := self._mask(agent)) is not None:
+                info["action_mask"] = mask
+        return infos
 
     def _by_agent(self, values: Array) -> dict[str, Any]:
         each = np.broadcast_to(values[0], len(self.possible_agents)).tolist()
@@ -96,7 +110,9 @@ class ParallelView(SingleGame, ParallelEnv):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, dict[str, Any]]]:
         self._start(seed, options)
-        return {agent: self.observe(agent) for agent in self.agents}, self._infos()
+        return {agent: self.observe(agent) for agent in self.agents}, self._with_masks(
+            self._infos()
+        )
 
     def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
         self._check_in_progress()
@@ -107,7 +123,7 @@ class ParallelView(SingleGame, ParallelEnv):
         if np.all(outcome.terminated | outcome.truncated):
             self.agents = []
         results = map(self._by_agent, (outcome.reward, outcome.terminated, outcome.truncated))
-        return observations, *results, self._infos(outcome)
+        return observations, *results, self._with_masks(self._infos(outcome))
 
 
 class TurnView(SingleGame, AECEnv):
@@ -119,7 +135,7 @@ class TurnView(SingleGame, AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = self._infos()
+        self.infos = self._with_masks(self._infos())
         self._chosen: dict[str, Any] = {}
         self._skip_agent_selection = None
         self.agent_selection: str = self._still_to_choose()[0]
@@ -149,7 +165,7 @@ class TurnView(SingleGame, AECEnv):
         results = map(self._by_agent, (outcome.reward, outcome.terminated, outcome.truncated))
         self.rewards, self.terminations, self.truncations, self.infos = (
             {agent: values[agent] for agent in self.agents}
-            for values in (*results, self._infos(outcome))
+            for values in (*results, self._with_masks(self._infos(outcome)))
         )
         self._accumulate_rewards()
 

@@ -179,7 +179,10 @@ def _hint_priority(
         card, before = hands[row, partner, slot, CARD], hands[row, partner, slot, POSSIBLE] & left
         if card == NONE:
             continue
-        after, is_playable = before & (named if touched >> slot & 1 else ~named), playable >> card & 1
+        after, is_playable = (
+            before & (named if touched >> slot & 1 else ~named),
+            playable >> card & 1,
+        )
         if slot == asked and meaning == _DISCARD_IT:
             if vital >> card & 1 and after & ~vital:
                 return _MISLEADING_HINT + 1

@@ -57,7 +57,9 @@ def deal(rules: Rules, state: State, rows: Rows) -> None:
 
 
 @compiled
-def step(rules: Rules, state: State, rows: Rows, first: Array, second: Array) -> tuple[Array, Array]:
+def step(
+    rules: Rules, state: State, rows: Rows, first: Array, second: Array
+) -> tuple[Array, Array]:
     """Make each mover's legal action. Gives the rewards [rows, seats], and which games are over."""
     deck, hands, fireworks, discards, board, last, _ = state
     rewards, is_over = np.empty((len(rows), 2)), np.empty(len(rows), np.bool_)
@@ -167,7 +169,10 @@ def observe(rules: Rules, state: State, rows: Rows, seat: int, size: int) -> Arr
 
         for other in range(2):
             for slot in range(slots):
-                card, told = hands[row, seat ^ other, slot, CARD], hands[row, seat ^ other, slot, TOLD]
+                card, told = (
+                    hands[row, seat ^ other, slot, CARD],
+                    hands[row, seat ^ other, slot, TOLD],
+                )
                 _bits(out, at, hands[row, seat ^ other, slot, POSSIBLE], cards)
                 if told >> HINT_COLOUR & 1:
                     out[at + cards + card // RANKS] = 1

@@ -18,6 +18,7 @@ __all__ = [
     "best_response",
     "decision_observations",
     "expected_value",
+    "exploitability",
     "hand_likelihood",
     "nash_strategy",
     "peer_strategy",
@@ -66,6 +67,23 @@ def best_fixed_strategy(peers: Array) -> tuple[Array, Array]:
     """The strategy with the best mean value against [..., peers, card, stage], and that mean."""
     # A peer moves once in a hand, so values are linear in its strategy.
     return best_response(np.mean(peers, axis=-3))
+
+
+def exploitability(bet: Array, call: Array) -> Array:
+    """[...]: how much less than -1/18 the ego wins against the peer that plays best against it.
+
+    `bet` is [..., card]. `call` is [..., card, peer's card], since a privileged ego may know both.
+    """
+
+    def worth(ending: int, chance: Array) -> Array:
+        return np.asarray((rules.PAYOFF[ending] * _OTHER_CARD_CHANCE / 3 * chance).sum(-2))
+
+    bets, checks = bet[..., None], 1 - bet[..., None]
+    bet_into = worth(rules.CHECK_BET_CALL, checks * call)
+    bet_into = bet_into + worth(rules.CHECK_BET_FOLD, checks * (1 - call))
+    after_check = np.minimum(worth(rules.CHECK_CHECK, checks), bet_into)
+    after_bet = np.minimum(worth(rules.BET_FOLD, bets), worth(rules.BET_CALL, bets))
+    return np.asarray(-1 / 18 - (after_check + after_bet).sum(-1))
 
 
 def hand_likelihood(final_obs: Array, peer: Array) -> Array:

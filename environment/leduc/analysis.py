@@ -69,7 +69,9 @@ class InformationStates:
         nodes, cards, publics = np.transpose(states)
         edges = np.searchsorted(depth[nodes], range(depth[nodes].max() + 2)).tolist()
         parent, depths = sequence[nodes, cards, publics], list(map(slice, edges, edges[1:]))
-        return cls(nodes, cards, publics, parent, rules.LEGAL[seat, nodes], depths, number, sequence)
+        return cls(
+            nodes, cards, publics, parent, rules.LEGAL[seat, nodes], depths, number, sequence
+        )
 
     def observations(self, seat: int) -> Array:
         """[state, 27] float32."""
@@ -112,7 +114,9 @@ def regrets(seat: int, other: Array) -> Array:
     at, card, public = states.node[:, None], states.card[:, None], states.public[:, None]
     held, chance = np.arange(3), _deal_chances()
     chance = np.where(IS_PUBLIC[at], chance[card, held, public], chance.sum(PUBLIC)[card, held])
-    arrival = (chance * reach(1 - seat, other)[..., STATES[1 - seat].sequence[at, held, public]]).sum(-1)
+    arrival = (
+        chance * reach(1 - seat, other)[..., STATES[1 - seat].sequence[at, held, public]]
+    ).sum(-1)
     lost = np.where(states.legal, values.max(-1, keepdims=True) - values, 0)
     return np.asarray(lost / np.maximum(arrival, 1e-12)[..., None])
 
@@ -165,7 +169,9 @@ def _normalised(seat: int, weights: Array) -> Array:
 
 def _deal_chances() -> Array:
     first, second, public = np.indices((3, 3, 3))
-    return np.asarray(2 * (2 - (second == first)) * (2 - (public == first) - (public == second)) / 120)
+    return np.asarray(
+        2 * (2 - (second == first)) * (2 - (public == first) - (public == second)) / 120
+    )
 
 
 @functools.cache

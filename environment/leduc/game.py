@@ -52,7 +52,9 @@ class LeducPoker(Game):
 
     def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
         ego = self.settings.player_id
-        states = STATES[ego].number[self.node[rows], self.cards[rows, ego], self.cards[rows, PUBLIC]]
+        states = STATES[ego].number[
+            self.node[rows], self.cards[rows, ego], self.cards[rows, PUBLIC]
+        ]
         reward, is_over = rules.step(self.cards, self.node, rows, actions[0], actions[1])
         luck = _luck(self.regrets, self.opponent[rows], states, actions[ego], reward, ego)
         return Outcome(reward, is_over, np.zeros(len(rows), bool), {"luck": luck})

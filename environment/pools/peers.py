@@ -127,7 +127,7 @@ def paired_pools(
     """
     count, split = len(habits), np.random.default_rng(child_seed(settings.pool_seed, 0))
     firsts, seconds = (split.permutation(habits).tolist() for _ in range(2))
-    # The diagonals of the table of pairs: two for evaluation, one for validation, the rest to train.
+    # Each pool takes whole diagonals of the table of pairs.
     diagonals = {"eval": range(2), "validation": range(2, 3), "train": range(3, count)}
     pools: dict[str, list[PeerSet]] = {pool: [] for pool in POOL_NAMES}
     for pool, peer_sets in pools.items():

@@ -1,3 +1,3 @@
 """The analyses of the built-in games. Importing them registers them."""
 
-from evaluation.analyses import kuhn, legged, overcooked  # noqa: F401
+from evaluation.analyses import kuhn, leduc, legged, overcooked  # noqa: F401

@@ -28,7 +28,7 @@ _GAIN_OF_CALLING = (
 
 @ANALYSES.register("KuhnPoker")
 class KuhnAnalysis(Analysis):
-    """It needs the peers' strategies, so it adds nothing for the peers of a pool file."""
+    """Only exploitability is known against the peers of a pool file."""
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
@@ -49,12 +49,13 @@ class KuhnAnalysis(Analysis):
         }
 
     def before_episodes(self, player: Player, seen: Observation, sheet: ResultsTable) -> None:
-        if self._peers is None:
-            return
         rows = sheet.starting
         bet, call = (
             each[rows] for each in probabilities(player, seen, self.plan.settings.deterministic)
         )
+        sheet.write("exploitability", rows, analysis.exploitability(bet, call))
+        if self._peers is None:
+            return
         peer = self._peers[sheet.peer(rows)]
         always_folding = analysis.expected_value(np.stack([bet, 0 * bet], -1), peer)
         calls = np.einsum("rc,ro,rco,co->r", 1 - bet, peer[..., 0], call, _GAIN_OF_CALLING)
@@ -117,6 +118,8 @@ class StrategyPlayer(Contestant):
         self._playing[rows] = strategy = self.choose(rows)
         value = analysis.expected_value(strategy, self._peers[sheet.peer(rows)])
         sheet.write("expected_return", rows, value)
+        exploitability = analysis.exploitability(strategy[..., 0], strategy[..., 1:])
+        sheet.write("exploitability", rows, exploitability)
         card = obs[:, rules.OWN_CARD : rules.OTHER_CARD].argmax(1)
         probability = self._playing[
             np.arange(sheet.rows), card, obs[:, rules.FACING_BET].astype(int)

@@ -16,6 +16,7 @@ MEASURES = {
     "expected_return": "Expected return",
     "return": "Return",
     "cumulative_return": "Cumulative return",
+    "exploitability": "Exploitability",
     "visits": "Steps at the key point",
     "accuracy": "Identification accuracy",
 }

@@ -6,6 +6,8 @@ import torch
 import environment
 
 GAME_NAMES = ["Overcooked", "KuhnPoker", "MPE", "Foraging"]
+CARD_GAMES = ["Hanabi", "LeducPoker"]
+"""Those with masks, in which the ego may take either seat."""
 ROW = np.zeros(1, np.int64)
 
 
@@ -20,5 +22,9 @@ def parameters(pool):
 
 def play_randomly(env, steps, seed=0):
     random = np.random.default_rng(seed)
+    if env.observe().mask is not None:
+        masks = (env.observe().mask.numpy() for _ in range(steps))
+        draws = ((mask * random.random(mask.shape)).argmax(1, keepdims=True) for mask in masks)
+        return [env.step(torch.from_numpy(action)) for action in draws]
     actions = random.integers(env.spec.action.choices[0], size=(steps, env.num_rows, 1))
     return [env.step(action) for action in torch.from_numpy(actions)]

@@ -1,5 +1,7 @@
 """Hanabi and Leduc poker beside OpenSpiel's, which is dealt the same cards."""
 
+import functools
+
 import numpy as np
 import pyspiel
 import pytest
@@ -7,6 +9,9 @@ import pytest
 from environment import GAMES
 from environment.hanabi import state as hanabi
 from environment.hanabi.conventions import decide
+from environment.leduc import analysis
+from environment.leduc import rules as leduc
+from environment.leduc.peer import pool_strategies
 
 HANABI = {
     "small": {"colors": 2, "hand_size": 2, "max_information_tokens": 3, "max_life_tokens": 1},
@@ -87,3 +92,98 @@ def test_hanabi_agrees_step_for_step(variant, size):
     assert (state.board[:, hanabi.LAST_TURNS] == 0).any()
     assert (state.fireworks == hanabi.RANKS).any()
     assert variant == "full" or scores.max() == 10
+
+
+LEDUC = pyspiel.load_game("leduc_poker")
+
+
+def without_suits(oracle, seat):
+    """Its information state, with one entry for each rank in place of two."""
+    tensor = np.array(oracle.information_state_tensor(seat))
+    return [*tensor[:2], *tensor[2:14].reshape(6, 2).sum(1), *tensor[14:]]
+
+
+def test_leduc_agrees_step_for_step():
+    game, _ = new_game("LeducPoker", 1500)
+    random, nodes = np.random.default_rng(0), set()
+    decks = [
+        [2 * rank + deal[:at].count(rank) for at, rank in enumerate(deal)]
+        for deal in game.cards.tolist()
+    ]
+
+    def compare(row, oracle, obs):
+        node = leduc.NODES[game.node[row]]
+        nodes.add(node)
+        is_shown = oracle.is_terminal() and oracle.history()[-1] != leduc.FOLD
+        for seat in range(2):
+            assert obs[seat, :24].tolist() == without_suits(oracle, seat)
+            assert obs[seat, 24:].tolist() == (is_shown * obs[1 - seat, 2:5]).tolist()
+            if not oracle.is_terminal():
+                assert list(node.stakes) == oracle.observation_tensor(seat)[-2:]
+
+    oracles = [LEDUC.new_initial_state() for _ in decks]
+    deal, choose = (lambda row, _: decks[row].pop(0)), (lambda _, mask: random_legal(mask, random))
+    _, moves = play_beside(game, oracles, deal, compare, choose)
+    assert nodes == set(leduc.NODES) and moves.max() == game.horizon
+
+
+@functools.cache
+def leduc_states():
+    """For each of OpenSpiel's information states: the seat, our number for it, its actions."""
+    numbers = {
+        tuple(obs[:24]): number
+        for seat, states in enumerate(analysis.STATES)
+        for number, obs in enumerate(states.observations(seat).tolist())
+    }
+    found, waiting = {}, [LEDUC.new_initial_state()]
+    while waiting:
+        oracle = waiting.pop()
+        waiting += [oracle.child(action) for action in oracle.legal_actions()]
+        if (
+            seat := oracle.current_player()
+        ) >= 0 and oracle.information_state_string() not in found:
+            number = numbers[tuple(without_suits(oracle, seat))]
+            found[oracle.information_state_string()] = seat, number, oracle.legal_actions()
+    return found
+
+
+def leduc_policy(strategies):
+    return {
+        key: [(action, strategies[seat][number, action]) for action in legal]
+        for key, (seat, number, legal) in leduc_states().items()
+    }
+
+
+def random_strategy(seat):
+    weights = np.random.default_rng(seat).random((144, 3)) ** 3 * analysis.STATES[seat].legal
+    return weights / weights.sum(1, keepdims=True)
+
+
+def scripted_strategy(seat):
+    return pool_strategies(new_game("LeducPoker", 1)[0].pools().eval, seat)[seat]
+
+
+@pytest.mark.parametrize(
+    ("strategy_of", "known"),
+    [
+        (analysis.uniform_strategy, pytest.approx(2.3736, abs=5e-5)),
+        (analysis.nash_strategy, pytest.approx(0, abs=1e-3)),
+        (random_strategy, None),
+        (scripted_strategy, None),
+    ],
+)
+def test_leducs_exact_values_are_open_spiels(strategy_of, known):
+    strategies = [strategy_of(seat) for seat in range(2)]
+    table, root = leduc_policy(strategies), LEDUC.new_initial_state()
+    assert len(table) == 936
+    exploitability = np.mean([analysis.exploitability(s, strategies[s]) for s in range(2)])
+    assert exploitability == pytest.approx(pyspiel.exploitability(LEDUC, table), abs=1e-9)
+    assert known is None or exploitability == known
+    values = pyspiel.expected_returns(root, pyspiel.TabularPolicy(table), -1, True)
+    for seat, (own, other) in enumerate((strategies, strategies[::-1])):
+        assert analysis.expected_value(seat, own, other) == pytest.approx(values[seat])
+        response, best = analysis.best_response(seat, other)
+        assert best == pytest.approx(pyspiel.TabularBestResponse(LEDUC, seat, table).value(""))
+        assert analysis.expected_value(seat, response, other) == pytest.approx(best)
+        if strategy_of is analysis.nash_strategy:
+            assert values[seat] == pytest.approx(analysis.GAME_VALUE[seat], abs=1e-4)

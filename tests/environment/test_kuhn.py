@@ -78,6 +78,12 @@ def test_the_nash_strategy_cannot_be_exploited(bluff):
     assert exploiter.value(OPEN_SPIEL.new_initial_state()) == pytest.approx(1 / 18)
 
 
+def test_exploitability_is_open_spiels():
+    exploiter = BestResponsePolicy(OPEN_SPIEL, 1, open_spiel_policy(EGO, PEER))
+    best = exploiter.value(OPEN_SPIEL.new_initial_state())
+    assert analysis.exploitability(EGO[:, 0], EGO[:, 1:]) == pytest.approx(best - 1 / 18)
+
+
 def test_default_pools_and_their_best_responses_are_the_papers():
     for name, recorded in recorded_pools("KuhnPoker").items():
         pool = getattr(task("KuhnPoker").pools, name)

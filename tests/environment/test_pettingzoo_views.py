@@ -3,7 +3,7 @@ import pytest
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, seed_test
 
 from environment import UserError, aec_env, parallel_env
-from tests.environment.tasks import GAME_NAMES
+from tests.environment.tasks import CARD_GAMES, GAME_NAMES
 
 # Advice on style, such as infinite bounds and a missing render method.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")
@@ -16,6 +16,7 @@ SIMULTANEOUS = [
     ("Foraging", {}),
     ("Foraging", {"num_players": 3, "sight": 2, "rule_set": "jumanji"}),
 ]
+IN_TURNS = [("KuhnPoker", {}), ("LeducPoker", {}), ("Hanabi", {}), ("Hanabi", {"variant": "full"})]
 
 
 @pytest.mark.parametrize(("name", "options"), SIMULTANEOUS)
@@ -24,7 +25,7 @@ def test_parallel_api_and_seeds(name, options):
     parallel_seed_test(lambda: parallel_env(name, **options))
 
 
-@pytest.mark.parametrize(("name", "options"), [*SIMULTANEOUS, ("KuhnPoker", {})])
+@pytest.mark.parametrize(("name", "options"), SIMULTANEOUS + IN_TURNS)
 def test_aec_api_and_seeds(name, options):
     api_test(aec_env(name, **options), num_cycles=100)
     seed_test(lambda: aec_env(name, **options))
@@ -47,7 +48,7 @@ def test_both_views_play_the_same_game():
     assert in_turns.agents == []
 
 
-@pytest.mark.parametrize("name", GAME_NAMES)
+@pytest.mark.parametrize("name", GAME_NAMES + CARD_GAMES)
 def test_a_seed_decides_the_episodes_and_keeps_the_game_object(name):
     env = aec_env(name)
     game = env.game
@@ -91,6 +92,10 @@ def test_cards_can_be_named():
         ("KuhnPoker", {"cards": [1, "Q"]}, "two different cards"),
         ("KuhnPoker", {"cards": [0, 3]}, "two different cards"),
         ("KuhnPoker", None, "two different cards"),
+        ("LeducPoker", {"cards": ["K", "K", 2]}, "not all alike"),
+        ("LeducPoker", {"cards": [0, 1]}, "and the public one"),
+        ("Hanabi", {"deck": ["R5", "R5"]}, "cards that the deck has"),
+        ("Hanabi", {"deck": ["G1"]}, "from R1 to Y5"),
         ("MPE", {"agents": [(0, 0)] * 3}, "`agents`: 4 pairs"),
         ("MPE", {"agents": [(0, float("nan"))] * 4}, "`agents`: 4 pairs"),
         ("MPE", {"agents": [(0, 0)] * 4}, "`obstacles`: 2 pairs"),

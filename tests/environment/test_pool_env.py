@@ -6,7 +6,7 @@ import torch
 from gymnasium import spaces
 
 from environment import GAMES, Game, Outcome, Peer, PeerSet, PeerSpec, Pools, Seat, UserError
-from tests.environment.tasks import GAME_NAMES, play_randomly, task
+from tests.environment.tasks import CARD_GAMES, GAME_NAMES, play_randomly, task
 
 ZEROS = torch.zeros(3, 1, dtype=torch.long)
 
@@ -177,7 +177,7 @@ def test_a_game_that_keeps_no_arrays_saves_nothing(make):
     assert make().state_dict() is None
 
 
-@pytest.mark.parametrize("name", GAME_NAMES)
+@pytest.mark.parametrize("name", GAME_NAMES + CARD_GAMES)
 def test_a_saved_state_resumes_exactly(name):
     game = task(name, **{"shuffle_agents": True} if name == "MPE" else {})
 

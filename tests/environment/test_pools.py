@@ -5,9 +5,9 @@ import pytest
 
 from environment import UserError
 from environment.overcooked.kitchen import Kitchen
-from tests.environment.tasks import GAME_NAMES, parameters, task
+from tests.environment.tasks import CARD_GAMES, GAME_NAMES, parameters, task
 
-each_game = pytest.mark.parametrize("name", GAME_NAMES)
+each_game = pytest.mark.parametrize("name", GAME_NAMES + CARD_GAMES)
 
 
 def contents(pool):
@@ -49,7 +49,7 @@ def test_opponent_id_keeps_one_training_peer_set(name):
     assert single.spec.pool_size == 1
 
 
-@each_game
+@pytest.mark.parametrize("name", GAME_NAMES)
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -114,3 +114,13 @@ def test_validation_uses_the_exact_value():
     # Always betting: a K takes 2 twice, a J folds twice, and a Q beats a J as often as not.
     value = (-2 * 2 + 2 + call * (2 - 2) + 2 * (1 - call)) / 6
     assert validate(trained, task) == {"return": pytest.approx(value)}
+
+
+def test_exploitability_is_measured_at_each_hand():
+    trained = untrained("KuhnPoker", joint_training=True)
+    with torch.no_grad():
+        trained.policy.actor.heads["action"].bias[0, 0, 1] = 100
+    result = score(trained, episodes=2, references=True)
+    # Against one who always bets, fold a J for 1, call a Q for 0, and call a K for 2.
+    assert means(result.scores["exploitability"].per_episode) == pytest.approx([1 / 3 - 1 / 18] * 2)
+    assert result.references["Nash"]["exploitability"].overall.mean == pytest.approx(0)

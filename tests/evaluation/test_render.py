@@ -174,6 +174,36 @@ def test_foods_and_foragers_show_their_levels_and_are_dimmed_unless_they_are_obs
     assert [stamp.opacity == 1 for stamp in board.stamps[-4:]] == [False, True, False, True]
 
 
+@pytest.mark.parametrize("seat", [0, 1])
+def test_leducs_table_shows_the_bets_and_dims_what_the_agent_cannot_see(seat):
+    game, painter = game_and_painter("LeducPoker", player_id=seat)
+    game.start_from(0, {"cards": "KJJ"})
+
+    def after(*actions):
+        for action in actions:
+            game.step(ROW, [np.array([action])] * 2)
+        board = painter.board(game)
+        dimmed = [stamp.sprite[1].text for stamp in board.stamps if stamp.opacity < 1]
+        return dimmed, set(texts(board))
+
+    assert after()[0] == ["J", "JK"[seat]]
+    dimmed, words = after(1, 2, 1, 2)
+    assert dimmed == ["JK"[seat]] and {"check, call", "bet", "7", "3"} <= words
+    dimmed, words = after(1)
+    assert not dimmed and ("Opponent wins 7", "Agent wins 7")[seat] in words
+
+
+def test_hanabis_table_tells_the_last_move_and_dims_the_agents_hand():
+    game, painter = game_and_painter("Hanabi")
+    game.start_from(0, {"deck": ["R4", "Y5", "Y1", "R2"]})
+    assert [s.sprite[1].text for s in painter.board(game).stamps if s.opacity < 1] == ["4", "5"]
+    moves = {5: "Agent hints yellow", 2: "Partner plays yellow 1", 0: "Agent discards red 4"}
+    for action, words in moves.items():
+        game.step(ROW, [np.array([action])] * 2)
+        assert words in texts(painter.board(game))
+    assert "score 1   hints 3   lives 1   deck 14" in texts(painter.board(game))
+
+
 def test_shapes_land_on_their_pixels():
     scene = Scene(10, 4)
     scene.add(Box(0, 0, 2, 2, "#000000"), 1, 1)
@@ -189,7 +219,9 @@ def test_numbers_and_names_are_kept_short():
     assert shorten("w" * 999, 45, 12) == "www…"
 
 
-@pytest.mark.parametrize("name", ["Overcooked", "KuhnPoker", "MPE", "Foraging"])
+@pytest.mark.parametrize(
+    "name", ["Overcooked", "KuhnPoker", "MPE", "Foraging", "Hanabi", "LeducPoker"]
+)
 def test_a_gif_shows_each_moment(name, tmp_path, capsys):
     trained = with_classifier(name, history_size=8)
     assert main(["render", saved(trained, tmp_path), "--max-steps", "3"]) == 0

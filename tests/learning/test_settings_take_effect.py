@@ -268,7 +268,8 @@ GAMES = ("Overcooked", "KuhnPoker", "MPE", "Foraging")
 @pytest.mark.parametrize(
     ("game", "recipe"),
     [(g, r) for g in GAMES for r in RECIPES if (g, r) != ("Foraging", "paper")]
-    + [("Overcooked", "advised")],
+    + [("Overcooked", "advised")]
+    + [(g, r) for g in ("Hanabi", "LeducPoker") for r in ("default", "rapport", "no_history")],
 )
 def test_every_recipe_of_every_game_trains(game, recipe):
     sizes = {"num_processes": 1, "num_steps": 4, "num_epochs": 1, "num_mini_batch": 1}

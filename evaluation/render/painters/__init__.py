@@ -3,7 +3,9 @@
 from evaluation.render.painters import (  # noqa: F401
     crane,
     foraging,
+    hanabi,
     kuhn,
+    leduc,
     legged,
     overcooked,
     predator_prey,

@@ -9,6 +9,16 @@ from environment.kuhn import rules
 from environment.kuhn.game import KuhnPoker
 from evaluation.render.belief import Belief
 from evaluation.render.painter import PAINTERS, Painter
+from evaluation.render.painters.table import (
+    HEIGHT,
+    SEAT_Y,
+    TABLE,
+    WIDTH,
+    card,
+    chip,
+    speech,
+    verdict,
+)
 from evaluation.render.scene import (
     AGENT,
     FAINT,
@@ -25,9 +35,6 @@ from evaluation.render.scene import (
     stroke,
 )
 
-_WIDTH, _HEIGHT = 380, 440
-_MIDDLE = _WIDTH / 2
-_SEAT_Y = (322, 118)
 _MAP_SIDE = 170
 _MOVES = {
     rules.OPENING: ("", ""),
@@ -38,13 +45,6 @@ _MOVES = {
     rules.BET_FOLD: ("bet", "fold"),
     rules.BET_CALL: ("bet", "call"),
 }
-_TABLE: Sprite = (
-    Box(0, 0, _WIDTH, _HEIGHT, "#5b3a24", 64),
-    Box(11, 11, _WIDTH - 22, _HEIGHT - 22, "#17694a", 54),
-    Box(22, 22, _WIDTH - 44, _HEIGHT - 44, None, 44, "#2f8563", 1.5),
-    Text(_MIDDLE, 50, "Opponent", 13, "#ffc9a0", True, "middle"),
-    Text(_MIDDLE, 401, "Agent", 13, "#bcd6ff", True, "middle"),
-)
 
 
 @PAINTERS.register("KuhnPoker")
@@ -58,23 +58,17 @@ class TablePainter(Painter):
     def board(self, game: Game) -> Scene:
         assert isinstance(game, KuhnPoker)
         node, cards = int(game.node[0]), game.cards[0].tolist()
-        scene = Scene(_WIDTH, _HEIGHT)
-        scene.add(_TABLE)
-        for seat, (y, moves) in enumerate(zip(_SEAT_Y, _MOVES[node], strict=True)):
+        scene = Scene(WIDTH, HEIGHT)
+        scene.add(TABLE)
+        for seat, (y, moves) in enumerate(zip(SEAT_Y, _MOVES[node], strict=True)):
             is_seen = seat == 0 or rules.IS_SHOWDOWN[node]
-            scene.add(_card(cards[seat]), _MIDDLE, y, opacity=1 if is_seen else 0.3)
-            for chip in range(1 + moves.endswith(("bet", "call"))):
-                scene.add(_chip(PEER if seat else AGENT), 108 - 38 * chip, y)
+            scene.add(card(rules.CARDS[cards[seat]]), WIDTH / 2, y, opacity=1 if is_seen else 0.3)
+            for stake in range(1 + moves.endswith(("bet", "call"))):
+                scene.add(chip(PEER if seat else AGENT), 108 - 38 * stake, y)
             if moves:
-                said = Text(0, 5, moves, 13, INK, True, "middle")
-                scene.add((Box(-50, -15, 100, 30, PAPER, 15), said), 293, y)
-        if rules.TO_MOVE[node].any():
-            verdict, colour = "Agent to move", "#9fd3bb"
-        else:
-            won = int(rules.PAYOFF[node, cards[0], cards[1]])
-            verdict = f"{'Agent' if won > 0 else 'Opponent'} wins {abs(won)}"
-            colour = "#ffffff" if won > 0 else "#ffc9a0"
-        scene.add(Text(_MIDDLE, 227, verdict, 19, colour, True, "middle"))
+                scene.add(speech(moves), 293, y)
+        won = None if rules.TO_MOVE[node].any() else int(rules.PAYOFF[node, cards[0], cards[1]])
+        scene.add(verdict(won), WIDTH / 2, 227)
         return scene
 
     def belief_picture(self, beliefs: Sequence[Belief], width: float) -> Scene | None:
@@ -112,22 +106,3 @@ _MAP: Sprite = (
     Text(10, 33, "1", 11, MUTED, anchor="end"),
     Text(10, _MAP_SIDE + 34, "0", 11, MUTED, anchor="end"),
 )
-
-
-def _card(card: int) -> Sprite:
-    letter, red = rules.CARDS[card], "#c62f3b"
-    return (
-        Box(-40, -56, 80, 112, "#fffdf7", 8),
-        Text(0, 15, letter, 44, red, True, "middle"),
-        Text(-27, -36, "♥", 17, red, anchor="middle"),
-        Text(27, 47, "♥", 17, red, anchor="middle"),
-    )
-
-
-def _chip(colour: str) -> Sprite:
-    turns = np.exp(2j * np.pi * np.arange(8) / 8).tolist()
-    return (
-        disc(0, 0, 16, colour, "#0f4a34"),
-        *(disc(13 * turn.real, 13 * turn.imag, 2, PAPER) for turn in turns),
-        disc(0, 0, 8.5, None, PAPER, 1.3),
-    )

@@ -1,0 +1,2 @@
+extends: pace
+policy_cls_reward_coef: 0
