@@ -63,7 +63,7 @@ class InformationStates:
         number, sequence = np.full((len(NODES), 3, 3), NOBODY), np.full((len(NODES), 3, 3), _EMPTY)
         for state, (at, card, public) in enumerate(states):
             number[at, card, public:] = state
-        for at, action in np.argwhere(rules.NEXT != NOBODY):
+        for at, action in np.argwhere(rules.NEXT != NOBODY).tolist():
             is_own = MOVER[at] == seat
             sequence[rules.NEXT[at, action]] = 3 * number[at] + action if is_own else sequence[at]
         nodes, cards, publics = np.transpose(states)

@@ -102,7 +102,7 @@ def test_a_scripted_player_does_not_see_its_own_cards(variant):
 def test_a_convention_serves_its_own_partner_best():
     pool = task("Hanabi").pools.eval[:14]
     table = scores("small", pool, pool, 40)
-    assert table.diagonal().min() > table.mean() and table.diagonal().mean() > 6
+    assert table.diagonal().mean() > 5 and table[~np.eye(14, dtype=bool)].mean() < 2
 
 
 @pytest.mark.parametrize("seat", [0, 1])

@@ -15,8 +15,8 @@ OWN = ("own history", "transformer", "recurrent", "one for each peer")
 @pytest.mark.parametrize(("name", "seat"), [*((name, 0) for name in OWN), ("own history", 1)])
 @torch.no_grad()
 def test_the_strategy_foreseen_is_the_one_played(name, seat):
-    trained = opinionated("LeducPoker", **AGENTS[name], player_id=seat, train_pool_size=4)
-    task, policy, rows = trained.task(), trained.policy, np.arange(48)
+    trained = opinionated("LeducPoker", **AGENTS[name], player_id=seat, train_pool_size=7)
+    task, policy, rows = trained.task(), trained.policy, np.arange(70)
     env, states = task.make(task.pools.train, len(rows), period_episodes=4), analysis.STATES[seat]
     # The second player is never asked to look ahead.
     asked, player = Player(policy, len(rows)), Player(policy, len(rows))
@@ -28,7 +28,7 @@ def test_the_strategy_foreseen_is_the_one_played(name, seat):
         decision = player.decide(seen)
         played = decision.distribution.log_probs.exp().numpy()
         assert foreseen[rows, state] == pytest.approx(played, abs=1e-4)
-        action = torch.multinomial(seen.mask * torch.tensor([0.1, 1, 1]), 1)
+        action = torch.multinomial(seen.mask * torch.tensor([0.1, 1, 2]), 1)
         step = env.step(action)
         asked.observe(asked.decide(seen), action, step)
         player.observe(decision, action, step)

@@ -26,7 +26,8 @@ class HanabiPainter(Painter):
     episode_word = "game"
     legend = (
         "The agent's own cards are dimmed, since it cannot see them. The oldest is on the left. "
-        "Beneath each card are the colours and ranks that hints have left possible."
+        "Beneath each card are the colours and ranks that hints have left possible, and "
+        "beneath each firework the ranks that have been discarded."
     )
 
     def board(self, game: Game) -> Scene:
