@@ -17,7 +17,7 @@ disable_clipped_value_loss: true
 reward_scale: 0.5
 # The partner's own convention, played in the ego's place.
 advice_coef: 0.5
-advice_decay_steps: 80%
+advice_decay_steps: 4M
 hidden_dims: [128, 128]
 act_func: relu
 history_size: 10
