@@ -8,6 +8,7 @@ from environment import (  # noqa: F401 (they register their games and wrappers)
     leduc,
     legged,
     overcooked,
+    overcooked_ai,
     predator_prey,
     time_aware,
 )

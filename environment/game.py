@@ -133,9 +133,9 @@ class Outcome:
     """[rows] bool, or [rows, seats] where seats can leave one by one."""
     truncated: Array
     signals: dict[str, Array] = field(default_factory=dict)
-    """[rows] for each name, about the ego's seat. `success` marks a won episode. A name that
-    starts with `advice` holds the action that a teacher would have taken in the ego's place, or
-    -1. Reward shapers and losses say which others they read."""
+    """For each name, [rows] about the ego's seat, or [rows, seats]. `success` marks a won episode.
+    A name that starts with `advice` holds the action that a teacher would have taken in the ego's
+    place, or -1. Reward shapers and losses say which others they read."""
 
 
 class Game(ABC):
