@@ -41,25 +41,27 @@ MEANINGS = (
 )
 """What a hint asks for on the very next turn, beyond the fact that it states."""
 _FACT, _DISCARD_IT, _NEWEST_TOUCHED, _OLDEST_TOUCHED, _UNTOUCHED, _NEWEST, _OLDEST = range(7)
-_DISCARDS_NEWEST, CONVENTION_SIZE = 2, 3
+DISCARDS, PREFERENCES = ("oldest", "newest"), ("colour", "rank")
+_DISCARDS_NEWEST, _PREFERRED_HINT, CONVENTION_SIZE = 2, 3, 4
 
 # A player takes the action of the highest priority. Smaller terms order those of one level.
 _ASKED_PLAY, _SURE_PLAY, _PLAY_HINT, _ASKED_DISCARD, _SAFE_DISCARD = 90.0, 80.0, 70.0, 60.0, 50.0
 _USEFUL_HINT, _BLIND_DISCARD, _IDLE_HINT, _GUESS, _MISLEADING_HINT = 40.0, 30.0, 20.0, 10.0, 5.0
-_GOOD_ODDS = 0.6
+_GOOD_ODDS, _PREFERENCE = 0.6, 0.5
 
 
 def encode(parameters: Mapping[str, Any]) -> Array:
-    """[CONVENTION_SIZE], from `colour` and `rank`, which are `MEANINGS`, and `discards`."""
+    """[CONVENTION_SIZE], from `colour` and `rank`, which are `MEANINGS`, and the quirks."""
     meanings = [MEANINGS.index(parameters[kind]) for kind in ("colour", "rank")]
-    return np.array([*meanings, ("oldest", "newest").index(parameters["discards"])])
+    quirks = DISCARDS.index(parameters["discards"]), PREFERENCES.index(parameters["prefers"])
+    return np.array([*meanings, *quirks])
 
 
 @compiled
 def decide(rules: Rules, state: State, conventions: Array, rows: Rows, seat: int) -> Array:
     """The legal action, for each row in which the seat is to move, that `conventions`
     [rows, CONVENTION_SIZE] call for. The partner is taken to hold the same ones."""
-    deck, hands, fireworks, discards, board, last, _ = state
+    deck, hands, fireworks, discards, board, last, _, _ = state
     slots, first_hint = rules.hand_size, first_action(rules, HINT_COLOUR)
     actions, unseen = np.empty(len(rows), np.int64), np.empty(rules.colours * RANKS, np.int64)
     priority = np.empty(first_action(rules, HINT_RANK) + RANKS)
@@ -101,6 +103,8 @@ def decide(rules: Rules, state: State, conventions: Array, rows: Rows, seat: int
                 priority[action] = _hint_priority(
                     hands, row, 1 - seat, named, meaning, playable, useless, vital, left
                 )
+                is_preferred = kind - HINT_COLOUR == conventions[i, _PREFERRED_HINT]
+                priority[action] += _PREFERENCE * (is_preferred and priority[action] > _GUESS)
         actions[i] = priority.argmax()
     return actions
 

@@ -39,6 +39,7 @@ class Hanabi(Game):
         draws = len(self.rules.deck) - 2 * self.rules.hand_size
         self.horizon = (2 * draws + self.rules.hints + 2) // 2
         self._obs_size = sum(rules.observation_parts(self.rules).values())
+        self._obs_size += 2 * self.rules.hand_size * settings.own_hint
         self.seats = tuple(
             Seat(
                 f"player_{seat}",

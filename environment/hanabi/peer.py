@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from environment.common.arrays import Array, Rows
-from environment.hanabi.conventions import MEANINGS, decide, encode
+from environment.hanabi.conventions import DISCARDS, MEANINGS, PREFERENCES, decide, encode
 from environment.hanabi.settings import HanabiSettings
-from environment.pools.peers import Peer, PeerSpec, Pools, paired_pools
+from environment.pools.paired import paired_pools
+from environment.pools.peers import Peer, PeerSpec, Pools
 
 
 class ConventionPlayer(Peer):
-    """Parameters: `colour` and `rank`, the `MEANINGS` of the two kinds of hint, and `discards`,
-    `oldest` or `newest`, for a choice between cards that look alike."""
+    """Parameters: `colour` and `rank`, the `MEANINGS` of the two kinds of hint, and two quirks for
+    close choices: which card it `discards`, and which kind of hint it `prefers`."""
 
     def __init__(self, game: Any, seat: int, variants: Sequence[Mapping[str, Any]], seed: int):
         super().__init__(game, seat, variants, seed)
@@ -29,10 +30,9 @@ class ConventionPlayer(Peer):
 
 
 def draw_pools(settings: HanabiSettings) -> Pools:
-    def draw(colour: str, rank: str, lap: int, random: np.random.Generator, tag: str) -> PeerSpec:
-        discards = ("oldest", "newest")[(MEANINGS.index(colour) + MEANINGS.index(rank) + lap) % 2]
-        parameters = {"colour": colour, "rank": rank, "discards": discards}
-        name = f"colour: {colour}, rank: {rank} ({tag})"
-        return PeerSpec(ConventionPlayer, parameters, name, kind=f"colour: {colour}")
+    def draw(colour: str, rank: str, quirk: int, random: np.random.Generator, tag: str) -> PeerSpec:
+        quirks = {"discards": DISCARDS[quirk % 2], "prefers": PREFERENCES[quirk // 2]}
+        parameters, kind = {"colour": colour, "rank": rank, **quirks}, f"{colour} / {rank}"
+        return PeerSpec(ConventionPlayer, parameters, f"{kind} ({tag})", kind)
 
     return paired_pools(settings, MEANINGS, draw)

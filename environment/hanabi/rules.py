@@ -46,9 +46,9 @@ def shuffle(deck: Array, streams: Array, rows: Rows) -> None:
 @compiled
 def deal(rules: Rules, state: State, rows: Rows) -> None:
     """Start from the deck as it lies: seat 0 takes its whole hand first."""
-    deck, hands, fireworks, discards, board, last, _ = state
+    deck, hands, fireworks, discards, board, last, hinted, _ = state
     for row in rows:
-        fireworks[row] = discards[row] = board[row] = last[row] = 0
+        fireworks[row] = discards[row] = board[row] = last[row] = hinted[row] = 0
         board[row, HINTS], board[row, LIVES] = rules.hints, rules.lives
         board[row, LAST_TURNS], last[row, SEAT] = 2, NONE
         for seat in range(2):
@@ -61,7 +61,7 @@ def step(
     rules: Rules, state: State, rows: Rows, first: Array, second: Array
 ) -> tuple[Array, Array]:
     """Make each mover's legal action. Gives the rewards [rows, seats], and which games are over."""
-    deck, hands, fireworks, discards, board, last, _ = state
+    deck, hands, fireworks, discards, board, last, hinted, _ = state
     rewards, is_over = np.empty((len(rows), 2)), np.empty(len(rows), np.bool_)
     for i, row in enumerate(rows):
         seat, before = board[row, MOVER], board[row, SCORE]
@@ -70,11 +70,13 @@ def step(
         value = action - first_action(rules, kind)
         last[row, SEAT], last[row, KIND], last[row, VALUE] = seat, kind, value
         last[row, TOUCHED] = last[row, SCORED] = last[row, REFUNDED] = 0
+        hinted[row, seat, 0] = hinted[row, seat, 1] = 0
         has_cards = board[row, DRAWN] < deck.shape[1]
         board[row, LAST_TURNS] -= not has_cards
         if kind >= HINT_COLOUR:
             board[row, HINTS] -= 1
             last[row, TOUCHED] = _hint(hands, row, 1 - seat, kind, value)
+            hinted[row, seat, kind - HINT_COLOUR] = last[row, TOUCHED]
         else:
             last[row, SHOWN] = card = _take(hands, row, seat, value)
             if kind == PLAY and fireworks[row, card // RANKS] == card % RANKS:
@@ -129,8 +131,9 @@ def observation_parts(rules: Rules) -> dict[str, int]:
 
 @compiled
 def observe(rules: Rules, state: State, rows: Rows, seat: int, size: int) -> Array:
-    """[rows, size]. Wherever both seats appear, the observer comes first."""
-    deck, hands, fireworks, discards, board, last, _ = state
+    """[rows, size]. Wherever both seats appear, the observer comes first. Room beyond the
+    canonical parts is for its own last hint."""
+    deck, hands, fireworks, discards, board, last, hinted, _ = state
     colours, slots, cards = rules.colours, rules.hand_size, rules.colours * RANKS
     obs = np.zeros((len(rows), size), np.float32)
     for i, row in enumerate(rows):
@@ -179,6 +182,9 @@ def observe(rules: Rules, state: State, rows: Rows, seat: int, size: int) -> Arr
                 if told >> HINT_RANK & 1:
                     out[at + cards + colours + card % RANKS] = 1
                 at += cards + colours + RANKS
+        if at < size:
+            for hint in range(2):
+                _bits(out, at + hint * slots, hinted[row, seat, hint], slots)
     return obs
 
 

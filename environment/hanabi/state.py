@@ -58,6 +58,8 @@ class State(NamedTuple):
     board: Array
     last: Array
     """The last move."""
+    hinted: Array
+    """[envs, seats, 2]: the slots that the seat's own last move touched by colour, and by rank."""
     streams: Array
 
 
@@ -72,6 +74,7 @@ def new_state(rules: Rules, num_envs: int, seed: int) -> State:
         discards=zeros(rules.colours * RANKS),
         board=zeros(SCORE + 1),
         last=zeros(REFUNDED + 1),
+        hinted=zeros(2, 2),
         streams=random_streams(seed, num_envs),
     )
 

@@ -9,7 +9,8 @@ from environment.common.arrays import Array, Rows, compiled, uniform
 from environment.leduc.analysis import STATES, regrets
 from environment.leduc.rules import CALL, FOLD, IS_PUBLIC, PUBLIC, RAISE
 from environment.leduc.settings import LeducSettings
-from environment.pools.peers import Peer, PeerSpec, Pool, Pools, paired_pools
+from environment.pools.paired import paired_pools
+from environment.pools.peers import Peer, PeerSpec, Pool, Pools
 
 STYLES = {
     "honest": ((0, 0.2, 1), (0.9, 0.3, 0)),
@@ -74,10 +75,11 @@ def _choose(chances: Array, streams: Array, rows: Rows) -> Array:
 
 
 def draw_pools(settings: LeducSettings) -> Pools:
-    def draw(first: str, second: str, lap: int, random: np.random.Generator, tag: str) -> PeerSpec:
+    def draw(first: str, second: str, _: int, random: np.random.Generator, tag: str) -> PeerSpec:
         chances = np.stack([STYLES[first], STYLES[second]], 1)
         raises, folds = (chances + random.uniform(-JITTER, JITTER, chances.shape)).clip(0, 1)
         parameters = {"raises": raises.round(2).tolist(), "folds": folds.round(2).tolist()}
-        return PeerSpec(StylePlayer, parameters, f"{first}, then {second} ({tag})", kind=first)
+        kind = f"{first}, then {second}"
+        return PeerSpec(StylePlayer, parameters, f"{kind} ({tag})", kind)
 
     return paired_pools(settings, list(STYLES), draw)

@@ -1,16 +1,15 @@
 """Leduc poker's settings."""
 
-from environment.game import DrawnPoolSettings, PoolSize
+from environment.game import PoolSize
+from environment.pools.paired import PairedPoolSettings
 
 
-class LeducSettings(DrawnPoolSettings):
+class LeducSettings(PairedPoolSettings):
     """Leduc poker"""
 
-    any_seat = True
-
-    train_pool_size: PoolSize = 56
+    train_pool_size: PoolSize = 196
     """Peer sets to train against."""
-    validation_pool_size: PoolSize = 14
+    validation_pool_size: PoolSize = 49
     """Peer sets for periodic evaluation and `best.pt`."""
-    eval_pool_size: PoolSize = 14
+    eval_pool_size: PoolSize = 49
     """Held-out peer sets, played only once training has ended."""

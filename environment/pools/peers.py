@@ -2,14 +2,14 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from environment.common.arrays import Array, Rows, child_seed, random_streams
+from environment.common.arrays import Array, Rows, random_streams
 from environment.common.errors import UserError
 from environment.game import DrawnPoolSettings, Game
 
@@ -113,34 +113,6 @@ def pool_random(seed: int, pool: str) -> np.random.Generator:
 
 def pool_size(settings: DrawnPoolSettings, pool: str) -> int:
     return int(getattr(settings, f"{pool}_pool_size"))
-
-
-def paired_pools(
-    settings: DrawnPoolSettings,
-    habits: Sequence[str],
-    draw: Callable[[str, str, int, np.random.Generator, str], PeerSpec],
-) -> Pools:
-    """Pools of single peers that each combine two `habits`. No two pools share a pair, and each
-    pool has every habit equally often in either place.
-
-    `draw` is given the pair, how often its pool has had it before, a generator, and a tag.
-    """
-    count, split = len(habits), np.random.default_rng(child_seed(settings.pool_seed, 0))
-    firsts, seconds = (split.permutation(habits).tolist() for _ in range(2))
-    # Each pool takes whole diagonals of the table of pairs.
-    diagonals = {"eval": range(2), "validation": range(2, 3), "train": range(3, count)}
-    pools: dict[str, list[PeerSet]] = {pool: [] for pool in POOL_NAMES}
-    for pool, peer_sets in pools.items():
-        random = pool_random(settings.pool_seed, pool)
-        pairs = [
-            (first, seconds[(at + shift) % count])
-            for shift in diagonals[pool]
-            for at, first in enumerate(firsts)
-        ]
-        for number in range(pool_size(settings, pool)):
-            lap, place = divmod(number, len(pairs))
-            peer_sets.append(PeerSet((draw(*pairs[place], lap, random, f"{pool} {number}"),)))
-    return Pools(**pools)
 
 
 def paper_pool(folder: Path, settings: DrawnPoolSettings, pool: str) -> list[dict[str, Any]]:

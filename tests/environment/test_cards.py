@@ -15,13 +15,14 @@ from tests.environment.tasks import ROW, play_randomly, task
 
 
 @pytest.mark.parametrize("name", ["Hanabi", "LeducPoker"])
-def test_no_two_pools_share_a_pair_of_habits(name):
-    pools = task(name).pools
+@pytest.mark.parametrize(("hold_out", "counts"), [(False, [49] * 3), (True, [28, 7, 14])])
+def test_pairs_of_habits_can_be_held_out(name, hold_out, counts):
+    pools = task(name, hold_out_pairs=hold_out).pools
     pairs = [
-        {each.name.partition(" (")[0] for each in pool}
+        {each.peers[0].kind for each in pool}
         for pool in (pools.train, pools.validation, pools.eval)
     ]
-    assert list(map(len, pairs)) == [28, 7, 14] and len(set().union(*pairs)) == 49
+    assert list(map(len, pairs)) == counts and len(set().union(*pairs)) == 49
 
 
 def test_the_deal_of_leduc_is_three_of_six_cards():
@@ -83,7 +84,9 @@ def test_one_hint_asks_for_another_card_in_each_convention(meaning, slot):
     deck = ["B3", "B3", "B4", "B4", "B5", "Y2", "R2", "R3", "G2", "W2"]
     env.reset(options={"state": {"deck": deck}})
     env.step(10)
-    convention = encode({"colour": meaning, "rank": "fact", "discards": "oldest"})[None]
+    convention = encode(
+        {"colour": meaning, "rank": "fact", "discards": "oldest", "prefers": "rank"}
+    )[None]
     assert decide(env.game.rules, env.game.state, convention, ROW, 1) == 5 + slot
 
 
@@ -117,6 +120,30 @@ def test_advice_is_the_partners_convention_and_legal(seat):
         )
         assert play_randomly(env, 1, seed)[0].signals["advice"].tolist() == own.tolist()
         assert mask[rows, own].all()
+
+
+def test_each_quirk_changes_some_choices():
+    game = task("Hanabi")
+    env, rows = game.make(game.pools.train, 490), np.arange(490)
+    play_randomly(env, 4)
+    rules, state, conventions = env.game.rules, env.game.state, env.game.convention
+    for entry in (2, 3):
+        other = conventions.copy()
+        other[:, entry] ^= 1
+        changed = decide(rules, state, other, rows, 0) != decide(rules, state, conventions, rows, 0)
+        assert 0.01 < changed.mean() < 0.5
+
+
+def test_a_seat_can_see_what_its_own_last_hint_touched():
+    plain, env = aec_env("Hanabi"), aec_env("Hanabi", own_hint=True)
+    for each in (plain, env):
+        each.reset(seed=0, options={"state": {"deck": ["R1", "Y1", "R2", "Y3"]}})
+    yellow, ones, discard = 5, 6, 0
+    for action, own in ((yellow, "0100 0000"), (ones, "0100 0011"), (discard, "0000 0011")):
+        plain.step(action)
+        env.step(action)
+        for agent, bits in zip(env.agents, own.split()):
+            assert env.observe(agent).tolist() == [*plain.observe(agent), *map(int, bits)]
 
 
 def test_the_last_life_forfeits_the_score():

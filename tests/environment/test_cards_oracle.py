@@ -82,7 +82,7 @@ def test_hanabi_agrees_step_for_step(variant, size):
         actions = random_legal(mask, random)
         if len(rows):
             mover = state.board[rows[0], hanabi.MOVER]
-            skilled = decide(game.rules, state, np.tile([2, 4, 0], (len(rows), 1)), rows, mover)
+            skilled = decide(game.rules, state, np.tile([2, 4, 0, 0], (len(rows), 1)), rows, mover)
             actions = np.where(rows % 4 >= 2, skilled, actions)
         return actions
 

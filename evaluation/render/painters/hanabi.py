@@ -58,7 +58,7 @@ class HanabiPainter(Painter):
         return scene
 
     def peer_title(self, game: Game, seat: int) -> str:
-        return "The partner's hints"
+        return "Its colour / rank hints"
 
 
 def _column(number: int, count: int) -> float:

@@ -1,6 +1,6 @@
 # What every method shares on Hanabi: the budget, the networks and the training aids.
 num_env_steps: 5M
-num_processes: 224
+num_processes: 294
 num_steps: 128
 num_epochs: 1
 num_mini_batch: 16
@@ -21,6 +21,9 @@ advice_decay_steps: 4M
 hidden_dims: [128, 128]
 act_func: relu
 history_size: 10
+own_hint: true
+peer_labels: kind
 pre_hidden_dims: [64, 32]
 latent_dim: 32
-eval_interval: 1M
+eval_interval: 2M
+validation_repeats: 8

@@ -1,12 +1,13 @@
 # What every method shares on Leduc poker: the budget, the networks and the training aids.
 extends: ../KuhnPoker/base.yaml
 num_env_steps: 4M
-num_processes: 224
+num_processes: 196
+peer_labels: kind
 ent_coef_decay_steps: 100%
 hidden_dims: [64, 64]
 history_size: 50
 normalize_final_obs: true
 # An exact value asks the policy about 144 states at every hand, and needs few periods.
 eval_interval: 1M
-validation_repeats: 4
-eval_repeats: 20
+validation_repeats: 1
+eval_repeats: 8
