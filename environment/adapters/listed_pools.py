@@ -8,6 +8,7 @@ from pathlib import Path
 from environment.adapters.peers import PEER_KINDS
 from environment.adapters.scripted_peer import find_player
 from environment.common.errors import UserError
+from environment.common.paths import shipped_agent
 from environment.game import Game
 from environment.pools.peers import PeerSet, PeerSpec, Pools
 from environment.pools.pool_files import ListedPeer, PoolFile, set_weight
@@ -23,8 +24,8 @@ def listed_pools(listed: PoolFile, game: Game) -> Pools:
     def peer_set(peers: Sequence[ListedPeer]) -> PeerSet:
         seated = enumerate(list(peers) * peer_seats if len(peers) == 1 else peers)
         specs = (
-            _built_in(peer, own_pools(), place) if peer.built_in else _peer_spec(peer)
-            for place, peer in seated
+            _built_in(peer, own_pools(), slot) if peer.built_in else _peer_spec(peer)
+            for slot, peer in seated
         )
         return PeerSet(tuple(specs), set_weight(peers))
 
@@ -32,14 +33,14 @@ def listed_pools(listed: PoolFile, game: Game) -> Pools:
     return Pools(*([peer_set(peers) for peers in pool] for pool in pools))
 
 
-def _built_in(peer: ListedPeer, pools: Pools, place: int) -> PeerSpec:
-    """The peer that one of the game's own peer sets has in this place."""
+def _built_in(peer: ListedPeer, pools: Pools, slot: int) -> PeerSpec:
+    """The peer that one of the game's own peer sets has in this peer seat."""
     name, number = str(peer.built_in).split()
     pool = getattr(pools, name)
     if int(number) >= len(pool):
         raise UserError(f"built_in: the game's own {name} pool has the sets 0 to {len(pool) - 1}.")
     seats = pool[int(number)].peers
-    own: PeerSpec = seats[min(place, len(seats) - 1)]  # A set that is too long is refused later.
+    own: PeerSpec = seats[min(slot, len(seats) - 1)]  # A set that is too long is refused later.
     return dataclasses.replace(own, identity=peer.name or own.identity, kind=peer.kind or own.kind)
 
 
@@ -49,7 +50,7 @@ def _peer_spec(peer: ListedPeer) -> PeerSpec:
         find_player(peer.scripted, peer.kwargs)
         kind, parameters = "scripted", {"player": peer.scripted, "kwargs": peer.kwargs}
     elif peer.checkpoint:
-        if not Path(peer.checkpoint).exists():
+        if not (Path(peer.checkpoint).exists() or shipped_agent(peer.checkpoint)):
             raise UserError(
                 f"The pool's checkpoint {peer.checkpoint} does not exist. A run keeps its path, "
                 "so if it has moved, give a --pool-file that finds it."

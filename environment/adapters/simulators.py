@@ -1,8 +1,8 @@
-"""Many copies of an outside environment, in this process or shared among workers.
+"""Many instances of an outside environment, in this process or shared among workers.
 
-Stable-Baselines3's vector environments hold the copies and run the workers. What they see as one
-environment is a `Share` of several copies that takes commands. Their own stepping would reset a
-copy by itself, step all copies or none, refuse nested spaces, and start a process for each copy.
+Stable-Baselines3's vector environments run the workers. What they see as one environment is a
+`Share` of several simulators that takes commands. Their own stepping would reset a simulator by
+itself, step all or none, refuse nested spaces, and start a process for each.
 """
 
 import atexit
@@ -22,13 +22,13 @@ import numpy as np
 import torch
 
 from environment.adapters.importing import GIVEN, PLUGINS, import_module
-from environment.adapters.outside_code import FAILURES, ExitGuard, close_or_warn, failure
-from environment.common.errors import UserError
+from environment.adapters.outside_code import FAILURES, close_or_warn, failure
+from environment.common.errors import ExitGuard, UserError
 from environment.common.global_random import seed_global_generators
 from environment.common.processes import exit_with_parent
 
 Build = Callable[[int], Any]
-"""Makes one copy from its seed."""
+"""Makes one simulator from its seed."""
 CLOSING_SECONDS = 3
 STOP_SIGNALS = tuple(
     getattr(signal, name)
@@ -40,56 +40,40 @@ START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 class Share(gymnasium.Env[Any, Any]):
-    """The copies that one process holds, by row."""
+    """The simulators that one process holds, by row."""
 
+    workers = 0
     observation_space = action_space = gymnasium.spaces.Discrete(1)
 
     def __init__(self, build: Build) -> None:
         self._build = build
-        self._copies: dict[int, Any] = {}
+        self._simulators: dict[int, Any] = {}
 
-    def run(self, method: str, rows: Sequence[int], arguments: Sequence[Any]) -> list[Any]:
-        """Call a method of each row's copy with the row's argument; `open` makes the copy."""
-        answers, copies = [], self._copies
+    def call(self, method: str, rows: Sequence[int], arguments: Sequence[Any]) -> list[Any]:
+        """Call a method of each row's simulator with the row's argument; `open` makes it."""
+        answers, simulators = [], self._simulators
         with ExitGuard():
             for row, argument in zip(rows, arguments, strict=True):
                 try:
                     if method == "open":
-                        copies[row] = self._build(argument)
+                        simulators[row] = self._build(argument)
                     else:
-                        answers.append(getattr(copies[row], method)(argument))
+                        answers.append(getattr(simulators[row], method)(argument))
                 except FAILURES as error:
                     raise failure(f"Environment {row}", error) from error
         return answers
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        """`run`, in the one form that a SubprocVecEnv sends without waiting for the answer."""
+        """`call`, in the one form that a SubprocVecEnv sends without waiting for the answer."""
         try:
-            reply: dict[str, Any] = {"answers": _pickled(self.run(*action))}
+            reply: dict[str, Any] = {"answers": _pickled(self.call(*action))}
         except UserError as error:
             reply = {"error": str(error)}
         return 0, 0.0, False, False, reply
 
     def close(self) -> None:
-        while self._copies:
-            close_or_warn(self._copies.popitem()[1].env)
-
-
-class LocalSimulators:
-    workers = 0
-
-    def __init__(self, build: Build) -> None:
-        from stable_baselines3.common.vec_env import DummyVecEnv
-
-        self._vector = DummyVecEnv([partial(Share, build)])
-        self._run = self._vector.get_attr("run")[0]
-
-    def call(self, method: str, rows: list[int], arguments: Sequence[Any]) -> list[Any]:
-        answers: list[Any] = self._run(method, rows, arguments)
-        return answers
-
-    def close(self) -> None:
-        self._vector.close()
+        while self._simulators:
+            close_or_warn(self._simulators.popitem()[1].env)
 
 
 class WorkerSimulators:

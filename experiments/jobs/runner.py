@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Protocol
 
 from environment import UserError
+from environment.common.errors import cannot
+from evaluation.text import aligned
 from experiments.jobs.job import LOG, Job
 from experiments.jobs.local import LocalMachine
 from experiments.jobs.progress import Progress
@@ -43,7 +45,7 @@ def claim(folder: Path, command: str, outputs: Sequence[str]) -> Iterator[None]:
     """Have `folder` to oneself. Files named as the `outputs` must be this command's own."""
     mark = folder / _MARK
     with FolderLock(folder, f"Another command is working in {folder}."):
-        try:
+        with cannot("write to", folder):
             owner = mark.read_text(errors="replace").strip() if mark.exists() else ""
             taken = [name for name in (*outputs, "config.yaml") if (folder / name).exists()]
             if owner != command and (owner or taken):
@@ -51,8 +53,6 @@ def claim(folder: Path, command: str, outputs: Sequence[str]) -> Iterator[None]:
                 raise UserError(f"{folder} already holds {what}: choose another --run-dir.")
             if not owner:
                 mark.write_text(command)
-        except OSError as error:
-            raise UserError(f"Cannot write to {folder}: {error.strerror}.") from None
         yield
 
 
@@ -71,6 +71,22 @@ def run_jobs(jobs: Sequence[Job], settings: RunnerSettings) -> dict[Path, str]:
     # Hours may have passed since a run ended.
     spoilt = {job.folder: _what_changed(job) for job in jobs if job.folder not in failures}
     return failures | {folder: cause for folder, cause in spoilt.items() if cause}
+
+
+def describe_jobs(jobs: Sequence[Job], has_folder: bool) -> str:
+    """A dry run's table. With `has_folder`, it says what is done, and refuses other work there."""
+
+    def state(job: Job) -> str:
+        if has_folder:
+            job.check_folder()
+        if has_folder and job.is_finished:
+            return "finished"
+        if "agent" in job.settings:
+            return "to score"
+        done = job.share_done() if has_folder else 0
+        return f"{job.settings['num_env_steps']:,} steps" + f", {done:.0%} done" * (done > 0)
+
+    return aligned([[job.name, state(job)] for job in jobs])
 
 
 def describe_failures(failures: Mapping[Path, str], jobs: int) -> str:
