@@ -61,9 +61,9 @@ class Hanabi(Game):
         return rules.observe(self.rules, self.state, rows, seat, self._obs_size)
 
     def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
-        advice = self._advise(rows)
+        signals = {} if "advice" in self.unread_signals else {"advice": self._advise(rows)}
         reward, is_over = rules.step(self.rules, self.state, rows, actions[0], actions[1])
-        signals = {"advice": advice, "forfeit": np.maximum(-reward[:, 0], 0)}
+        signals["forfeit"] = np.maximum(-reward[:, 0], 0)
         return Outcome(reward, is_over, np.zeros(len(rows), bool), signals)
 
     def to_move(self, rows: Rows) -> Array:
