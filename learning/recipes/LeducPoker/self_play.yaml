@@ -1,5 +1,4 @@
-# Both seats learn, with one network. PPO does not settle on an equilibrium, but circles it less
-# widely with more entropy.
+# Both seats learn, with one network. Nothing here makes PPO settle on an equilibrium.
 multi_agent: 2
 joint_training: true
 history_size: 1
