@@ -32,8 +32,8 @@ def scores(variant: str, firsts: Pool, seconds: Pool, games: int) -> Array:
 if __name__ == "__main__":
     pools = Hanabi(Hanabi.Settings.read({}), 1, 0).pools()
     for variant in VARIANTS:
-        own = np.array([scores(variant, [each], [each], 2000).item() for each in pools.eval])
-        crossed = scores(variant, pools.train, pools.eval, 200)
+        own = np.array([scores(variant, [each], [each], 1000).item() for each in pools.eval])
+        crossed = scores(variant, pools.train, pools.eval, 30)
         print(
             f"{variant}: with itself {own.mean():.2f} ({own.min():.2f} to {own.max():.2f}), "
             f"with a training peer {crossed.mean():.2f}, "

@@ -283,6 +283,12 @@ def test_every_recipe_of_every_game_trains(game, recipe):
     assert trainer.trained().is_privileged == (recipe == "paper" and game != "MPE")
 
 
+@pytest.mark.parametrize("game", ["Hanabi", "LeducPoker"])
+def test_the_card_games_train_by_self_play(game):
+    sizes = {"num_processes": 4, "num_steps": 8, "num_mini_batch": 1}
+    assert changed_parts(Trainer(configure(game, "self_play", threads=1, **sizes)))
+
+
 def test_a_recipes_schedules_give_way_to_what_the_user_changes():
     decaying = ("Overcooked", "best_response")
     assert configure(*decaying, num_env_steps=50e6).to_dict()["lr_decay_steps"] is None
