@@ -32,7 +32,8 @@ class ConventionPlayer(Peer):
 def draw_pools(settings: HanabiSettings) -> Pools:
     def draw(colour: str, rank: str, quirk: int, random: np.random.Generator, tag: str) -> PeerSpec:
         quirks = {"discards": DISCARDS[quirk % 2], "prefers": PREFERENCES[quirk // 2]}
-        parameters, kind = {"colour": colour, "rank": rank, **quirks}, f"{colour} / {rank}"
+        parameters = {"colour": colour, "rank": rank, **quirks}
+        kind = f"{colour} / {rank}".replace("play ", "")
         return PeerSpec(ConventionPlayer, parameters, f"{kind} ({tag})", kind)
 
     return paired_pools(settings, MEANINGS, draw)

@@ -47,6 +47,9 @@ class LeducPainter(Painter):
         scene.add(verdict(won if node.mover == rules.NOBODY else None), 235, 227)
         return scene
 
+    def peer_title(self, game: Game, seat: int) -> str:
+        return "Its style in each round"
+
 
 def _words(moves: tuple[int, ...]) -> list[str]:
     names = ("fold", "check", "bet"), ("fold", "call", "raise")
