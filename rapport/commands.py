@@ -81,6 +81,19 @@ COMMANDS = {
   --live                show the play in a window
 {_PLUGIN}""",
     ),
+    "export": Command(
+        "evaluation.commands.export",
+        "Write an agent as ONNX or torch.export, to play without Rapport.",
+        "AGENT [flags]",
+        f"""\
+{_AGENT}
+
+  --out FILE            an .onnx or .pt2 file; by default agent.onnx
+  --window N            the history keeps only this many episodes
+  --seat N              the seat of a self-play agent
+  --opponent N          the training peer, for per-opponent networks
+{_PLUGIN}""",
+    ),
     "list": Command(
         "evaluation.commands.listing",
         "List the games, the recipes and the shipped agents.",
@@ -109,6 +122,20 @@ Exit status: 0 if all is well, 1 for problems, 2 if it cannot be played.
   --pool-file FILE      its peers
   --env-kwargs YAML     options for a Gymnasium or PettingZoo environment
   --steps N             steps against each peer set
+{_PLUGIN}""",
+    ),
+    "clone": Command(
+        "evaluation.commands.clone",
+        "Turn recorded games of OvercookedAI into a peer for pool files.",
+        "[--layout NAME] [flags]",
+        f"""\
+It reads the human games of Carroll et al. (2019), and runs no code of theirs.
+
+  --layout NAME         by default cramped_room
+  --games DIR           their folder; by default the overcooked-ai package's
+  --half train|test     which half of the games
+  --out FILE            by default clone.npz
+  --epochs N            passes over the samples
 {_PLUGIN}""",
     ),
     "study": Command(

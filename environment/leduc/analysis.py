@@ -58,7 +58,7 @@ class InformationStates:
         depth = np.zeros(len(NODES), int)
         for at, node in enumerate(NODES[1:], 1):
             depth[at] = depth[node.parent] + (MOVER[node.parent] == seat)
-        own = sorted(np.flatnonzero(seat == MOVER), key=lambda at: depth[at])
+        own = sorted(np.flatnonzero(seat == MOVER).tolist(), key=lambda at: depth[at])
         states = [(at, *cards) for at in own for cards in np.ndindex(3, 3 if IS_PUBLIC[at] else 1)]
         number, sequence = np.full((len(NODES), 3, 3), NOBODY), np.full((len(NODES), 3, 3), _EMPTY)
         for state, (at, card, public) in enumerate(states):

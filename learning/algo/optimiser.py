@@ -112,10 +112,12 @@ class Optimiser:
         return norms[0] if len(norms) == 1 else torch.stack(norms).norm(dim=0)
 
     def snapshot(self) -> Snapshot:
+        self.adam.adopt()
         return self.adam.weights.clone(), copy.deepcopy(self.state_dict())
 
     def restore(self, snapshot: Snapshot) -> None:
         weights, state = snapshot
+        self.adam.adopt()
         self.adam.weights.copy_(weights)
         self.load_state_dict(state)
 

@@ -8,5 +8,6 @@ from evaluation.render.painters import (  # noqa: F401
     leduc,
     legged,
     overcooked,
+    overcooked_ai,
     predator_prey,
 )

@@ -1,5 +1,5 @@
 # What every method shares on classic Overcooked.
-num_env_steps: 10M
+num_env_steps: 5M
 num_processes: 96
 num_steps: 100
 num_epochs: 2
@@ -11,10 +11,15 @@ use_linear_lr_decay: true
 use_gae: true
 gamma: 0.98
 gae_lambda: 0.9
-entropy_coef: 0.02
+entropy_coef: 0.05
+ent_coef_final: 0.005
+ent_coef_decay_steps: 100%
+# Most of the grid never changes, and what does is rare.
+normalize_obs: true
 reward_scale: 0.1
 max_grad_norm: 2
 disable_clipped_value_loss: true
+history_size: 2
 both_seats: true
 # The makers' shaping, which fades out. Scores never include it.
 reward_terms: shaping
