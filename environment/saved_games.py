@@ -143,7 +143,9 @@ class SavedGame:
 
 def _is_legal(game: Game, actions: Sequence[int]) -> bool:
     return len(actions) == len(game.seats) and all(
-        action in np.flatnonzero(legal_actions(game, seat)) if is_to_move(game, seat) else not action
+        action in np.flatnonzero(legal_actions(game, seat))
+        if is_to_move(game, seat)
+        else not action
         for seat, action in enumerate(actions)
     )
 

@@ -25,6 +25,7 @@ environment/test_recordings.py
 evaluation/test_emptied.py
 evaluation/test_kuhn_values.py
 evaluation/test_leduc_values.py
+evaluation/test_play_page.py
 evaluation/test_report.py
 evaluation/test_report_page.py
 evaluation/test_time_scores.py

@@ -113,6 +113,8 @@ async def _serve(server: "Server", settings: PlaySettings, folder: Path) -> None
     async with server.listening(settings.host, settings.port) as port:
         is_every_address = settings.host in ("0.0.0.0", "::")
         link = server.link(socket.gethostname() if is_every_address else settings.host, port)
-        kept = f"Results go to {folder / 'results.csv'}" if settings.study else f"Games go to {folder}"
+        kept = (
+            f"Results go to {folder / 'results.csv'}" if settings.study else f"Games go to {folder}"
+        )
         print(f"Open {link}\n{kept}. Ctrl+C stops the server.", flush=True)
         await stop.wait()

@@ -37,7 +37,9 @@ class Partner:
         if env_name not in CONTROLS:
             raise UserError(f"{name} plays {env_name}. People can play {', '.join(CONTROLS)}.")
         if trained.policy.knows_peer:
-            raise UserError(f"{name} must be told which training peer it meets, and a person is none.")
+            raise UserError(
+                f"{name} must be told which training peer it meets, and a person is none."
+            )
         if trained.is_privileged:
             raise UserError(f"{name} has privileged history: it would see the person's side.")
         self.name, self.trained, self.task = name, trained, trained.task()
@@ -152,7 +154,9 @@ class Match:
         seen = self._view(self.game.observe(ROW, self._ego), mask)
         if self._agent_action is not None:
             reward = torch.tensor([self._unreported_reward], dtype=torch.float32)
-            self._actor.observe(Step(seen, seen, reward, _YES if self.is_over else _NO, _NO, _NO, _YES))
+            self._actor.observe(
+                Step(seen, seen, reward, _YES if self.is_over else _NO, _NO, _NO, _YES)
+            )
             self._agent_action, self._unreported_reward = None, 0.0
         if self.is_over:
             self._believed = self._actor.player.decide(seen, noisy=False)

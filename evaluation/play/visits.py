@@ -53,7 +53,9 @@ class Visit(ABC):
         self.leave()
         self._task = self._tasks.create_task(work)
 
-    async def _play(self, table: Table, title: str, on_finish: Callable[[], None], **more: Any) -> None:
+    async def _play(
+        self, table: Table, title: str, on_finish: Callable[[], None], **more: Any
+    ) -> None:
         has_belief = self.may_show_belief and table.match.partner.trained.classifier is not None
         await self._send(table.introduction() | {"title": title, "hasBelief": has_belief} | more)
         self.table, table.shows_belief = table, self._wants_belief
@@ -125,7 +127,9 @@ class StudyVisit(Visit):
         elif isinstance(message, messages.Consent):
             self._admit(study.enrol(message.name.strip()))
         else:
-            await self._send({"view": "consent", "title": study.file.title, "text": study.file.consent})
+            await self._send(
+                {"view": "consent", "title": study.file.title, "text": study.file.consent}
+            )
 
     def _admit(self, participant: Participant) -> None:
         if earlier := self._present.get(participant.key):

@@ -17,7 +17,8 @@ _COLOURS = {
     "white": "#eef1f6",
     "blue": "#6fa8f7",
 }
-_NAMES, _FILLS = list(_COLOURS), list(_COLOURS.values())
+COLOUR_NAMES, _FILLS = list(_COLOURS), list(_COLOURS.values())
+_BACK: Sprite = (Box(-25, -34, 50, 68, "#3d4f7c", 7), Text(0, 11, "?", 30, _SOFT, True, "middle"))
 
 
 @PAINTERS.register("Hanabi")
@@ -35,13 +36,17 @@ class HanabiPainter(Painter):
         ego, rules, board = game.settings.player_id, game.rules, game.state.board[0].tolist()
         scene, middle = Scene(_WIDTH, _HEIGHT), _WIDTH / 2
         scene.add(Box(0, 0, _WIDTH, _HEIGHT, _NIGHT, 18))
-        scene.add(Text(middle, 22, "Partner", 13, "#ffc9a0", True, "middle"))
-        scene.add(Text(middle, 458, "Agent", 13, "#bcd6ff", True, "middle"))
-        for seat, y in ((1 - ego, 66), (ego, 370)):
+        near, other = (ego, "Partner") if self.viewer is None else (self.viewer, "You")
+        for seat, y, name_y in ((1 - near, 66, 22), (near, 370, 458)):
+            name, ink = ("Agent", "#bcd6ff") if seat == ego else (other, "#ffc9a0")
+            scene.add(Text(middle, name_y, name, 13, ink, True, "middle"))
             for slot, (card, possible, _) in enumerate(game.state.hands[0, seat].tolist()):
                 if card != NONE:
-                    x, dimmed = _column(slot, rules.hand_size), 0.35 if seat == ego else 1
-                    scene.add(_card(card // RANKS, card % RANKS + 1), x, y, opacity=dimmed)
+                    x, face = _column(slot, rules.hand_size), _card(card // RANKS, card % RANKS + 1)
+                    if seat == self.viewer:
+                        scene.add(_BACK, x, y)
+                    else:
+                        scene.add(face, x, y, opacity=0.35 if seat == near else 1)
                     scene.add(_knowledge(possible, rules.colours), x, y + 45)
         discards = game.state.discards[0].reshape(-1, RANKS).tolist()
         for colour, played in enumerate(game.state.fireworks[0].tolist()):
@@ -54,7 +59,8 @@ class HanabiPainter(Painter):
             f"lives {board[state.LIVES]}   deck {len(rules.deck) - board[state.DRAWN]}"
         )
         scene.add(Text(middle, 272, counts, 14, _SOFT, anchor="middle"))
-        scene.add(Text(middle, 308, _last_move(game.state.last[0], ego), 15, PAPER, True, "middle"))
+        said = _last_move(game.state.last[0], ego, other)
+        scene.add(Text(middle, 308, said, 15, PAPER, True, "middle"))
         return scene
 
     def peer_title(self, game: Game, seat: int) -> str:
@@ -87,12 +93,15 @@ def _knowledge(possible: int, colours: int) -> Sprite:
     )
 
 
-def _last_move(last: Array, ego: int) -> str:
+def _last_move(last: Array, ego: int, other: str) -> str:
     seat, kind, value, _, card, scored, _ = last.tolist()
     if seat == NONE:
         return ""
-    who = "Agent" if seat == ego else "Partner"
+    who = "Agent" if seat == ego else other
+    ending = "" if who == "You" else "s"
     if kind >= state.HINT_COLOUR:
-        return f"{who} hints {_NAMES[value] if kind == state.HINT_COLOUR else value + 1}"
-    verb = "discards" if kind == state.DISCARD else "plays" if scored else "misplays"
-    return f"{who} {verb} {_NAMES[card // RANKS]} {card % RANKS + 1}"
+        return (
+            f"{who} hint{ending} {COLOUR_NAMES[value] if kind == state.HINT_COLOUR else value + 1}"
+        )
+    verb = "discard" if kind == state.DISCARD else "play" if scored else "misplay"
+    return f"{who} {verb}{ending} {COLOUR_NAMES[card // RANKS]} {card % RANKS + 1}"

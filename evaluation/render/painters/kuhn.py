@@ -12,11 +12,11 @@ from evaluation.render.painter import PAINTERS, Painter
 from evaluation.render.painters.table import (
     HEIGHT,
     SEAT_Y,
-    TABLE,
     WIDTH,
-    card,
     chip,
+    dealt,
     speech,
+    table,
     verdict,
 )
 from evaluation.render.scene import (
@@ -38,6 +38,8 @@ from evaluation.render.scene import (
 _MAP_SIDE = 170
 _MOVES = {
     rules.OPENING: ("", ""),
+    rules.AFTER_CHECK: ("check", ""),
+    rules.AFTER_BET: ("bet", ""),
     rules.FACING_BET: ("check", "bet"),
     rules.CHECK_CHECK: ("check", "check"),
     rules.CHECK_BET_FOLD: ("check, fold", "bet"),
@@ -64,16 +66,18 @@ class TablePainter(Painter):
         assert isinstance(game, KuhnPoker)
         node, cards = int(game.node[0]), game.cards[0].tolist()
         scene = Scene(WIDTH, HEIGHT)
-        scene.add(TABLE)
-        for seat, (y, moves) in enumerate(zip(SEAT_Y, _MOVES[node], strict=True)):
-            is_seen = seat == 0 or rules.IS_SHOWDOWN[node]
-            scene.add(card(rules.CARDS[cards[seat]]), WIDTH / 2, y, opacity=1 if is_seen else 0.3)
+        near, for_person = self.viewer or 0, self.viewer is not None
+        scene.add(table(for_person))
+        for seat, moves in enumerate(_MOVES[node]):
+            y, is_seen = SEAT_Y[seat != near], seat == near or rules.IS_SHOWDOWN[node]
+            face, opacity = dealt(rules.CARDS[cards[seat]], is_seen, for_person)
+            scene.add(face, WIDTH / 2, y, opacity=opacity)
             for stake in range(1 + moves.endswith(("bet", "call"))):
                 scene.add(chip(PEER if seat else AGENT), 108 - 38 * stake, y)
             if moves:
                 scene.add(speech(moves), 293, y)
         won = None if rules.TO_MOVE[node].any() else int(rules.PAYOFF[node, cards[0], cards[1]])
-        scene.add(verdict(won), WIDTH / 2, 227)
+        scene.add(verdict(won, for_person), WIDTH / 2, 227)
         return scene
 
     def belief_picture(self, beliefs: Sequence[Belief], width: float) -> Scene | None:

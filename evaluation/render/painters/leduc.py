@@ -7,11 +7,11 @@ from evaluation.render.painter import PAINTERS, Painter
 from evaluation.render.painters.table import (
     HEIGHT,
     SEAT_Y,
-    TABLE,
     WIDTH,
-    card,
     chip,
+    dealt,
     speech,
+    table,
     verdict,
 )
 from evaluation.render.scene import AGENT, PAPER, PEER, Scene, Text
@@ -32,19 +32,21 @@ class LeducPainter(Painter):
         assert isinstance(game, LeducPoker)
         at, cards, ego = int(game.node[0]), game.cards[0].tolist(), game.settings.player_id
         node, scene = rules.NODES[at], Scene(WIDTH, HEIGHT)
-        scene.add(TABLE)
-        public = card(rules.CARDS[cards[rules.PUBLIC]])
-        scene.add(public, _CARDS_X - 70, HEIGHT / 2, _SMALL, 1 if rules.IS_PUBLIC[at] else 0.3)
-        for seat, y in zip((ego, 1 - ego), SEAT_Y, strict=True):
-            is_seen = seat == ego or rules.IS_SHOWDOWN[at]
-            scene.add(card(rules.CARDS[cards[seat]]), _CARDS_X, y, opacity=1 if is_seen else 0.3)
+        near, for_person = ego if self.viewer is None else self.viewer, self.viewer is not None
+        scene.add(table(for_person))
+        face, opacity = dealt(rules.CARDS[cards[rules.PUBLIC]], rules.IS_PUBLIC[at], for_person)
+        scene.add(face, _CARDS_X - 70, HEIGHT / 2, _SMALL, opacity)
+        for seat, y in zip((near, 1 - near), SEAT_Y, strict=True):
+            is_seen = seat == near or rules.IS_SHOWDOWN[at]
+            face, opacity = dealt(rules.CARDS[cards[seat]], is_seen, for_person)
+            scene.add(face, _CARDS_X, y, opacity=opacity)
             scene.add(chip(AGENT if seat == ego else PEER), 100, y)
             scene.add(Text(76, y + 7, str(node.stakes[seat]), 19, PAPER, True, "end"))
             for number, moves in enumerate(node.rounds):
                 if said := _words(moves)[seat::2]:
                     scene.add(speech(", ".join(said)), 283, y - 20 + 40 * number)
         won = int(rules.PAYOFF[at, *cards]) * (-1 if ego else 1)
-        scene.add(verdict(won if node.mover == rules.NOBODY else None), 235, 227)
+        scene.add(verdict(won if node.mover == rules.NOBODY else None, for_person), 235, 227)
         return scene
 
     def peer_title(self, game: Game, seat: int) -> str:

@@ -6,17 +6,30 @@ from evaluation.render.scene import INK, PAPER, Box, Sprite, Text, disc
 
 WIDTH, HEIGHT = 380, 440
 SEAT_Y = (322, 118)
-"""The agent's, and its opponent's."""
-TABLE: Sprite = (
+"""The near seat's, and the far one's."""
+_FELT: Sprite = (
     Box(0, 0, WIDTH, HEIGHT, "#5b3a24", 64),
     Box(11, 11, WIDTH - 22, HEIGHT - 22, "#17694a", 54),
     Box(22, 22, WIDTH - 44, HEIGHT - 44, None, 44, "#2f8563", 1.5),
-    Text(WIDTH / 2, 50, "Opponent", 13, "#ffc9a0", True, "middle"),
-    Text(WIDTH / 2, 401, "Agent", 13, "#bcd6ff", True, "middle"),
 )
+_BACK: Sprite = (Box(-40, -56, 80, 112, "#fffdf7", 8), Box(-34, -50, 68, 100, "#3d4f7c", 5))
 
 
-def card(letter: str) -> Sprite:
+def table(for_person: bool) -> Sprite:
+    """A person sits at the near side, and otherwise the agent does."""
+    agent, other = ("Agent", "#bcd6ff"), ("You" if for_person else "Opponent", "#ffc9a0")
+    names = zip((401, 50), (other, agent) if for_person else (agent, other), strict=True)
+    return *_FELT, *(Text(WIDTH / 2, y, name, 13, ink, True, "middle") for y, (name, ink) in names)
+
+
+def dealt(letter: str, is_seen: bool, for_person: bool) -> tuple[Sprite, float]:
+    """A card and its opacity. An unseen one is dimmed, but shows a person only its back."""
+    if for_person and not is_seen:
+        return _BACK, 1
+    return _card(letter), 1 if is_seen else 0.3
+
+
+def _card(letter: str) -> Sprite:
     red = "#c62f3b"
     return (
         Box(-40, -56, 80, 112, "#fffdf7", 8),
@@ -39,9 +52,12 @@ def speech(moves: str) -> Sprite:
     return Box(-50, -15, 100, 30, PAPER, 15), Text(0, 5, moves, 13, INK, True, "middle")
 
 
-def verdict(won: int | None) -> Text:
+def verdict(won: int | None, for_person: bool) -> Text:
     """`won` is the agent's chips, or None while the hand goes on."""
-    if won is None:
+    if for_person and won != 0:
+        words = "" if won is None else f"You {'lose' if won > 0 else 'win'} {abs(won)}"
+        colour = "#ffffff"
+    elif won is None:
         words, colour = "Agent to move", "#9fd3bb"
     else:
         words = f"{'Agent' if won > 0 else 'Opponent'} wins {abs(won)}" if won else "Split pot"
