@@ -31,6 +31,8 @@ class Controls(ABC):
     """The action of a person who presses nothing. Without one, the game waits."""
     hold_seconds = 0.22
     """A key that is held for this long repeats, so that a tap is one step on a grid."""
+    use_repeats = False
+    """In a kitchen, a repeat would put down what was just picked up."""
 
     @abstractmethod
     def goal(self, game: Any) -> list[str]:
@@ -89,7 +91,7 @@ class ClassicKitchenControls(Controls):
 
 @CONTROLS.register("Foraging")
 class ForagingControls(Controls):
-    speed, idle = 2.5, foraging.WAIT
+    speed, idle, use_repeats = 2.5, foraging.WAIT, True
 
     def goal(self, game: Any) -> list[str]:
         return [

@@ -1,6 +1,7 @@
 """A match as one browser sees it: its clock, its keys, and the frames that are sent."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from evaluation.render.vector import SpriteSheet
 
 Send = Callable[[dict[str, Any]], Awaitable[None]]
 _KEYS_AHEAD, _MOST_BARS, _MOST_SCORES = 2, 9, 100
+_POOL_TAG = re.compile(r" \(train \d+\)$")
 
 
 class Table:
@@ -41,6 +43,7 @@ class Table:
             "horizon": None if match.game.takes_turns else match.game.horizon,
             "realTime": self._is_real_time,
             "holdSeconds": self._controls.hold_seconds,
+            "useRepeats": self._controls.use_repeats,
         }
 
     def act(self, message: Act) -> None:
@@ -115,12 +118,15 @@ class Table:
     def _show_move(self) -> None:
         self._frames, self._board = self._frames + 1, self.match.board()
 
-    def _belief(self) -> list[tuple[str, float, int]] | None:
+    def _belief(self) -> list[tuple[str, float, int | None]] | None:
         """A name, its probability and its icon for each bar. A few keep their places."""
         if not (belief := self.match.belief()):
             return None
         bars = list(zip(belief.names, belief.chances.tolist(), strict=True))
         if len(bars) > _MOST_BARS:
             bars = sorted(bars, key=lambda bar: -bar[1])[:_MOST_BARS]
-        icon = self.match.painter.icon
-        return [(name, round(chance, 3), self._sheet.number(icon(name))) for name, chance in bars]
+        icons = [self.match.painter.icon(name) for name, _ in bars]
+        return [
+            (_POOL_TAG.sub("", name), round(chance, 3), self._sheet.number(icon) if icon else None)
+            for (name, chance), icon in zip(bars, icons, strict=True)
+        ]

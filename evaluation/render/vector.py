@@ -1,5 +1,6 @@
 """Scenes as SVG: each sprite is defined once, and a scene lists where they stand."""
 
+from functools import lru_cache
 from itertools import islice
 
 from markupsafe import Markup
@@ -40,7 +41,7 @@ class SpriteSheet:
     def _definitions(self, first: int) -> Markup:
         group, nothing = Markup('<g id="sprite-{}">{}</g>'), Markup()
         return nothing.join(
-            group.format(number, nothing.join(map(_element, sprite)))
+            group.format(number, _elements(sprite))
             for sprite, number in islice(self._sprites.items(), first, None)
         )
 
@@ -49,6 +50,11 @@ class SpriteSheet:
         if number == len(self.stamps):
             self.stamps.append(self.place(stamp))
         return number
+
+
+@lru_cache(maxsize=1024)  # Each of a server's matches needs the same ones.
+def _elements(sprite: Sprite) -> Markup:
+    return Markup().join(map(_element, sprite))
 
 
 def _element(shape: Shape) -> Markup:

@@ -11,6 +11,7 @@ from evaluation.commands.play import PlaySettings, prepare
 from evaluation.play.match import Partner
 from learning import Trained
 from tests.evaluation.agents import opinionated
+from tests.tiny_games import LATENT
 
 GAMES = {
     "Overcooked": "overcooked",
@@ -28,7 +29,7 @@ GAMES = {
 def partner(game):
     if isinstance(source := GAMES[game], str):
         return Partner(source, Trained.load(source))
-    return Partner("untrained", opinionated(game, history_size=3, **source))
+    return Partner("untrained", opinionated(game, history_size=3, **LATENT, **source))
 
 
 @contextmanager

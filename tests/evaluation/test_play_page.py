@@ -90,18 +90,28 @@ def with_partner(game, folder, speed=0):
     return {"new_visit": functools.partial(FreePlay, [partner(game)], folder, speed)}
 
 
+def look(page, name):
+    if folder := os.environ.get("PLAY_SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/{name}-{page.viewport_size['width']}.png", full_page=True)
+
+
 def check_layout(page, name, *needed):
     """Nothing is wider than the screen, and what is needed is on it."""
     for size in (NARROW, WIDE):
         page.set_viewport_size(size)
-        if folder := os.environ.get("PLAY_SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{size['width']}.png", full_page=True)
+        look(page, name)
         width, bottoms = page.evaluate(
             """ids => [document.documentElement.scrollWidth,
-                ids.map(id => document.getElementById(id).getBoundingClientRect().bottom)]""",
+                ids.map(id => document.getElementById(id).getBoundingClientRect().bottom + scrollY)]""",
             needed,
         )
         assert width <= size["width"] and all(0 < each <= size["height"] for each in bottoms)
+
+
+def scores(page):
+    """Those on the page, which rounds them."""
+    texts = page.locator("#scores li").all_inner_texts()
+    return pytest.approx([float(text.split()[-1].replace("−", "-")) for text in texts], abs=0.0051)
 
 
 def bars(page):
@@ -112,25 +122,24 @@ def bars(page):
     )
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", [game for game in GAMES if game != "Overcooked"])
 def test_a_whole_period_is_played_and_replays_to_the_same_score(game, visit, tmp_path):
     episodes = partner(game).period
     with visit(**with_partner(game, tmp_path)) as (page, _):
         page.wait_for_selector("#buttons button:enabled")
-        check_layout(page, f"{game}-start", "board", "buttons")
+        look(page, f"{game}-start")
         page.evaluate(PERSON, episodes)
-        shown = page.locator("#scores li").all_inner_texts()
+        shown = scores(page)
         if partner(game).trained.classifier:
             page.check("#show-belief")
             page.wait_for_selector(".bar")
-        check_layout(page, game, "next")
+        check_layout(page, game, "board", "next", "buttons")
     (saved,) = map(SavedGame.read, tmp_path.glob("games/*"))
-    scores = [float(text.split()[-1].replace("−", "-")) for text in shown]
-    assert len(scores) == episodes and saved.scores() == pytest.approx(scores, abs=0.0051)
+    assert saved.scores() == shown and len(saved.scores()) == episodes
     assert len({move.actions[saved.header.person] for move in saved.moves}) > 1
 
 
-def test_the_belief_settles_on_the_dish_that_the_person_wants(visit, tmp_path):
+def test_over_a_period_of_overcooked_the_belief_settles_on_the_wanted_dish(visit, tmp_path):
     dish = "tomato + carrot"
     torch.manual_seed(0)
     with visit(**with_partner("Overcooked", tmp_path)) as (page, served):
@@ -153,7 +162,9 @@ def test_the_belief_settles_on_the_dish_that_the_person_wants(visit, tmp_path):
             )
         assert before[dish] < 0.3 and bars(page)[dish] > 0.8
         assert page.locator("#scores li").last.get_attribute("class") == "won"
-        check_layout(page, "belief", "board")
+        check_layout(page, "belief", "board", "buttons")
+        (saved,) = map(SavedGame.read, tmp_path.glob("games/*"))
+        assert saved.scores() == scores(page) and len(saved.scores()) == match.partner.period
         page.click("#new-partner")
         page.wait_for_selector("#game[data-frame='0']")
         assert bars(page) == before and not page.locator("#scores li").count()

@@ -26,7 +26,19 @@
     return made;
   }
 
+  // Most of a frame is as it was, and a browser takes long to draw it anew.
+  function update(box, items, make) {
+    items.forEach((item, at) => {
+      const old = box.children[at], shows = JSON.stringify(item);
+      if (old?.shows === shows) return;
+      const made = Object.assign(make(item), { shows });
+      old ? old.replaceWith(made) : box.append(made);
+    });
+    while (box.children.length > items.length) box.lastChild.remove();
+  }
+
   const number = (value) => String(Number(value.toFixed(2))).replace("-", "−");
+  const percent = (chance) => `${Math.round(100 * chance)}%`;
   const capital = (word) => word[0].toUpperCase() + word.slice(1);
 
   // A browser may forbid storage. The participant then cannot come back, but can play.
@@ -62,9 +74,7 @@
   function press(role) {
     const button = frame?.buttons.find((each) => each[2] === role);
     if (!button || frame.over) return;
-    // Holding Use would put down what was just picked up, but loading takes patience.
-    const repeats = button[1] !== "Use";
-    held = repeats ? { role, action: button[0], since: performance.now() } : held;
+    if (role !== "use" || game.useRepeats) held = { role, action: button[0], since: performance.now() };
     act(button[0]);
   }
 
@@ -81,7 +91,6 @@
         const button = element("button", { className: role });
         button.onclick = (event) => (!role || !event.detail) && act(action);
         if (role) {
-          button.ariaLabel = role;
           button.onpointerdown = (event) => (event.preventDefault(), press(role));
           button.onpointerup = button.onpointerleave = button.onpointercancel = () => release(role);
         }
@@ -101,11 +110,20 @@
   function bar([name, chance, sprite]) {
     const icon = document.createElementNS(SVG, "svg");
     icon.setAttribute("viewBox", "-18 -11 36 22");
-    icon.append(use([sprite]));
+    if (sprite === null) icon.style.width = 0;
+    else icon.append(use([sprite]));
     return element(
       "div", { className: "bar" }, icon, element("span", {}, name),
-      element("progress", { value: chance }), element("span", {}, `${Math.round(100 * chance)}%`),
+      element("progress", { value: chance }), element("span", {}, percent(chance)),
     );
+  }
+
+  function showBelief(bars) {
+    update(byId("belief"), bars ?? [], bar);
+    byId("guess").hidden = !bars;
+    if (!bars) return;
+    const [name, chance] = bars.reduce((best, each) => (each[1] > best[1] ? each : best));
+    byId("guess").textContent = `Its best guess: ${name} (${percent(chance)})`;
   }
 
   function tile([score, success]) {
@@ -141,6 +159,7 @@
       byId("other-agent").hidden = agents.length === 1;
       if (agents.length === 1) return start(0);
       open("menu", "Play with an agent");
+      byId("who").textContent = "";
       const offer = ([name, plays], at) =>
         element("button", { onclick: () => start(at) }, element("b", {}, plays), name);
       byId("agents").replaceChildren(...agents.map(offer));
@@ -163,7 +182,8 @@
 
     game(message) {
       game = message;
-      open("game", game.free ? `${game.game} with ${game.title}` : game.title);
+      open("game", game.free ? game.game : game.title);
+      if (game.free) byId("who").textContent = `agent: ${game.title}`;
       byId("board").setAttribute("viewBox", `0 0 ${game.size.join(" ")}`);
       for (const id of ["stamps", "sprites", "buttons", "scores", "total", "belief"]) byId(id).replaceChildren();
       byId("goal").replaceChildren(...game.goal.map((text) => element("p", {}, text)));
@@ -177,7 +197,7 @@
       const isNew = message.frame !== frame?.frame;
       frame = message;
       byId("sprites").insertAdjacentHTML("beforeend", frame.sprites);
-      byId("stamps").replaceChildren(...frame.stamps.map(use));
+      update(byId("stamps"), frame.stamps, use);
       byId("game").dataset.frame = frame.frame;
       byId("position").textContent =
         `${capital(game.word)} ${frame.episode}${game.episodes ? ` of ${game.episodes}` : ""}`;
@@ -187,9 +207,9 @@
       byId("next").hidden = !frame.over;
       byId("next").textContent = frame.episode === game.episodes ? "Continue" : `Next ${game.word}`;
       showButtons(frame.buttons);
-      byId("belief").replaceChildren(...(frame.belief ?? []).map(bar));
+      showBelief(frame.belief);
       if (frame.over) {
-        byId("scores").replaceChildren(...frame.scores.map(tile));
+        update(byId("scores"), frame.scores, tile);
         byId("total").textContent = `${number(frame.total)} in all`;
         held = null;
       }
