@@ -131,7 +131,10 @@ class DirectGradients:
             for layers, inputs in zip(fused, (out.actor_inputs(), out.critic_inputs()), strict=True)
         ]
         learned = [*found[0], *found[1], *([] if policy.log_std is None else [policy.log_std])]
-        is_free = all(p.requires_grad and not p._backward_hooks for p in learned)
+        is_free = all(
+            p.requires_grad and not (p._backward_hooks or p._post_accumulate_grad_hooks)
+            for p in learned
+        )
         if not (all(found) and is_free and set(map(id, learned)) == set(map(id, adam.layout))):
             return None
         adam.adopt()

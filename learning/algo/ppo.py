@@ -16,7 +16,7 @@ from learning.algo.base import (
     refuse_vbpe_flags,
 )
 from learning.algo.fused_ppo import DirectGradients, FusedLoss, Terms
-from learning.algo.optimiser import OptimiserSettings, Snapshot
+from learning.algo.optimiser import Optimiser, OptimiserSettings, Snapshot
 from learning.algo.pace import ClassificationSettings
 from learning.algo.parts import Feature, Steering, TrustRegion
 from learning.model.encoder.batched import EncoderSettings
@@ -176,7 +176,7 @@ class PPO_(EpochAlgorithm):
 
     def _fast_step(self, rollout: RolloutStorage) -> Callable[[Batch], bool] | None:
         """`gradient_step` on `loss` by compiled code, unless something changes what they do."""
-        is_own = all(getattr(getattr(self, f.__name__), "__func__", None) is f for f in _COMPILED)
+        is_own = all(_runs(self, method) for method in _COMPILED)
         is_plain = is_own and self.groups == 1 and not self.setup.parts(Steering)
         if not (self.settings.compiled_loss and is_plain and FusedLoss.suits(self.policy)):
             return None
@@ -191,7 +191,8 @@ class PPO_(EpochAlgorithm):
             terms = fused.of_output(out)
             return terms.as_loss(out) if goes_on(terms) else None
 
-        direct = not self._losses and DirectGradients.of(self.policy, self.optimiser.adam, rollout)
+        is_alone = not self._losses and _runs(self.optimiser, Optimiser.step)
+        direct = is_alone and DirectGradients.of(self.policy, self.optimiser.adam, rollout)
         if not direct:
             return partial(self.gradient_step, own_loss=loss)
 
@@ -204,6 +205,11 @@ class PPO_(EpochAlgorithm):
             return True
 
         return step
+
+
+def _runs(owner: object, method: Callable[..., object]) -> bool:
+    """Whether nothing has overridden or replaced this method of the owner."""
+    return getattr(getattr(owner, method.__name__), "__func__", None) is method
 
 
 _COMPILED = PPO_.gradient_step, PPO_.loss, PPO_.policy_loss, PPO_.value_loss, PPO_.entropy_loss

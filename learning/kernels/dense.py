@@ -5,12 +5,14 @@ weight has a first axis of independent policies. The loops themselves are in til
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
+from torch.autograd import forward_ad
+from torch.nn import functional
 
 from environment.common.arrays import Array
 from learning.kernels import tiles
@@ -46,7 +48,7 @@ class DenseStack:
     def __init__(
         self, sizes: Sequence[int], activations: Sequence[str | None], latent_size: int
     ) -> None:
-        self._sizes = np.array(sizes)
+        self._sizes, self._names = np.array(sizes), tuple(activations)
         self._activations = np.array([CODES[name] for name in activations])
         self._inputs, self._outputs = (sizes[0], latent_size), sizes[-1]
         self._hidden_size, self._widest = sum(sizes[1:-1]), max(sizes[1:])
@@ -59,9 +61,9 @@ class DenseStack:
         """Compiled code checks nothing, so all else is left to torch, with its error messages."""
         if not self._fits or (x.shape[-1], 0 if z is None else z.shape[-1]) != self._inputs:
             return False
-        if z is not None and not (is_plain(z) and z.shape[:-1] == x.shape[:-1]):
+        if z is not None and not (_is_readable(z) and z.shape[:-1] == x.shape[:-1]):
             return False
-        if not (is_plain(x) and all(is_plain(p) and p.is_contiguous() for p in parameters)):
+        if not (is_plain(x) and all(_is_readable(p) and p.is_contiguous() for p in parameters)):
             return False
         policies = parameters[0].shape[0]
         return x.shape[0] == policies if x.ndim == 3 else (x.ndim, policies) == (2, 1)
@@ -107,6 +109,16 @@ class DenseStack:
         for sums in others:
             torch._foreach_add_(list(gradients), sums)
 
+    def by_torch(self, x: Tensor, z: Tensor | None, parameters: Sequence[Tensor]) -> Tensor:
+        """The same result from plain torch calls, whose gradient has a gradient too."""
+        y = x
+        for layer, name in enumerate(self._names):
+            y = y @ parameters[2 * layer] + parameters[2 * layer + 1]
+            if layer == 0 and z is not None:
+                y = y + z @ parameters[-1]
+            y = getattr(functional, name)(y) if name else y
+        return y if x.ndim == 3 else y[0]
+
     def _shares(self, x: Array) -> int:
         most = x.shape[0] * x.shape[1] * self._products // PRODUCTS_FOR_A_THREAD
         return min(most, torch.get_num_threads()) if most > 1 else 1
@@ -124,9 +136,12 @@ class _DenseLayers(torch.autograd.Function):
         return y
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, of_y: Tensor) -> tuple[Tensor | None, ...]:
         x, z, _, *parameters = ctx.saved_tensors
+        is_batched = torch._C._functorch.is_legacy_batchedtensor(of_y)
+        if torch.is_grad_enabled() or is_batched or not is_plain(of_y):
+            inputs = [x, z, *parameters]
+            return None, *_gradients_by_torch(ctx.stack, inputs, ctx.needs_input_grad[1:], of_y)
         of_inputs = [
             each.new_zeros(each.shape) if is_needed else None
             for each, is_needed in zip((x, z), ctx.needs_input_grad[1:], strict=False)
@@ -137,8 +152,30 @@ class _DenseLayers(torch.autograd.Function):
         return None, *of_inputs, *gradients
 
 
+def _gradients_by_torch(
+    stack: DenseStack, inputs: list[Any], needed: Sequence[bool], of_y: Tensor
+) -> list[Tensor | None]:
+    """For `create_graph=True`, as in a gradient penalty, and for a batch of gradients."""
+    with torch.enable_grad():
+        # Views, so that a tied weight's gradient is counted once for each use.
+        views: list[Any] = [None if each is None else each.view_as(each) for each in inputs]
+        y = stack.by_torch(views[0], views[1], views[2:])
+    sources = list(compress(views, needed))
+    found = iter(torch.autograd.grad(y, sources, of_y, create_graph=torch.is_grad_enabled()))
+    return [next(found) if is_needed else None for is_needed in needed]
+
+
 def is_plain(tensor: Tensor) -> bool:
-    """Whether compiled code can read it."""
+    """Whether compiled code can read it, and no trace, transform or autocast would miss that."""
+    return _is_readable(tensor) and not (
+        torch._C._are_functorch_transforms_active()
+        or torch._C._is_tracing()
+        or forward_ad._current_level >= 0
+        or torch.is_autocast_enabled("cpu")
+    )
+
+
+def _is_readable(tensor: Tensor) -> bool:
     is_ordinary = type(tensor) is Tensor or type(tensor) is torch.nn.Parameter
     return is_ordinary and tensor.is_cpu and tensor.dtype is torch.float32
 

@@ -132,12 +132,19 @@ class MLP(nn.Module):
 
 
 class Fused:
-    """An MLP, and any head after it, as one compiled call."""
+    """An MLP, and any head after it, as one compiled call. It stands down if a module of the
+    body or of their `owners` is replaced, or a weight changes its shape."""
 
-    def __init__(self, body: MLP, head: Linear | None = None) -> None:
+    def __init__(
+        self, body: MLP, head: Linear | None = None, owners: Sequence[nn.Module] = ()
+    ) -> None:
         self._layers = cast(list[Linear], [*body.layers, *([head] if head else [])])
         self._skipped = [*self._layers, *([body] if head else [])]
+        self._children = [each._modules for each in (body, body.layers, *owners)]
+        self._first_children = [dict(each) for each in self._children]
         first = self._layers[0]
+        self._shapes = [p.shape for layer in self._layers for p in (layer.weight, layer.bias)]
+        self._shapes += [] if first.latent_weight is None else [first.latent_weight.shape]
         self.stack = DenseStack(
             [first.weight.shape[1], *(layer.weight.shape[2] for layer in self._layers)],
             [*body.activations, *([None] if head else [])],
@@ -146,13 +153,14 @@ class Fused:
 
     def parameters_for(self, x: Tensor, z: Tensor | None) -> list[Tensor] | None:
         """None where plain torch must do it: off a CPU, or for a hook that would not fire."""
-        if has_hooks(self._skipped):
+        if has_hooks(self._skipped) or self._children != self._first_children:
             return None
         found = [layer._parameters for layer in self._layers]
         parameters: list[Any] = [each.get(name) for each in found for name in ("weight", "bias")]
         if z is not None:
             parameters.append(found[0].get("latent_weight"))
-        return parameters if self.stack.suits(x, z, parameters) else None
+        suits = self.stack.suits(x, z, parameters)
+        return parameters if suits and [p.shape for p in parameters] == self._shapes else None
 
     def __call__(self, x: Tensor, z: Tensor | None) -> Tensor | None:
         parameters = self.parameters_for(x, z)
@@ -161,6 +169,14 @@ class Fused:
 
 def has_hooks(modules: Iterable[nn.Module]) -> bool:
     for module in modules:
-        if module._forward_hooks or module._forward_pre_hooks or module._backward_hooks:
+        if module._forward_hooks or module._forward_pre_hooks:
             return True
-    return False
+        if module._backward_hooks or module._backward_pre_hooks:
+            return True
+    shared = nn.modules.module
+    return bool(
+        shared._global_forward_hooks
+        or shared._global_forward_pre_hooks
+        or shared._global_backward_hooks
+        or shared._global_backward_pre_hooks
+    )

@@ -203,7 +203,7 @@ class Network(nn.Module):
         is_plain = type(self.body) is MLP and not (self.body.norms or self.rnn)
         if is_plain and len(heads) == 1:
             self._head, head = next(iter(self.heads.items()))
-            self.fused = Fused(cast(MLP, self.body), cast(Linear, head))
+            self.fused = Fused(cast(MLP, self.body), cast(Linear, head), (self, self.heads))
 
     def make_body(
         self, settings: NetworkSettings, inputs: int, latent_size: int

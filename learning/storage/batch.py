@@ -47,6 +47,8 @@ class Batch:
 
     def array(self, name: str) -> Array:
         """A field that holds no picture, for compiled code on a CPU."""
+        if name in self._gathered:  # Whoever read it may have changed it.
+            return self._gathered[name].numpy()
         field = self._fields[name].numpy()
         return np.ascontiguousarray(field) if self._index is None else field.take(self._steps, 0)
 

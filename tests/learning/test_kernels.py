@@ -8,12 +8,13 @@ from gymnasium import spaces
 from torch.testing import assert_close
 
 from environment.spaces import ActionSpec
+from learning import PPO_, Network
 from learning.algo.adam import FlatAdam
 from learning.algo.fused_ppo import DirectGradients, FusedLoss
 from learning.kernels import dense
 from learning.kernels.product import IS_AVAILABLE
 from learning.model import distributions, normalisers
-from learning.model.layers import ACTIVATIONS, MLP
+from learning.model.layers import ACTIVATIONS, MLP, Linear
 from learning.model.normalisers import RunningMoments
 from tests.control_envs import control_name
 from tests.tiny_games import LATENT, trainer_for, weights
@@ -72,6 +73,114 @@ def test_fused_layers_pass_on_nan_and_survive_huge_inputs(activation):
 def test_fused_layers_leave_a_wrong_width_to_torchs_error():
     with pytest.raises(RuntimeError, match="shapes"):
         MLP(3, [8], "tanh")(torch.zeros(2, 4))
+
+
+def gradient_penalty(mlp, x, z):
+    mlp.layers[1].weight = mlp.layers[0].weight
+    y = mlp(x.requires_grad_(), z * x[:, :2])
+    (slope,) = torch.autograd.grad(y.sum(), x, create_graph=True)
+    return torch.autograd.grad(y.sum() + slope.square().sum(), [x, *mlp.parameters()])
+
+
+def batched_gradients(mlp, x, z):
+    return torch.autograd.functional.jacobian(mlp, (x, z), vectorize=True)
+
+
+def transformed(mlp, x, z):
+    return torch.func.jacrev(mlp)(x, z), torch.vmap(mlp)(x[:, None], z[:, None])
+
+
+@torch.no_grad()
+def forward_mode(mlp, x, z):
+    with torch.autograd.forward_ad.dual_level():
+        y = mlp(torch.autograd.forward_ad.make_dual(x, x + 1), z)
+        return torch.autograd.forward_ad.unpack_dual(y).tangent
+
+
+@torch.no_grad()
+def traced(mlp, x, z):
+    return torch.jit.trace(mlp, (x, z), check_trace=False)(-x, z)
+
+
+def autocast(mlp, x, z):
+    with torch.autocast("cpu", torch.bfloat16):
+        return MLP(3, [3], "tanh")(x)
+
+
+def replaced_layer(mlp, x, z):
+    mlp.layers[1] = Linear(3, 3)
+    return mlp(x, z)
+
+
+def resized_layer(mlp, x, z):
+    mlp.layers[2].weight, mlp.layers[2].bias = Linear(3, 4).parameters()
+    return mlp(x, z)
+
+
+def hooked(mlp, x, z):
+    calls = []
+    with torch.nn.modules.module.register_module_forward_hook(lambda *_: calls.append(1)):
+        mlp(x, z)
+    mlp.layers[2].register_full_backward_pre_hook(lambda *_: calls.append(2))
+    mlp(x, z).sum().backward()
+    return calls
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:.*(torch.jit|batching rule)")
+@pytest.mark.parametrize(
+    "use",
+    [
+        *(gradient_penalty, batched_gradients, traced, autocast),
+        *(replaced_layer, resized_layer, hooked),
+        *(pytest.param(use, marks=pytest.mark.slow) for use in (transformed, forward_mode)),
+    ],
+)
+def test_fused_layers_do_all_else_that_torchs_do(use, monkeypatch):
+    def result():
+        torch.manual_seed(0)
+        return use(MLP(3, [3, 3], "tanh", 1, latent_size=2), torch.randn(5, 3), torch.randn(5, 2))
+
+    fast = result()
+    monkeypatch.setattr(dense.DenseStack, "suits", lambda *args: False)
+    assert_close(fast, result())
+
+
+def test_a_networks_own_head_is_the_one_that_learns(monkeypatch):
+    def with_own_heads(self, *args, build=Network.__init__):
+        build(self, *args)
+        for name, head in list(self.heads.items()):
+            self.heads[name] = torch.nn.Linear(self.feature_size, head.weight.shape[2])
+
+    monkeypatch.setattr(Network, "__init__", with_own_heads)
+    trainer = trainer_for("CartPole-v1")
+    before = trainer.policy.actor.heads["action"].weight.clone()
+    trainer.update()
+    assert not torch.equal(trainer.policy.actor.heads["action"].weight, before)
+
+
+def test_the_compiled_loss_reads_a_minibatch_as_it_was_changed(monkeypatch):
+    def without_advantages(self, rollout, minibatches=PPO_.minibatches):
+        for batch in minibatches(self, rollout):
+            batch["advantage"].zero_()
+            yield batch
+
+    monkeypatch.setattr(PPO_, "minibatches", without_advantages)
+    trainer = trainer_for("CartPole-v1", entropy_coef=0)
+    before = copy.deepcopy(trainer.policy.actor.state_dict())
+    trainer.update()
+    assert_close(trainer.policy.actor.state_dict(), before, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("watched", ["step", "gradient"])
+def test_ppo_skips_neither_an_optimisers_own_step_nor_a_gradient_hook(watched):
+    trainer, calls = trainer_for("CartPole-v1", num_epochs=2, num_mini_batch=3), []
+    optimiser, weight = trainer.algorithm.optimiser, next(trainer.policy.parameters())
+    if watched == "step":
+        optimiser.step = lambda loss, step=optimiser.step: calls.append(loss) or step(loss)
+    else:
+        weight.register_post_accumulate_grad_hook(calls.append)
+    trainer.update()
+    assert len(calls) == 6
 
 
 def test_flat_adam_equals_torchs_and_reads_its_state():
