@@ -128,7 +128,7 @@ class _Bound:
         own = of_first if self._columns is None else torch.zeros_like(self._narrow)
         self._stack.backward(self._trace, of_y[None], [own, *of_others])
         if self._columns is not None:
-            of_first.index_copy_(1, self._columns, own)
+            of_first.index_add_(1, self._columns, own)
 
 
 class DirectGradients:

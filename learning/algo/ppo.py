@@ -191,7 +191,8 @@ class PPO_(EpochAlgorithm):
             terms = fused.of_output(out)
             return terms.as_loss(out) if goes_on(terms) else None
 
-        is_alone = not self._losses and _runs(self.optimiser, Optimiser.step)
+        is_usual = _runs(self, PPO_.minibatches) and _runs(self.optimiser, Optimiser.step)
+        is_alone = is_usual and not self._losses
         direct = is_alone and DirectGradients.of(self.policy, self.optimiser.adam, rollout)
         if not direct:
             return partial(self.gradient_step, own_loss=loss)

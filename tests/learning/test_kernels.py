@@ -183,6 +183,34 @@ def test_ppo_skips_neither_an_optimisers_own_step_nor_a_gradient_hook(watched):
     assert len(calls) == 6
 
 
+def tie_first_weights(trainer):
+    policy = trainer.policy
+    policy.critic.body.layers[0].weight = policy.actor.body.layers[0].weight
+    trainer.algorithm = PPO_(trainer.setup)
+
+
+def shift_observations(trainer):
+    def shifted(rollout, minibatches=trainer.algorithm.minibatches):
+        for batch in minibatches(rollout):
+            batch["obs"].add_(0.1)
+            yield batch
+
+    trainer.algorithm.minibatches = shifted
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", [tie_first_weights, shift_observations])
+def test_leaving_out_columns_of_zeros_changes_nothing(change):
+    def trained(**flags):
+        grid = {"multi_agent": 2, "joint_training": True, "obs_type": "grid"}
+        trainer = trainer_for("OvercookedAI", lr=0.01, eps=1e-3, **grid, **flags)
+        change(trainer)
+        trainer.update()
+        return weights(trainer)
+
+    assert_close(trained(), trained(compiled_loss=False), atol=1e-4, rtol=1e-3)
+
+
 def test_flat_adam_equals_torchs_and_reads_its_state():
     torch.manual_seed(0)
     ours = [torch.nn.Parameter(torch.randn(shape)) for shape in ((3, 5), (1,), (17,))]
