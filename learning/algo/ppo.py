@@ -191,7 +191,7 @@ class PPO_(EpochAlgorithm):
             terms = fused.of_output(out)
             return terms.as_loss(out) if goes_on(terms) else None
 
-        is_usual = _runs(self, PPO_.minibatches) and _runs(self.optimiser, Optimiser.step)
+        is_usual = _runs(self, EpochAlgorithm.minibatches) and _runs(self.optimiser, Optimiser.step)
         is_alone = is_usual and not self._losses
         direct = is_alone and DirectGradients.of(self.policy, self.optimiser.adam, rollout)
         if not direct:
