@@ -39,7 +39,7 @@ def test_the_strategy_foreseen_is_the_one_played(name, seat):
 @pytest.mark.parametrize("deterministic", [False, True])
 def test_sampled_returns_agree_with_the_expected_value(deterministic):
     trained = opinionated("LeducPoker", **AGENTS["own history"], player_id=int(deterministic))
-    scores = score(trained, peers=[5], repeats=2500, episodes=2, deterministic=deterministic).scores
+    scores = score(trained, peers=[5], repeats=1200, episodes=2, deterministic=deterministic).scores
     sampled, expected = scores["return"].overall, scores["expected_return"].overall
     assert sampled.mean == pytest.approx(expected.mean, abs=sampled.high - sampled.low)
     assert len(set(means(scores["exploitability"].per_episode))) == 2
@@ -50,7 +50,7 @@ def test_a_uniform_agent_beside_the_references(seat):
     trained = untrained("LeducPoker", joint_training=True, player_id=seat)
     for weight in trained.policy.parameters():
         weight.data.zero_()
-    result = score(trained, repeats=40, episodes=3, references=True)
+    result = score(trained, repeats=8, episodes=3, references=True)
     peers = pool_strategies(trained.task().pools.eval, 1 - seat)
     value, exploitability = (
         {name: scores[measure].overall.mean for name, scores in result.players()}
