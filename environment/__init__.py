@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from environment import (  # noqa: F401 (they register their games and wrappers)
     crane,
     foraging,
+    hanabi,
     kuhn,
+    leduc,
     legged,
     overcooked,
     overcooked_ai,

@@ -268,7 +268,8 @@ GAMES = ("Overcooked", "KuhnPoker", "MPE", "Foraging")
 @pytest.mark.parametrize(
     ("game", "recipe"),
     [(g, r) for g in GAMES for r in RECIPES if (g, r) != ("Foraging", "paper")]
-    + [("Overcooked", "advised")],
+    + [("Overcooked", "advised")]
+    + [(g, r) for g in ("Hanabi", "LeducPoker") for r in ("default", "rapport", "no_history")],
 )
 def test_every_recipe_of_every_game_trains(game, recipe):
     sizes = {"num_processes": 1, "num_steps": 4, "num_epochs": 1, "num_mini_batch": 1}
@@ -280,6 +281,12 @@ def test_every_recipe_of_every_game_trains(game, recipe):
     assert changed_parts(trainer)
     assert trainer.policy.reads_history == (recipe not in BASELINES)
     assert trainer.trained().is_privileged == (recipe == "paper" and game != "MPE")
+
+
+@pytest.mark.parametrize("game", ["Hanabi", "LeducPoker"])
+def test_the_card_games_train_by_self_play(game):
+    sizes = {"num_processes": 4, "num_steps": 8, "num_mini_batch": 1}
+    assert changed_parts(Trainer(configure(game, "self_play", threads=1, **sizes)))
 
 
 def test_a_recipes_schedules_give_way_to_what_the_user_changes():
