@@ -128,7 +128,7 @@ class _Bound:
         own = of_first if self._columns is None else torch.zeros_like(self._narrow)
         self._stack.backward(self._trace, of_y[None], [own, *of_others])
         if self._columns is not None:
-            of_first.index_copy_(1, self._columns, own)
+            of_first.index_add_(1, self._columns, own)
 
 
 class DirectGradients:
@@ -155,7 +155,10 @@ class DirectGradients:
             for layers, inputs in zip(fused, (out.actor_inputs(), out.critic_inputs()), strict=True)
         ]
         learned = [*found[0], *found[1], *([] if policy.log_std is None else [policy.log_std])]
-        is_free = all(p.requires_grad and not p._backward_hooks for p in learned)
+        is_free = all(
+            p.requires_grad and not (p._backward_hooks or p._post_accumulate_grad_hooks)
+            for p in learned
+        )
         if not (all(found) and is_free and set(map(id, learned)) == set(map(id, adam.layout))):
             return None
         adam.adopt()
