@@ -21,8 +21,6 @@ import psutil
 
 from benchmarks.measure import print_machine
 
-WARM_UP_SECONDS = 2
-
 
 @dataclass
 class Log:
@@ -61,7 +59,8 @@ async def measure(link: str, server: psutil.Process, players: int, seconds: floa
     connector = aiohttp.TCPConnector(limit=0)
     async with aiohttp.ClientSession(connector=connector) as session, asyncio.TaskGroup() as group:
         tasks = [group.create_task(play(session, link, log)) for log in logs]
-        await asyncio.sleep(WARM_UP_SECONDS)
+        while not all(log.gaps for log in logs):  # Until all have joined.
+            await asyncio.sleep(0.2)
         for log in logs:
             log.gaps, log.steps, log.characters = [], 0, 0
         clocks = (lambda: sum(server.cpu_times()[:2]), time.process_time, time.perf_counter)

@@ -100,7 +100,7 @@ class Match:
         self._agent_action: int | None = None
         """The agent's latest choice, until it has been told what came of it."""
         self._unreported_reward = 0.0
-        with torch.no_grad():
+        with torch.inference_mode():
             self._believed = self._actor.player.decide(self._blank_view(), noisy=False)
 
     def start_episode(self) -> None:
@@ -139,13 +139,13 @@ class Match:
         """What the person's seat sees."""
         return self.painter.board(self.game)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def belief(self) -> Belief | None:
         """What the agent makes of the person; None if it has no classifier."""
         beliefs = self._reader.read(self._believed, self.game)
         return next((belief for belief in beliefs if belief.seat == self.seat), None)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _let_agent_choose(self) -> None:
         """If it is the agent's turn or the end, report on its last action, as `PoolEnv` does."""
         if not (self.is_over or is_to_move(self.game, self._ego)):

@@ -10,7 +10,9 @@ from evaluation.play.messages import Act, Refused
 from evaluation.render.vector import SpriteSheet
 
 Send = Callable[[dict[str, Any]], Awaitable[None]]
-_KEYS_AHEAD, _MOST_BARS, _MOST_SCORES = 2, 9, 100
+Bar = tuple[str, int | None, float]
+"""A name, its icon's sprite and its probability."""
+_KEYS_AHEAD, _MOST_BARS, _MOST_SCORES, _STEPS_PER_BELIEF = 2, 9, 100, 3
 _POOL_TAG = re.compile(r" \(train \d+\)$")
 
 
@@ -27,6 +29,8 @@ class Table:
         self._actions: asyncio.Queue[int] = asyncio.Queue(_KEYS_AHEAD)
         self._wants_next = asyncio.Event()
         self._sheet, self._frames = SpriteSheet(), 0
+        self._labels: dict[str, tuple[str, int | None]] = {}
+        self._bars: list[Bar] | None = None
         self.shows_belief = False
         match.start_episode()
         self._board = match.board()
@@ -81,6 +85,10 @@ class Table:
         match, sheet = self.match, self._sheet
         legal, episode = match.legal().tolist(), match.episodes[-1]
         finished = match.episodes[: len(match.episodes) - (not match.is_over)]
+        # Nobody reads bars faster, and they cost a fifth of a step.
+        is_due = match.is_over or not (self._is_real_time and episode.steps % _STEPS_PER_BELIEF)
+        if not self.shows_belief or is_due or not self._bars:
+            self._bars = self._belief() if self.shows_belief else None
         frame = {
             "view": "frame",
             "frame": self._frames,
@@ -90,7 +98,7 @@ class Table:
             "step": episode.steps,
             "score": episode.score,
             "over": match.is_over,
-            "belief": self._belief() if self.shows_belief else None,
+            "belief": self._bars,
         }
         if match.is_over:
             frame["scores"] = [(each.score, each.success) for each in finished[-_MOST_SCORES:]]
@@ -118,15 +126,17 @@ class Table:
     def _show_move(self) -> None:
         self._frames, self._board = self._frames + 1, self.match.board()
 
-    def _belief(self) -> list[tuple[str, float, int | None]] | None:
-        """A name, its probability and its icon for each bar. A few keep their places."""
+    def _belief(self) -> list[Bar] | None:
+        """A few bars keep their places. Of many, it gives the likeliest."""
         if not (belief := self.match.belief()):
             return None
         bars = list(zip(belief.names, belief.chances.tolist(), strict=True))
         if len(bars) > _MOST_BARS:
             bars = sorted(bars, key=lambda bar: -bar[1])[:_MOST_BARS]
-        icons = [self.match.painter.icon(name) for name, _ in bars]
-        return [
-            (_POOL_TAG.sub("", name), round(chance, 3), self._sheet.number(icon) if icon else None)
-            for (name, chance), icon in zip(bars, icons, strict=True)
-        ]
+        return [(*self._label(name), round(chance, 3)) for name, chance in bars]
+
+    def _label(self, name: str) -> tuple[str, int | None]:
+        if name not in self._labels:
+            icon = self.match.painter.icon(name)
+            self._labels[name] = _POOL_TAG.sub("", name), self._sheet.number(icon) if icon else None
+        return self._labels[name]

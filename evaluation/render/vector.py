@@ -17,6 +17,8 @@ class SpriteSheet:
         self.stamps: list[list[float]] = []
         """Each one's sprite number, x, y, scale and opacity."""
         self._defined = 0
+        # Painters keep their large sprites, which are far quicker to find by identity than by hash.
+        self._first_seen: dict[int, tuple[int, Sprite]] = {}
 
     def enter(self, scene: Scene) -> list[int]:
         """The scene as indices into `stamps`."""
@@ -32,7 +34,12 @@ class SpriteSheet:
         return self._definitions(first)
 
     def number(self, sprite: Sprite) -> int:
-        return self._sprites.setdefault(sprite, len(self._sprites))
+        if known := self._first_seen.get(id(sprite)):
+            return known[0]
+        count = len(self._sprites)
+        if (number := self._sprites.setdefault(sprite, count)) == count:
+            self._first_seen[id(sprite)] = number, sprite
+        return number
 
     def place(self, stamp: Stamp) -> list[float]:
         """In the form of `stamps`, to which it is not added."""

@@ -221,7 +221,7 @@ def test_a_clone_learns_from_the_person_alone_as_either_cook(tmp_path, capsys):
     [
         ("Guess", {}, "People can play"),
         ("KuhnPoker", {}, "which training peer"),
-        ("KuhnPoker", LATENT | {"self_obs_mode": False}, "privileged"),
+        ("KuhnPoker", LATENT | {"self_action_mode": False}, "privileged"),
     ],
 )
 def test_some_agents_cannot_meet_a_person(game, flags, message):

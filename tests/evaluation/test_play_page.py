@@ -102,7 +102,8 @@ def check_layout(page, name, *needed):
         look(page, name)
         width, bottoms = page.evaluate(
             """ids => [document.documentElement.scrollWidth,
-                ids.map(id => document.getElementById(id).getBoundingClientRect().bottom + scrollY)]""",
+                ids.map(id => scrollY + document.getElementById(id).getBoundingClientRect().bottom),
+            ]""",
             needed,
         )
         assert width <= size["width"] and all(0 < each <= size["height"] for each in bottoms)

@@ -107,7 +107,7 @@
     });
   }
 
-  function bar([name, chance, sprite]) {
+  function bar([name, sprite, chance]) {
     const icon = document.createElementNS(SVG, "svg");
     icon.setAttribute("viewBox", "-18 -11 36 22");
     if (sprite === null) icon.style.width = 0;
@@ -122,7 +122,7 @@
     update(byId("belief"), bars ?? [], bar);
     byId("guess").hidden = !bars;
     if (!bars) return;
-    const [name, chance] = bars.reduce((best, each) => (each[1] > best[1] ? each : best));
+    const [name, , chance] = bars.reduce((best, each) => (each[2] > best[2] ? each : best));
     byId("guess").textContent = `Its best guess: ${name} (${percent(chance)})`;
   }
 
