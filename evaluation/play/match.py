@@ -121,6 +121,7 @@ class Match:
         self._others.act(ROW, game.to_move(ROW), actions)
         for seat, chosen in ((self._ego, self._agent_action), (self.seat, action)):
             if is_to_move(game, seat):
+                assert chosen is not None
                 actions[seat][0] = chosen
         move, outcome = make_move(game, [int(each[0]) for each in actions])
         if self._writer:

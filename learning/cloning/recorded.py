@@ -64,8 +64,6 @@ def samples(games: Sequence[RecordedGame]) -> tuple[Array, Array]:
         both = [clone_inputs(played, rows, seat) for seat in range(2)]
         for row, obs in zip(rows, np.stack(both, 1), strict=True):
             seen[row][step] = obs
-    seen = [
-        obs[:, game.people].reshape(-1, FEATURES) for game, obs in zip(games, seen, strict=True)
-    ]
-    actions = [game.actions[:, game.people].ravel() for game in games]
-    return np.concatenate(seen), np.concatenate(actions)
+    theirs = [obs[:, game.people] for game, obs in zip(games, seen, strict=True)]
+    inputs = np.concatenate([obs.reshape(-1, FEATURES) for obs in theirs])
+    return inputs, np.concatenate([game.actions[:, game.people].ravel() for game in games])
