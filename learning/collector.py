@@ -41,10 +41,6 @@ def needed_watch(setup: Setup) -> Watch:
     return "actions" if reads & {"peer_action", "peer_acted"} else for_policy
 
 
-def _is_built_in(part: object) -> bool:
-    return type(part).__module__.startswith("learning.")
-
-
 class Collector:
     """The actor of training: it plays by the algorithm, and records each step."""
 
@@ -55,11 +51,6 @@ class Collector:
         self._meta_episodes = self.setup.config[ModeSettings].use_meta_episode
         self._normalises_final_obs = self.setup.config[InputSettings].normalize_final_obs
         self._reads = fields_read(self.setup)
-        # The other signals are logged. A plug-in need not say what it reads.
-        if "advice" not in self._reads and all(
-            map(_is_built_in, [algorithm, *algorithm.objectives])
-        ):
-            env.unwrapped.skip_signals(env.spec.advice_signals)
         self.player = Player(
             self.policy, env.num_rows, seed=self.setup.seed, keeps_tokens=True, tracks_value=True
         )

@@ -18,7 +18,7 @@ from learning.algo.parts import OBJECTIVES, Callback, Loss, Part, Setup
 from learning.algo.pretrained import BestResponses, PretrainedSettings
 from learning.checkpoints import warm_start
 from learning.checkpoints.trained import Trained, describe_pool, new_policy, require_same_spaces
-from learning.collector import Collector, needed_watch
+from learning.collector import Collector, fields_read, needed_watch
 from learning.config.device import choose_device
 from learning.config.memory import require_memory
 from learning.config.monitoring import MonitorSettings
@@ -162,6 +162,7 @@ class Trainer:
             setup.total_steps = self.config[RunSettings].num_env_steps - self._teacher_steps
             return
         algorithm.optimiser.follow_schedule(setup.step, setup.total_steps)
+        self._skip_unread_advice()
         rollout = algorithm.stored_rollout() or self.collector.collect()
         setup.nominations.clear()
         self.was_rolled_back = not self._learn(rollout)
@@ -202,6 +203,16 @@ class Trainer:
         self.collector.env.close()
         if self._teachers:
             self._teachers.close()
+
+    def _skip_unread_advice(self) -> None:
+        """The other signals are logged. A plug-in or a callback need not say what it reads."""
+        env, readers = (
+            self.collector.env,
+            [self.algorithm, *self.callbacks, *self.algorithm.objectives],
+        )
+        are_ours = all(type(each).__module__.startswith("learning.") for each in readers)
+        is_unread = are_ours and "advice" not in fields_read(self.setup)
+        env.unwrapped.skip_signals(env.spec.advice_signals if is_unread else ())
 
     def _learn(self, rollout: RolloutStorage) -> bool:
         """False if the update was undone."""

@@ -7,21 +7,21 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-BETAS = 0.9, 0.999
 _CACHE_LINE = 16
 
 
 class FlatAdam:
     """`torch.optim.Adam`'s arithmetic and `state_dict`. The parameters become views of `weights`.
 
-    Each of `param_groups` has `params` and a rate `lr`. Parameters lie in the buffer in the order
-    of `layout`.
+    Each of `param_groups` has `params` and a rate `lr`, and may have `betas`, `eps` and
+    `weight_decay`. Parameters lie in the buffer in the order of `layout`.
     """
 
     def __init__(
         self, param_groups: list[dict[str, Any]], layout: Sequence[nn.Parameter], eps: float
     ) -> None:
-        self.param_groups, self.layout, self._eps = param_groups, layout, eps
+        usual = {"betas": (0.9, 0.999), "eps": eps, "weight_decay": 0.0}
+        self.param_groups, self.layout = [usual | group for group in param_groups], layout
         sizes = [-(-p.numel() // _CACHE_LINE) * _CACHE_LINE for p in layout]
         self._starts = [0, *itertools.accumulate(sizes)]
         self._index = {id(p): index for index, p in enumerate(layout)}
@@ -77,18 +77,18 @@ class FlatAdam:
             start, first = self._starts[first], first + len(list(alike))
             if not has_gradient:
                 continue
-            stop = self._starts[first]
+            stop, options = self._starts[first], self.param_groups[group]
             is_all = stop - start == self._starts[-1]
             weights, gradients, means, squares = (
                 [each if is_all else each[start:stop]] for each in buffers
             )
             torch._fused_adam_(
                 *(weights, gradients, means, squares, [], [self.weights.new_full((), step)]),
-                lr=self.param_groups[group]["lr"],
-                beta1=BETAS[0],
-                beta2=BETAS[1],
-                weight_decay=0.0,
-                eps=self._eps,
+                lr=options["lr"],
+                beta1=options["betas"][0],
+                beta2=options["betas"][1],
+                weight_decay=options["weight_decay"],
+                eps=options["eps"],
                 amsgrad=False,
                 maximize=False,
             )

@@ -38,7 +38,7 @@ class Algorithm(ABC):
         self.objectives = list(setup.objectives.values())
         self._losses = setup.parts(Loss)
         optimiser = setup.config[OptimiserSettings]
-        self.independent_policies = self.policy.actor.num_policies
+        self.independent_policies = self.independent_copies = self.policy.actor.num_policies
         self.groups = setup.spec.pool_size if optimiser.pcgrad else self.independent_policies
         """The number of opponents whose losses are averaged apart."""
         parameters = [p for part in (self.policy, *self.objectives) for p in part.parameters()]

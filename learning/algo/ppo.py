@@ -122,12 +122,12 @@ class PPO_(EpochAlgorithm):
     def loss(self, out: PolicyOutput) -> Tensor | None:
         """None when the policy has moved too far for the update to go on.
 
-        On a CPU a compiled copy runs in its place, unless a subclass overrides it. For an edit here
-        to count, pass --no-compiled-loss.
+        On a CPU a compiled copy runs in place of this and the two terms below, unless a subclass
+        overrides one. For an edit to any of them to count, pass --no-compiled-loss.
         """
         log_prob = out.distribution.log_prob(out.batch["action"])
         log_ratio = log_prob.detach() - out.batch["log_prob"]
-        if not self._watch_divergence((log_ratio.expm1() - log_ratio).mean()):
+        if not self._watch_divergence(log_ratio):
             return None
         policy_loss, value_loss = self.policy_loss(out, log_prob), self.value_loss(out)
         self.logger.add("loss/policy", policy_loss)
@@ -157,7 +157,10 @@ class PPO_(EpochAlgorithm):
             error = torch.maximum(error, (clipped - batch["return"]).square())
         return 0.5 * batch.mean(error)
 
-    def _watch_divergence(self, kl: Tensor | float) -> bool:
+    def _watch_divergence(self, log_ratio: Tensor) -> bool:
+        return self._watch_kl((log_ratio.expm1() - log_ratio).mean())
+
+    def _watch_kl(self, kl: Tensor | float) -> bool:
         """Log the approximate KL, adapt the rate to it, and say whether to go on."""
         settings = self.settings
         if self._before and settings.rollback_kl and not kl <= settings.rollback_kl:
@@ -183,7 +186,7 @@ class PPO_(EpochAlgorithm):
         fused = FusedLoss(self.policy, self.settings, self.entropy_coef)
 
         def goes_on(terms: Terms) -> bool:
-            if is_near := self._watch_divergence(terms.kl):
+            if is_near := self._watch_kl(terms.kl):
                 terms.log(self.logger)
             return is_near
 

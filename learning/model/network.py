@@ -175,7 +175,8 @@ class Network(nn.Module):
         num_policies: int,
     ) -> None:
         super().__init__()
-        self.num_policies, self.cnn, self.rnn = num_policies, None, None
+        self.num_policies = self.copies = num_policies
+        self.cnn = self.rnn = None
         if pictures:
             self.cnn = Convolution(
                 inputs, pictures, settings.cnn_layers, settings.act_func, num_policies

@@ -217,7 +217,8 @@ def test_flat_adam_equals_torchs_and_reads_its_state():
     theirs = copy.deepcopy(ours)
 
     def groups(parameters):
-        return [{"params": parameters[:2], "lr": 0.1}, {"params": parameters[2:], "lr": 0.02}]
+        unusual = {"lr": 0.02, "betas": (0.5, 0.6), "weight_decay": 0.3}
+        return [{"params": parameters[:2], "lr": 0.1}, {"params": parameters[2:], **unusual}]
 
     flat, plain = (
         FlatAdam(groups(ours), ours[::-1], 1e-5),

@@ -150,3 +150,16 @@ def test_the_policy_is_an_ordinary_torch_call():
     with torch.no_grad():
         assert tracked.value.grad_fn and tracked.z.grad_fn
     assert not any(each.requires_grad for each in (plain.z, plain.value, partial.value))
+
+
+def test_advice_is_computed_only_if_something_may_read_it():
+    class Reader(Callback):
+        def before_update(self, rollout):
+            self.fields = set(rollout.fields)
+
+    trainer, reader = trained_for(1, "Overcooked", joint_training=True), Reader()
+    logged = trainer.setup.logger.take()
+    assert "signal/success" in logged and "signal/advice" not in logged
+    trainer.callbacks.append(reader)
+    trainer.update()
+    assert "signal/advice" in reader.fields

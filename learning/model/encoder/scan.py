@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from environment.common.arrays import Array, compiled
 from learning.storage.packing import Packed
@@ -60,6 +61,7 @@ class _PrefixMaxima(torch.autograd.Function):
         return torch.from_numpy(maxima.take(last, 0))
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         gathered = _gather_queries(gradient.contiguous().numpy(), len(ctx.position), ctx.last)
         passed_on = _maxima_backwards(gathered, ctx.maxima, ctx.position)
@@ -73,6 +75,7 @@ class _PrefixSums(torch.autograd.Function):
         return torch.from_numpy(_sum_forwards(x.detach().contiguous().numpy(), position, last))
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         gathered = _gather_queries(gradient.contiguous().numpy(), len(ctx.position), ctx.last)
         return torch.from_numpy(_sum_backwards(gathered, ctx.position)), None, None

@@ -4,10 +4,10 @@ desire_share: 0
 advice_coef: 0
 peer_labels: identity
 reward_scale: 1
-num_env_steps: 14M
+num_env_steps: 17M
 ent_coef_decay_steps: 100%
 # A teacher masters only some of the nine dishes, and the first may not have one to hand over.
-teacher_steps: 64.5%
+teacher_steps: 53%
 max_teachers: 5
 teacher_handover: false
 # A heavier classifier fills z with the training cooks' habits, which no stranger shares.
