@@ -5,6 +5,7 @@ import functools
 import os
 import random
 import secrets
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -30,11 +31,12 @@ PERSON = """async (episodes) => {
   const codes = {
     up: "ArrowUp", down: "KeyS", left: "ArrowLeft", right: "KeyD", use: "Space", wait: "Period",
   };
+  document.body.hidden = true; // Painting every frame would double the cost.
   for (let seed = 1; ; await frame()) {
     const legal = [...byId("buttons").children].filter((button) => !button.disabled);
     const button = legal[(seed = (seed * 48271) % 2147483647) % legal.length];
     if (!byId("next").hidden) {
-      if (byId("scores").children.length === episodes) return;
+      if (byId("scores").children.length === episodes) return (document.body.hidden = false);
       byId("next").click();
     } else if (button?.className) {
       for (const type of ["keydown", "keyup"]) {
@@ -150,17 +152,20 @@ def test_over_a_period_of_overcooked_the_belief_settles_on_the_wanted_dish(visit
         match, roles = table.match, {b[0]: b[2] for b in table.frame()["buttons"]}
         habits = {"likes": dish.split(" + "), "sideways": 0.5, "noise": 0}
         person = ScriptedCook(match.game, match.seat, [habits], 0)
+        page.evaluate("document.body.hidden = true")
         while not (match.is_over and len(match.episodes) == 5):
             if match.is_over:
                 person.reset(ROW)
             key = "Enter" if match.is_over else KEYS[roles[int(person.act(ROW)[0])]]
             frames = table._frames
             page.keyboard.press(key)
-            page.evaluate(
-                """async n => { while (document.getElementById("game").dataset.frame != n)
-                                await new Promise(done => setTimeout(done, 2)); }""",
-                frames + 1,
-            )
+            deadline = time.monotonic() + 30
+            while table._frames == frames:
+                assert time.monotonic() < deadline
+                time.sleep(0.005)
+            if match.is_over or key == "Enter":
+                page.wait_for_selector(f"#game[data-frame='{frames + 1}']", state="attached")
+        page.evaluate("document.body.hidden = false")
         assert before[dish] < 0.3 and bars(page)[dish] > 0.8
         assert page.locator("#scores li").last.get_attribute("class") == "won"
         check_layout(page, "belief", "board", "buttons")
