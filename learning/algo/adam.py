@@ -21,7 +21,8 @@ class FlatAdam:
         self, param_groups: list[dict[str, Any]], layout: Sequence[nn.Parameter], eps: float
     ) -> None:
         usual = {"betas": (0.9, 0.999), "eps": eps, "weight_decay": 0.0}
-        self.param_groups, self.layout = [usual | group for group in param_groups], layout
+        self.param_groups: list[dict[str, Any]] = [usual | group for group in param_groups]
+        self.layout = layout
         sizes = [-(-p.numel() // _CACHE_LINE) * _CACHE_LINE for p in layout]
         self._starts = [0, *itertools.accumulate(sizes)]
         self._index = {id(p): index for index, p in enumerate(layout)}
