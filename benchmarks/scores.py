@@ -15,6 +15,8 @@ from learning.checkpoints.run_folder import read_metrics
 ZOO = "--num-env-steps 60k --eval-interval 0 --threads 1 --env-name pettingzoo:"
 CASES = {
     "overcooked": "--env-name Overcooked",
+    "overcooked-dishes": "--env-name Overcooked --pool-split dishes",
+    "overcooked-advised": "--env-name Overcooked --recipe advised",
     "overcooked-paper": "--env-name Overcooked --recipe paper --threads 1",
     "overcooked-best-responses": "--env-name Overcooked --recipe best_response --threads 1",
     "kuhn": "--env-name KuhnPoker",
