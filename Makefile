@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # With a worker on each core, more threads would only wait for each other.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
 
-.PHONY: demo play train test test-fast setup
+.PHONY: demo play train docs test test-fast setup
 
 demo: .venv/.runtime
 	$(BIN)/python -m rapport evaluate overcooked
@@ -15,6 +15,10 @@ play: .venv/.play
 
 train: .venv/.runtime
 	$(BIN)/python train.py --env-name Overcooked $(ARGS)
+
+docs: .venv/.docs
+	$(BIN)/mkdocs build
+	@echo "Open site/index.html. To search the manual, run $(BIN)/mkdocs serve."
 
 test: setup
 	$(BIN)/ruff check .
@@ -40,8 +44,12 @@ $(BIN)/python:
 	$(INSTALL) '.[play]'
 	@touch $@ .venv/.runtime
 
+.venv/.docs: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[docs]'
+	@touch $@ .venv/.runtime
+
 .venv/.tests: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[test]'
 	@# An oracle. Its requirements, such as the old gym, are not needed to step it.
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --no-deps overcooked-ai
-	@touch $@ .venv/.runtime .venv/.play
+	@touch $@ .venv/.runtime .venv/.play .venv/.docs

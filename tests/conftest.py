@@ -43,6 +43,7 @@ learning/test_self_play.py
 learning/test_settings_take_effect.py
 learning/test_solving.py
 test_extending.py
+test_manual.py
 test_published.py
 test_released.py::test_a_stored_study
 """
