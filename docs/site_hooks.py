@@ -55,6 +55,7 @@ def on_page_content(content: str, page: Page, config: MkDocsConfig, files: Files
     def mathml(match: re.Match[str]) -> str:
         latex = html.unescape(match["block"] or match["inline"])
         drawn = convert(latex, display="block" if match["block"] else "inline")
+        drawn = drawn.replace("<mi>log</mi>", "<mo>log</mo>")  # Or nothing would space it.
         if unknown := re.search(r"\\[a-zA-Z]+", drawn):  # The converter would print it as text.
             raise PluginError(f"{page.file.src_uri}: an equation has the unknown {unknown[0]}.")
         return f'<div class="equation">{drawn}</div>' if match["block"] else drawn

@@ -92,7 +92,9 @@ def small_site(project, text):
     (project / "docs/page.md").write_text(f"# Page\n\n{text}\n")
     plain = {"theme": {"name": None, "custom_dir": str(project / "examples")}, "plugins": []}
     (project / "examples/main.html").write_text("{{ page.content }}")
-    return built(project / "site", docs_dir=str(project / "docs"), nav=["index.md", "page.md"], **plain)
+    return built(
+        project / "site", docs_dir=str(project / "docs"), nav=["index.md", "page.md"], **plain
+    )
 
 
 def test_a_link_out_of_docs_leads_to_a_page_with_that_file(tmp_path):
