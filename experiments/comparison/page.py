@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from environment.common.arrays import Array
 from evaluation.render.scene import INK, MUTED
@@ -30,10 +30,12 @@ from evaluation.report.plotting import (
 from evaluation.report.scores import SHARES
 from evaluation.report.summary import cell
 from evaluation.report.terms import define
+from experiments.comparison import figures
+from experiments.comparison.findings import Findings
+from experiments.comparison.markup import Table
 from experiments.comparison.standings import ENOUGH_RUNS, MEASURES, MOST_RIVALS, Comparison
-from learning.checkpoints.run_folder import read_metrics
 
-_MOST_NAMED, _MOST_NUMBERED_PEERS, _POINTS = 60, 24, 100
+_MOST_NAMED, _MOST_NUMBERED_PEERS = 60, 24
 
 
 @dataclass(frozen=True)
@@ -70,26 +72,32 @@ def write_comparison(
     heading: Mapping[str, str],
     comparisons: Sequence[Comparison],
     notes: Sequence[str],
-    folders: Mapping[str, Sequence[Path]] | None = None,
+    findings: Findings | None = None,
     matrices: Sequence[Matrix] = (),
+    tables: Sequence[Table] = (),
 ) -> None:
-    """`heading` has the page's `kind`, `game` and `conditions`; `folders`, each method's runs."""
-    methods = dict.fromkeys(each.method for one in comparisons for each in one.standings)
-    colours = dict(zip(methods, cycle(COLOURS)))
-    logged = folders or {}
-    leaders = {name: logged[name] for name in list(methods)[: len(COLOURS)] if name in logged}
+    """`heading` has the page's `kind`, `game` and `conditions`. A study gives `findings` and
+    `tables`, and a cross-play `matrices`."""
+    findings = findings or Findings([])
+    methods = (each.method for one in comparisons for each in one.standings)
+    colours = dict(zip(dict.fromkeys([*figures.colours_of(findings), *methods]), cycle(COLOURS)))
+    has_aggregates = any(table.name == "aggregates" for table in tables)
     with chart_style():
-        curves = [_learning_curve(leaders, measure, colours) for measure in ("success", "return")]
+        drawings = {
+            "aggregates": figures.aggregate_figures(findings, colours) if has_aggregates else [],
+            "adaptation": figures.adaptation_figures(findings, colours),
+            "learning": figures.learning_figures(findings, colours),
+        }
         charts = {
             "intervals": [_interval_chart(each, colours) for each in comparisons],
             "heat_maps": [_heat_map(matrix) for matrix in matrices],
-            "learning": list(filter(None, curves)),
-        }
+        } | {name: [each.chart for each in own] for name, own in drawings.items()}
     write_page(
         Path(__file__).with_suffix(".html"),
         out,
         comparisons=comparisons,
         matrices=matrices,
+        tables={table.name: table for table in tables},
         notes=notes,
         colours=colours,
         cell=cell,
@@ -122,30 +130,6 @@ def _interval_chart(comparison: Comparison, colours: Mapping[str, str]) -> Chart
         (Line2D([], [], color=INK, ls="", marker="o", ms=2.5), "one run"),
     ]
     return finish(axes, comparison.title, legend)
-
-
-def _learning_curve(
-    folders: Mapping[str, Sequence[Path]], measure: str, colours: Mapping[str, str]
-) -> Chart | None:
-    axes, name = new_axes(MEASURES[measure], "environment steps"), f"train/{measure}"
-    legend: list[tuple[Artist, str]] = []
-    for method, runs in folders.items():
-        logs = [[(at["step"], at[name]) for at in read_metrics(run) if name in at] for run in runs]
-        points = [np.transpose(log) for log in logs if log]
-        if not points:
-            continue
-        first, last = max(log[0, 0] for log in points), min(log[0, -1] for log in points)
-        steps = np.linspace(first, last, _POINTS)
-        values = np.array([np.interp(steps, *log) for log in points])
-        style: dict[str, Any] = {"color": colours[method]}
-        axes.fill_between(steps, values.min(0), values.max(0), alpha=0.18, lw=0, **style)
-        (line,) = axes.plot(steps, values.mean(0), marker="." * int(first == last), **style)
-        legend.append((line, clip(method)))
-    axes.set_xlim(left=0)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    if measure in SHARES:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return finish(axes, f"{MEASURES[measure]} during training", legend) if legend else None
 
 
 def _heat_map(matrix: Matrix) -> Chart:

@@ -54,14 +54,17 @@ class Comparison:
     scope: str
     """What the methods are, where a report compares them in several ways."""
     standings: list[Standing]
-    """The highest mean first."""
+    """The highest mean first, unless an order was given."""
     probabilities: dict[tuple[str, str], Estimate]
     """That the first method beats the second, among the `rivals`."""
     pairs: dict[tuple[str, str], Pairs]
     """What each of those is estimated from."""
 
     @classmethod
-    def of(cls, measure: str, methods: Mapping[str, Strata], scope: str = "") -> "Comparison":
+    def of(
+        cls, measure: str, methods: Mapping[str, Strata], scope: str = "", order: Sequence[str] = ()
+    ) -> "Comparison":
+        """`order`, if given, names all the methods."""
         standings = [
             Standing(
                 name,
@@ -71,7 +74,8 @@ class Comparison:
             )
             for name, strata in methods.items()
         ]
-        standings.sort(key=lambda each: -each.mean.mean)
+        places = {name: place for place, name in enumerate(order)}
+        standings.sort(key=lambda each: places[each.method] if order else -each.mean.mean)
         made = cls(measure, scope, standings, {}, {})
         for one, other in permutations(made.rivals, 2):
             made.pairs[one, other] = Pairs.of(methods[one], methods[other])
@@ -119,6 +123,13 @@ class Comparison:
 def mean_of(entry: Mapping[str, Any], measure: str) -> float | None:
     """From an object of evaluation.json, which may lack the measure."""
     return float(entry[measure]["mean"]) if entry.get(measure) else None
+
+
+def means_to_rank(scores: Mapping[str, Any]) -> dict[str, float]:
+    """From evaluation.json: `return`, which is the exact one where known, and any `success`."""
+    reward = "expected_return" if scores.get("expected_return") else "return"
+    means = {"return": mean_of(scores, reward), "success": mean_of(scores, "success")}
+    return {name: mean for name, mean in means.items() if mean is not None}
 
 
 def marked(name: str, result: Mapping[str, Any], pool: str = "eval") -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import cloudpickle
 
@@ -44,6 +44,8 @@ class Job:
     plugins: tuple[str, ...]
     given: bytes = b""
     """The callables that no module holds, pickled for the job's process. They are never stored."""
+    scored_on: Literal["eval", "validation", "both"] = "eval"
+    """The peers that it plays after training. With `validation`, evaluation peers are never met."""
 
     @classmethod
     def of(
@@ -81,6 +83,8 @@ class Job:
         result = read_record(self.folder / RESULT)
         scores, run = read_record(self.folder / SCORES), self._stored_run()
         if result.get("scoring") != self.scoring or not scores:
+            return False
+        if run and self.scored_on != "eval" and "validation" not in result:
             return False
         # A resume by hand leaves other scores, or a checkpoint that these are not of.
         wanted = scores.get("step"), self.scoring["eval_repeats"]
@@ -132,7 +136,8 @@ class Job:
         write_record(self.folder / name, content)
 
     def scores(self) -> dict[str, Any]:
-        """A finished job's evaluation.json, with a self-play agent's `own_partners`."""
+        """A finished job's evaluation.json, with a self-play agent's `own_partners`, and the
+        means on `validation` peers if it played them."""
         return read_record(self.folder / SCORES) | read_record(self.folder / RESULT)
 
     def share_done(self) -> float:

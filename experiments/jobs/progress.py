@@ -60,5 +60,6 @@ def _headline(job: Job) -> str:
     measure = scores["headline"]
     mark = f" ({PRIVILEGED})" * scores["privileged_history"]
     text = f"{measure.replace('_', ' ')} {scores[measure]['mean']:.3f}{mark}"
+    text = "validation " * (job.scored_on == "validation") + text
     own = scores["own_partners"].get(measure)
     return text if own is None else f"{text}, and {own:.3f} with its own partners"

@@ -14,7 +14,7 @@ from environment.common.global_random import seed_global_generators
 from evaluation import OnlineSettings, Result, online_test
 from evaluation.export import write_json
 from evaluation.summary import summarise
-from evaluation.training import validate
+from evaluation.training import VALIDATION_SEED, validate
 from experiments.jobs.job import LOG, RESULT, SCORES, Job
 from experiments.stages import open_stage
 from learning import Trained, import_plugins, runtime
@@ -70,7 +70,23 @@ def _conclude(job: Job, trained: Trained, task: Task) -> None:
         print(f"\n{summarise(result)}\n")
         return result
 
-    write_json(play(), job.folder / SCORES)
-    own = play(pool="train", references=False).scores if trained.whole else {}
-    means = {name: own[name].overall.mean for name in ("return", "success") if name in own}
-    job.write(RESULT, {"scoring": job.scoring, "own_partners": means})
+    def play_validation() -> Result:
+        pool = "train" if trained.is_best_response else "validation"
+        return play(pool=pool, references=False, seed=VALIDATION_SEED)
+
+    main = play_validation() if job.scored_on == "validation" else play()
+    write_json(main, job.folder / SCORES)
+    own = _means(play(pool="train", references=False)) if trained.whole else {}
+    record = {"scoring": job.scoring, "own_partners": own}
+    if job.scored_on != "eval":
+        validation = main if job.scored_on == "validation" else play_validation()
+        record["validation"] = _means(validation)
+        # Where the exact value is known, the luck of the cards need not choose.
+        if exact := validation.scores.get("expected_return"):
+            record["validation"]["return"] = exact.overall.mean
+    job.write(RESULT, record)
+
+
+def _means(result: Result) -> dict[str, float]:
+    scores = result.scores
+    return {name: scores[name].overall.mean for name in ("return", "success") if name in scores}

@@ -1,1 +1,1 @@
-"""Every method of a study file with every seed, and what they come to."""
+"""Every method of a study file with every seed, any tuning before that, and what they come to."""

@@ -9,11 +9,12 @@ from typing import Any
 from environment import UserError
 from environment.common.output import warn
 from environment.common.settings import flag
+from evaluation.invocation import spelling
 from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.job import FREE_TO_CHANGE, LATEST, RECORD, folder_name
 from experiments.records import read_record
 from experiments.stages import check_inputs
-from experiments.study.file import OWN_KEYS, StudyFile
+from experiments.study.file import OWN_KEYS, StudyFile, StudyGame, stem_of
 from learning import Config, configure
 from learning.config.configuration import restore_config
 from learning.config.input_files import PATH_SETTINGS
@@ -22,32 +23,152 @@ from learning.config.recipes import beside, load, with_files_beside
 from learning.files import checkpoint
 from learning.files.migrations import upgrade
 
-OUTPUTS = ("runs", "results.csv", "summary.csv", "report.html")
+OUTPUTS = (
+    *("runs", "results.csv", "summary.csv", "report.html"),
+    *("episodes.csv", "peers.csv", "aggregates.csv", "tuning", "tuning.csv"),
+)
 _FILE_SETTINGS = ("pool_file", "env_config", "time_bounds", *PATH_SETTINGS)
 """A grid over one of these names its runs by the paths as they were written."""
 
 
 @dataclass(frozen=True)
+class Entry:
+    """A recipe in one of the study's games."""
+
+    game: StudyGame
+    recipe: str
+    """As the file lists it."""
+    name: str
+
+
+@dataclass(frozen=True)
 class Method:
-    """A recipe at one point of the grid."""
+    """A recipe in a game, at one point of the grid or with the settings that tuning chose."""
 
     recipe: str
     point: dict[str, Any]
+    """Of the grid."""
     config: Config
+    game: str = ""
 
     @property
     def point_name(self) -> str:
-        return " ".join(f"{name}={_label(value)}" for name, value in self.point.items())
+        return name_of_point(self.point)
 
     @property
     def name(self) -> str:
         return f"{self.recipe} {self.point_name}".strip()
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.game} {self.name}".strip()
 
 
 @dataclass(frozen=True)
 class StudyRun:
     method: Method
     job: Job
+
+
+@dataclass(frozen=True)
+class Planner:
+    """Turns a study file into checked settings and jobs. `flags` overrule the file's settings."""
+
+    file: StudyFile
+    path: Path
+    folder: Path
+    runner: RunnerSettings
+    plugins: Sequence[str]
+    flags: Mapping[str, Any]
+
+    def entries(self) -> list[Entry]:
+        """Game by game. Refuses the flags that clash with the file."""
+        for name in self.flags:
+            if name in OWN_KEYS or name in self.file.grid:
+                raise UserError(f"{flag(name)} cannot be given: {self.path} chooses it.")
+        games = self.file.each_game()
+        for one, other in itertools.combinations(games, 2):
+            settings = [game.settings | dict(self.flags) for game in (one, other)]
+            if one.env_name == other.env_name and settings[0] == settings[1]:
+                raise UserError(
+                    f"{self.path}: the games {one.name} and {other.name} have the same settings"
+                    + (", once the flags overrule theirs." if self.flags else ".")
+                )
+        recipes = dict.fromkeys(recipe for game in games for recipe in game.recipes)
+        stems = [stem_of(recipe) for recipe in recipes]
+        names = {
+            r: stem if stems.count(stem) == 1 else r for r, stem in zip(recipes, stems, strict=True)
+        }
+        return [Entry(game, recipe, names[recipe]) for game in games for recipe in game.recipes]
+
+    def grid_methods(self) -> list[Method]:
+        """Every recipe in every game at every point of the grid."""
+        grid = self.file.grid
+        points = [dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())]
+        methods = [self.method(entry, point) for entry in self.entries() for point in points]
+        self.refuse_repeats([method.full_name for method in methods])
+        return methods
+
+    def method(self, entry: Entry, values: Mapping[str, Any]) -> Method:
+        """With these `values` of the grid or of a search space."""
+        config = self.configure(entry, values)
+        point = as_understood({name: values[name] for name in self.file.grid}, config)
+        method = Method(entry.name, point, config, entry.game.name)
+        return _as_it_began(method, self.given(entry, values), self.file.seeds, self.folder)
+
+    def configure(
+        self, entry: Entry, values: Mapping[str, Any], check_files: bool = True
+    ) -> Config:
+        """Checked as a run is before it starts."""
+        self.runner.check_against(own := self._settings(entry, values))
+        try:
+            config = configure(entry.game.env_name, self._source(entry), **own)
+            if not config[MonitorSettings].eval_repeats:
+                raise UserError("a study scores every run, so --eval-repeats cannot be 0.")
+            if check_files:
+                check_inputs(config)
+        except UserError as error:
+            raise UserError(f"{self.where(entry, values)}: {error}") from None
+        return config
+
+    def given(self, entry: Entry, values: Mapping[str, Any]) -> set[str]:
+        """The settings that come from the user, and not from a built-in recipe or a default."""
+        own = self._settings(entry, values)
+        return {*own, *load(self._source(entry), {"env_name": entry.game.env_name, **own})[1]}
+
+    def where(self, entry: Entry, values: Mapping[str, Any]) -> str:
+        """The start of a message about a mistake."""
+        game = f"game {entry.game.name}, " * bool(entry.game.name)
+        at = "".join(f", {key}: {value}" for key, value in values.items())
+        return f"{self.path} ({game}recipe {entry.recipe}{at})"
+
+    def runs(self, methods: Sequence[Method]) -> list[StudyRun]:
+        """Seed by seed, so that a study that is cut short has some runs of every method."""
+        runs = []
+        for seed, method in itertools.product(self.file.seeds, methods):
+            job = self.job(method.full_name, method.config, seed, "runs")
+            runs.append(StudyRun(method, replace(job, scored_on="both") if method.point else job))
+        return runs
+
+    def job(self, name: str, config: Config, seed: int, within: str) -> Job:
+        """One run, in the folder `within` the study's."""
+        title = self.flags.get("exp_name", self.file.settings.get("exp_name"))
+        settings = config.to_dict() | {"seed": seed, "exp_name": f"{title or ''} {name}".strip()}
+        folder = self.folder / within / folder_name(f"{name} seed{seed}")
+        return Job.of(f"{name} seed{seed}", folder, settings, self.runner, self.plugins)
+
+    def refuse_repeats(self, names: Sequence[str]) -> None:
+        """Two methods must not share their folders."""
+        folders = list(map(folder_name, names))
+        if len(set(folders)) < len(folders):
+            twice = max(folders, key=folders.count)
+            raise UserError(f"{self.path}: the recipes and the grid give {twice} twice.")
+
+    def _settings(self, entry: Entry, values: Mapping[str, Any]) -> dict[str, Any]:
+        return with_files_beside(self.path, entry.game.settings | dict(values)) | dict(self.flags)
+
+    def _source(self, entry: Entry) -> str:
+        return str(beside(self.path, entry.recipe) if Path(entry.recipe).suffix else entry.recipe)
 
 
 def plan_study(
@@ -58,88 +179,41 @@ def plan_study(
     flags: Mapping[str, Any],
     study: StudyFile | None = None,
 ) -> list[StudyRun]:
-    """Seed by seed, so that a study that is cut short has some runs of every method."""
-    study = study or StudyFile.load(path)
-    runner.check_against(study.settings | dict(flags))
-    for name, values in study.grid.items():
-        for value in values:
-            runner.check_against({name: value})
-    methods, runs = _read_methods(study, path, folder, flags), []
-    title = flags.get("exp_name", study.settings.get("exp_name"))
-    for seed in study.seeds:
-        for method in methods:
-            own = {"seed": seed, "exp_name": f"{title or ''} {method.name}".strip()}
-            name, settings = f"{method.name} seed{seed}", method.config.to_dict() | own
-            job = Job.of(name, folder / "runs" / folder_name(name), settings, runner, plugins)
-            runs.append(StudyRun(method, job))
-    return runs
+    """The runs of a study without tuning, which are all known beforehand."""
+    planner = Planner(study or StudyFile.load(path), path, folder, runner, plugins, flags)
+    if planner.file.tuning:
+        raise UserError(f"{path} has tuning, so run it with `{spelling('study')}`.")
+    return planner.runs(planner.grid_methods())
 
 
-def _read_methods(
-    study: StudyFile, path: Path, folder: Path, flags: Mapping[str, Any]
-) -> list[Method]:
-    """Each is checked as a run is before it starts. `flags` overrule the file's settings."""
-    for name in flags:
-        if name in OWN_KEYS or name in study.grid:
-            raise UserError(f"{flag(name)} cannot be given: {path} chooses it.")
-    stems = [Path(recipe.replace("\\", "/")).stem for recipe in study.recipes]
-    methods: list[Method] = []
-    for recipe, stem in zip(study.recipes, stems, strict=True):
-        name = stem if stems.count(stem) == 1 else recipe
-        source = beside(path, recipe) if Path(recipe).suffix else recipe
-        for values in itertools.product(*study.grid.values()):
-            point = dict(zip(study.grid, values, strict=True))
-            own = with_files_beside(path, study.settings | point)
-            try:
-                config = _checked(study.env_name, source, own | dict(flags))
-            except UserError as error:
-                at = "".join(f", {key}: {value}" for key, value in point.items())
-                raise UserError(f"{path} (recipe {recipe}{at}): {error}") from None
-            method = Method(name, _as_understood(point, config), config)
-            given = {*own, *flags, *load(source, {"env_name": study.env_name, **own, **flags})[1]}
-            methods.append(_as_it_began(method, given, study.seeds, folder))
-    _refuse_repeats([folder_name(method.name) for method in methods], path)
-    return methods
-
-
-def _as_it_began(method: Method, given: set[str], seeds: Sequence[int], folder: Path) -> Method:
-    """Built-in recipes and defaults change between releases. A method that an earlier release
-    began keeps what they were then, or its seeds would not be runs of one method."""
-    now = method.config.to_dict()
-    for seed in seeds:
-        run = folder / "runs" / folder_name(f"{method.name} seed{seed}")
-        then = read_record(run / RECORD).get("identity", {})
-        # An earlier release's record lacks the settings that have come since.
-        if then and now.keys() - then.keys() - FREE_TO_CHANGE and (run / LATEST).exists():
-            upgrade({"config": then, "spec": checkpoint.read(run / LATEST)["spec"]})
-            kept = {*given, *_FILE_SETTINGS, *FREE_TO_CHANGE, "seed", "exp_name"} & now.keys()
-            config = restore_config(then | {name: now[name] for name in kept})
-            if changed := [flag(n) for n, value in config.to_dict().items() if now.get(n) != value]:
-                warn(f"{method.name} keeps the {', '.join(changed)} that it was begun with.")
-            return replace(method, config=config)
-    return method
-
-
-def _checked(env_name: str, recipe: str, values: Mapping[str, Any]) -> Config:
-    config = configure(env_name, recipe, **values)
-    if not config[MonitorSettings].eval_repeats:
-        raise UserError("a study scores every run, so --eval-repeats cannot be 0.")
-    check_inputs(config)
-    return config
-
-
-def _as_understood(point: Mapping[str, Any], config: Config) -> dict[str, Any]:
+def as_understood(point: Mapping[str, Any], config: Config) -> dict[str, Any]:
     """So that 1e-3 and 0.001 name the same runs."""
     read = {key: value for key, value in config.to_dict().items() if key not in _FILE_SETTINGS}
     return {name: read.get(name, written) for name, written in point.items()}
 
 
+def name_of_point(point: Mapping[str, Any]) -> str:
+    """Such as `lr=0.001 hidden_dims=64-64`."""
+    return " ".join(f"{name}={_label(value)}" for name, value in point.items())
+
+
+def _as_it_began(method: Method, given: set[str], seeds: Sequence[int], folder: Path) -> Method:
+    """Built-in recipes and defaults change between releases. A method that an earlier release
+    began keeps what they were then, or its seeds would not be runs of one method."""
+    now, name = method.config.to_dict(), method.full_name
+    for seed in seeds:
+        run = folder / "runs" / folder_name(f"{name} seed{seed}")
+        then = read_record(run / RECORD).get("identity", {})
+        # An earlier release's record lacks the settings that have come since.
+        if then and now.keys() - then.keys() - FREE_TO_CHANGE and (run / LATEST).exists():
+            upgrade({"config": then, "spec": checkpoint.read(run / LATEST)["spec"]})
+            kept = {*given, *_FILE_SETTINGS, *FREE_TO_CHANGE, "seed", "exp_name"} & now.keys()
+            config = restore_config(then | {key: now[key] for key in kept})
+            if changed := [flag(n) for n, value in config.to_dict().items() if now.get(n) != value]:
+                warn(f"{name} keeps the {', '.join(changed)} that it was begun with.")
+            return replace(method, config=config)
+    return method
+
+
 def _label(value: Any) -> str:
     return "-".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-
-
-def _refuse_repeats(names: Sequence[str], path: Path) -> None:
-    if len(set(names)) < len(names):
-        raise UserError(
-            f"{path}: the recipes and the grid give {max(names, key=names.count)} twice."
-        )

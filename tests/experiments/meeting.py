@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from gymnasium import spaces
 
-from environment import GAMES, Outcome
+from environment import GAMES, Outcome, PeerSet, PeerSpec, Pools
 from environment.common.arrays import child_seed
-from tests.tiny_games import TinyGame
+from tests.tiny_games import Keeper, TinyGame
 
 WAITS, RAISES, DIES, EXITS, VANISHES = 2, 13, 14, 15, 16
 """Seeds. The first waits, half-way through its training, while the file $MEET_GATE exists."""
@@ -47,6 +47,25 @@ class Meet(TinyGame):
 
     def arrays(self):
         return {"moves": self.moves}
+
+
+class Witness(Keeper):
+    """Says in the run's log which pool it is of, whenever it moves."""
+
+    def act(self, rows):
+        print(f"a peer of the {self.variants[0]['pool']} pool moves")
+        return super().act(rows)
+
+
+@GAMES.register("Mislead")
+class Mislead(Meet):
+    """Evaluation peers go elsewhere than the others. So whatever learns wins with validation peers
+    and loses with evaluation peers, and a choice shows which of them made it."""
+
+    def pools(self):
+        places = {"train": 0, "validation": 0, "eval": 1}
+        peers = (PeerSpec(Witness, {"secret": n, "pool": pool}, pool) for pool, n in places.items())
+        return Pools(*([PeerSet((peer,))] for peer in peers))
 
 
 def meet_fate(seed):

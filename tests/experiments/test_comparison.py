@@ -53,6 +53,7 @@ def concluded(tmp_path_factory):
         run.job.prepare_folder()
         run.job.write("metrics.jsonl", {"step": 5, "train/return": score})
         scores = {"return": dataclasses.asdict(Estimate(score, 0, 99)), "pool": "eval", "notes": []}
+        scores["env_name"] = "Meet"
         run.job.write("evaluation.json", scores | {"privileged_history": is_marked})
     conclude_study(runs, {}, folder)
     return folder
