@@ -9,8 +9,7 @@ settings:
   ent_coef_decay_steps: 100%
 tuning:
   trials: 8
-  settings:
-    num_env_steps: 500k
+  steps: 25%
   space:
     lr: {low: 3e-4, high: 1e-2, log: true}
   spaces:

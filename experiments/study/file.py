@@ -11,7 +11,7 @@ import pydantic
 
 from environment import Settings, UserError
 from environment.common.errors import did_you_mean
-from environment.common.settings import Count
+from environment.common.settings import Count, PositiveDuration
 from environment.common.yaml_files import read_yaml
 from evaluation.settings import Seed
 from experiments.study.space import Space, read_space
@@ -34,7 +34,7 @@ class StudyGame:
 class Tuning(Settings):
     """The search that chooses each method's settings before it is scored."""
 
-    read_later = ("settings", "space", "spaces")
+    read_later = ("space", "spaces")
 
     trials: Count
     """For each method in each game."""
@@ -42,8 +42,8 @@ class Tuning(Settings):
     """Each trial trains once with each, and scores their mean."""
     round_size: Count = 4
     """Trials that are proposed together. The first round is drawn at random."""
-    settings: dict[str, Any] = pydantic.Field(default_factory=dict)
-    """For trials alone, such as fewer steps."""
+    steps: PositiveDuration = "100%"
+    """The length of a trial, in steps or as a share of a scored run's."""
     space: dict[str, Any] = pydantic.Field(default_factory=dict)
     """What every method searches."""
     spaces: dict[str, Any] = pydantic.Field(default_factory=dict)
@@ -62,11 +62,10 @@ class Tuning(Settings):
             raise ValueError(problem)
         return value
 
-    @pydantic.field_validator("settings", "space", mode="before")
+    @pydantic.field_validator("space", mode="before")
     @classmethod
-    def _read_keys(cls, value: Any, about: pydantic.ValidationInfo) -> Any:
-        read = _read_settings(value)
-        return read_space(read) if about.field_name == "space" else read
+    def _read_space(cls, value: Any) -> Any:
+        return read_space(_read_settings(value))
 
     @pydantic.field_validator("spaces", mode="before")
     @classmethod
@@ -185,7 +184,7 @@ class StudyFile(Settings):
                         f"tuning: {recipe} has nothing to search, and every method gets the same "
                         "budget. Give it settings under space or spaces."
                     )
-                if both := [name for name in space if name in game.settings | tuning.settings]:
+                if both := [name for name in space if name in game.settings]:
                     raise ValueError(f"{both[0]} is in both settings and a search space.")
 
 

@@ -117,10 +117,15 @@ class Planner:
         return _as_it_began(method, self.given(entry, values), self.file.seeds, self.folder)
 
     def configure(
-        self, entry: Entry, values: Mapping[str, Any], check_files: bool = True
+        self,
+        entry: Entry,
+        values: Mapping[str, Any],
+        steps: int | None = None,
+        check_files: bool = True,
     ) -> Config:
-        """Checked as a run is before it starts."""
-        self.runner.check_against(own := self._settings(entry, values))
+        """Checked as a run is before it starts. `steps` is for a trial, and overrules all."""
+        own = self._settings(entry, values) | ({} if steps is None else {"num_env_steps": steps})
+        self.runner.check_against(own)
         try:
             config = configure(entry.game.env_name, self._source(entry), **own)
             if not config[MonitorSettings].eval_repeats:

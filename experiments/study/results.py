@@ -88,9 +88,8 @@ def _notes(games: Mapping[str, Finished], searches: Sequence[Search]) -> list[st
             )
     if any(_validation_order(own) for own in games.values()):
         notes.append(
-            "Methods are listed in the order of their validation scores, and aggregates take each "
-            "recipe at its best point there. To pick a point by the scores shown here would be to "
-            "tune on the test."
+            "Methods are listed in the order of their validation scores. To pick a point by the "
+            "scores shown here would be to tune on the test."
         )
     for game, finished in games.items():
         for method, scores in {run.method.full_name: scores for run, scores in finished}.items():

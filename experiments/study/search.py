@@ -7,7 +7,7 @@ from typing import Any
 
 from environment import GameSettings, UserError
 from environment.common.arrays import child_seed
-from environment.common.settings import flag
+from environment.common.settings import flag, steps_of
 from environment.common.typed_values import without_spelling
 from experiments.comparison.ranking import mean_over_seeds, ranked
 from experiments.jobs import Job
@@ -46,10 +46,11 @@ class Search:
             raise UserError(f"{flag(fixed[0])} cannot be given: {planner.path} searches it.")
         self.budget = int(min(tuning.trials, size_of(self.space)))
         """The number of trials. A small space is tried in full."""
-        self.untuned = planner.configure(entry, {})
-        self._untuned_trial = planner.configure(entry, tuning.settings, check_files=False)
+        self.steps = planner.configure(entry, {})[RunSettings].num_env_steps
+        """Of a scored run."""
+        self.trial_steps = steps_of(tuning.steps, self.steps)
+        self._untuned_trial = planner.configure(entry, {}, self.trial_steps, check_files=False)
         self._corners = self._check_space()
-        self.trial_steps = self._untuned_trial[RunSettings].num_env_steps
         self._file = planner.folder / "tuning" / f"{folder_name(self.name)}.json"
         self._terms = self._describe_terms()
         self._jobs: dict[int, list[Job]] = {}
@@ -141,7 +142,7 @@ class Search:
         }
 
     def method(self) -> Method:
-        """The recipe with the chosen settings, and without those that are for trials alone."""
+        """The recipe with the chosen settings, at its full length."""
         assert self.chosen is not None
         return self._planner.method(self.entry, self._values(self.chosen))
 
@@ -169,9 +170,11 @@ class Search:
 
     def _jobs_of(self, number: int) -> list[Job]:
         """No jobs, and an error on record, for values that are each valid but not together."""
-        values = self._tuning.settings | self._values(number)
+        values = self._values(number)
         try:
-            config = self._planner.configure(self.entry, values, check_files=False)
+            config = self._planner.configure(
+                self.entry, values, self.trial_steps, check_files=False
+            )
         except UserError as error:
             self.trials[number].error = str(error)
             return []
@@ -183,7 +186,7 @@ class Search:
         """Gives the space's corners, as a run understands them."""
         planner, understood, tests = self._planner, [], set()
         for point in corners(self.space):
-            config = planner.configure(self.entry, self._tuning.settings | point)
+            config = planner.configure(self.entry, point, self.trial_steps)
             game = config[GameSettings]
             if game.opponent_id is not None and game.opponent_pool == "eval":
                 raise UserError(
@@ -220,7 +223,7 @@ class Search:
         """What the user chose and the trials' scores depend on, by its name in messages."""
         tuning, planner = self._tuning, self._planner
         identity = planner.job(self.name, self._untuned_trial, 0, "tuning").identity
-        given = {"env_name", *planner.given(self.entry, tuning.settings)} - {"exp_name"}
+        given = {"env_name", "num_env_steps", *planner.given(self.entry, {})} - {"exp_name"}
         space = {
             name: asdict(each)
             if isinstance(each, Range)

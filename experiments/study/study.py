@@ -15,7 +15,6 @@ from experiments.study.file import Tuning
 from experiments.study.plan import Planner, StudyRun
 from experiments.study.results import conclude_study
 from experiments.study.search import Search
-from learning.settings import RunSettings
 
 RunJobs = Callable[[Sequence[Job]], Mapping[Path, str]]
 """Finishes the jobs that it can, and gives the folder of each that failed, with the cause."""
@@ -53,7 +52,7 @@ class Study:
         for search in self._searches:
             if has_folder:
                 search.load()
-            steps = search.untuned[RunSettings].num_env_steps
+            steps = search.steps
             total += search.budget * len(tuning.seeds) * search.trial_steps + seeds * steps
             done = sum(bool(trial.validation or trial.error) for trial in search.trials)
             trials = f"{counted(search.budget, 'trial')} of {counted(len(tuning.seeds), 'seed')}"

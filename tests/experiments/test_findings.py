@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import astuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -31,6 +32,15 @@ def test_the_aggregates_by_hand():
     assert found == pytest.approx(expected)
     shares = performance_profile([SCORES], np.array([-1, 0.5, 1]))[0]
     assert shares == pytest.approx([1, 6 / 12, 2 / 12])
+
+
+def test_with_one_peer_in_each_game_the_intervals_are_rliables():
+    """The expected values are those of rliable 1.2.0, from 2,000 resamples of this matrix."""
+    scores = np.random.default_rng(0).normal(0.6, 0.4, (7, 9))
+    found = np.array([astuple(each) for each in aggregate(np.hsplit(scores, 9)).values()]).T
+    assert found[0] == pytest.approx([0.61694817, 0.63029132, 0.67155066, 0.4036172])
+    assert found[1] == pytest.approx([0.5245, 0.5459, 0.5262, 0.3342], abs=0.01)
+    assert found[2] == pytest.approx([0.7131, 0.7106, 0.7581, 0.4779], abs=0.01)
 
 
 def test_whole_runs_are_resampled_within_each_game():

@@ -54,7 +54,7 @@ def test_success_ranks_unless_it_is_tied_or_near_zero(scores, order):
 
 
 def test_trials_never_meet_an_evaluation_peer_and_the_choice_is_validations(tmp_path, capsys):
-    tuning = {"trials": 5, "space": {"lr": [1e-9, 0.3]}, "settings": {"num_env_steps": 288}}
+    tuning = {"trials": 5, "space": {"lr": [1e-9, 0.3]}, "steps": "75%"}
     file = study_file(tmp_path, settings=SHORT | {"eval_interval": 192}, tuning=tuning)
     folder = tmp_path / "out"
     assert run("study", file, "--run-dir", folder) == 0
