@@ -30,11 +30,18 @@ class GameSettings(Settings):
     """False for a simulator of which a process can hold only one instance."""
     default_recipe: ClassVar[str | None] = None
     """The file in recipes/by_space to start from; by default the game's spaces choose one."""
-    self_play_only: ClassVar[tuple[str, ...]] = ("multi_agent", "separate_model", "num_policies")
+    self_play_only: ClassVar[tuple[str, ...]] = (
+        "multi_agent",
+        "separate_model",
+        "num_policies",
+        "critic_sees_partners",
+    )
     """The settings that shape training by self-play, and not the game that an agent then plays."""
     desire_setting: ClassVar[str | None] = None
     """The whole-number setting, if any, that gives self-play agents different tastes. A
     population's --desires are its values."""
+    event_choices: ClassVar[Mapping[str, tuple[float, ...]]] = {}
+    """The signals that count what each seat does, with the weights that `hsp` draws from."""
 
     player_id: Whole = 0
     """The ego's seat."""
@@ -53,6 +60,8 @@ class GameSettings(Settings):
     num_policies: PoolSize = 1
     """In self-play, the policies that learn together. Each seat draws one for every episode; with
     --separate-model, from this many of its own."""
+    critic_sees_partners: bool = False
+    """With --num-policies, each critic is told which of them play the other seats."""
 
     def rules(self) -> dict[str, Any]:
         """The settings that make the game what it is, whoever the peers are."""
@@ -67,12 +76,14 @@ class GameSettings(Settings):
     def for_pools(self) -> Self:
         """These settings, for playing one seat against a pool."""
         alone = {"multi_agent": 1, "separate_model": False, "num_policies": 1}
-        return self.model_copy(update=alone)
+        return self.model_copy(update=alone | {"critic_sees_partners": False})
 
     @pydantic.model_validator(mode="after")
     def _check_seats(self) -> Self:
         if self.opponent_id is None:
             self.needs("--opponent-id", "opponent_pool")
+        if self.num_policies == 1:
+            self.needs("--num-policies", "critic_sees_partners")
         if self.multi_agent == 1:
             self.needs("--multi-agent", "separate_model", "num_policies")
         else:

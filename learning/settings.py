@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import pydantic
 
 from environment import EnvSpec, GameSettings, Settings, Task, UserError
 from environment.common.settings import Count, flag
 from environment.contract import Launch
+
+MakerName = Literal["fcp", "mep", "brdiv", "comedi", "hsp"]
 
 
 class RunSettings(Settings):
@@ -117,6 +119,9 @@ class ModeSettings(CheckedSettings):
     """One critic that sees the latent, in place of one critic for each opponent."""
     use_meta_episode: bool = False
     """A period is one long episode for returns and recurrent state."""
+    maker: MakerName | None = None
+    """In self-play, train the --num-policies as one population, by this maker of peers. They may
+    then share normalisers. `rapport population --method` sets such a run up."""
 
     @property
     def individual(self) -> bool:

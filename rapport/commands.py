@@ -172,6 +172,8 @@ Training flags overrule its settings.
         f"""\
 Training flags serve every run.
 
+  --method NAME         train diverse members: fcp, mep, brdiv, comedi or hsp
+  --members N           with --method, the members from each seed
   --recipe NAME|FILE    of every run; by default self_play
 {_JOBS}""",
     ),

@@ -1,7 +1,8 @@
 """Classic Overcooked's settings."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import pydantic
 
@@ -16,6 +17,12 @@ class OvercookedAISettings(DrawnPoolSettings):
 
     drawing = ("partners",)
     any_seat = True
+    event_choices: ClassVar[Mapping[str, tuple[float, ...]]] = {
+        "onion_taken": (-20, 0, 10),
+        "dish_taken": (-20, 0, 10),
+        "delivery": (-20, 0),
+        "waiting": (-0.1, 0, 0.1),
+    }
 
     layout: Layout = pydantic.Field(default_factory=lambda: Layout.load("cramped_room"))
     """cramped_room (the default), asymmetric_advantages, coordination_ring, forced_coordination,

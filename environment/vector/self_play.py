@@ -36,6 +36,7 @@ def self_play_spec(spec: EnvSpec, seats: Sequence[SeatSpec], game: Game) -> EnvS
         one_hot_blocks=spec.one_hot_blocks if alike else (),
         pool_size=1,
         self_play_policies=settings.num_policies * (len(seats) if settings.separate_model else 1),
+        state_size=settings.num_policies * settings.critic_sees_partners,
         label_names=(),
         peer_obs_sizes=(),
         peer_actions=(),
@@ -55,7 +56,7 @@ class SelfPlayEnv(GameEnv):
     episode: uniformly, or by the `matchmaker`. That is given the environments, their last
     [environments, seats] choices and the episodes that they have finished in the period, and gives
     the next choices, from 0 to N - 1. Choice k is `policy_id` k, or with `--separate-model`,
-    `seat * N + k`.
+    `seat * N + k`. With `--critic-sees-partners`, a row's `state` counts the other seats' choices.
     """
 
     def __init__(
@@ -166,6 +167,10 @@ class SelfPlayEnv(GameEnv):
         """In a new tensor: the observations that were handed out keep their own."""
         first = np.arange(len(self._seats)) * self._choices * self.game.settings.separate_model
         self._policy_id = self._by_row(first + self._choice)
+        self._partners = None
+        if self.spec.state_size:
+            chosen = np.eye(self._choices, dtype=np.float32)[self._choice]
+            self._partners = self._by_row(chosen.sum(1, keepdims=True) - chosen)
 
     def _movers(self) -> Array:
         to_move = self.game.to_move(self._all)
@@ -193,6 +198,7 @@ class SelfPlayEnv(GameEnv):
             policy_id=self._policy_id,
             labels=self._labels,
             mask=None if mask is None else self._by_row(mask),
+            state=self._partners,
         )
 
     def _for_seats(self, values: Array) -> Array:

@@ -3,6 +3,7 @@
 from learning.algo import dqn, pace, ppo, random_policy, reward_shapers, soft_imitation, vbpe
 from learning.algo.callbacks import critic_warmup, curriculum, matchmaking, milestones
 from learning.algo.losses import advice, bounds, constraints, latent, prediction
+from learning.algo.makers import brdiv, comedi, fcp, hsp, mep
 from learning.algo.parts import OBJECTIVES, Part
 
 __all__ = ["dqn", "ppo", "random_policy", "vbpe"]
@@ -29,6 +30,11 @@ _BUILT_IN: dict[str, type[Part]] = {
     "curriculum": curriculum.Curriculum,
     "milestones": milestones.Milestones,
     "strangers": matchmaking.Strangers,
+    "fcp": fcp.FCP,
+    "mep": mep.MEP,
+    "brdiv": brdiv.BRDiv,
+    "comedi": comedi.CoMeDi,
+    "hsp": hsp.HSP,
 }
 for _name, _part in _BUILT_IN.items():
     OBJECTIVES.register(_name)(_part)

@@ -95,14 +95,16 @@ class Trained:
             action=own.action,
             learning_seats=(),
             self_play_policies=0,
+            state_size=0,
         )
         with torch.random.fork_rng(devices=[]):
             policy = new_policy(self.config, alone).requires_grad_(False)
         weights = whole.policy.state_dict()
         policy_id = seat * game.num_policies * game.separate_model + member
         for name, target in policy.state_dict().items():
-            weight = weights[name][[policy_id]] if spec.num_policies > 1 else weights[name]
-            # What is cut away served the padding of a narrower seat.
+            is_shared = spec.num_policies == 1 or "_moments." in name
+            weight = weights[name] if is_shared else weights[name][[policy_id]]
+            # What is cut away served the padding of a narrower seat, or told critics of partners.
             target.copy_(weight[tuple(map(slice, target.shape))])
         return Trained(policy, None, self.pool, self.step, whole, member=member)
 

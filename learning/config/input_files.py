@@ -197,8 +197,11 @@ def _fingerprint(path: str) -> str:
 
 @functools.cache
 def _weights_digest(file: Path, version: object) -> str:
+    return weights_digest(checkpoint.read(file))
+
+
+def weights_digest(state: Mapping[str, Any]) -> str:
     """Not the file's: the same policy may be saved again, or without the rest of its run."""
-    state = checkpoint.read(file)
     total = hashlib.sha256(str(state.get("member", "")).encode())
     for _, weights in sorted(state.get("policy", {}).items()):
         total.update(weights.numpy().tobytes())

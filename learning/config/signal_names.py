@@ -9,6 +9,7 @@ from environment.common.errors import MissingSignal, did_you_mean
 from environment.time_aware.settings import TimeSettings
 from learning.algo.callbacks.curriculum import CurriculumSettings
 from learning.algo.callbacks.milestones import MilestoneSettings
+from learning.algo.makers.settings import MakerSettings
 from learning.algo.reward_shapers import RewardTermSettings
 from learning.config.monitoring import MonitorSettings
 from learning.metrics import MetricsLogger
@@ -23,6 +24,7 @@ def require_declared_signals(config: Config, task: Task) -> None:
     declared, time = task.training_spec.signals, config[TimeSettings]
     named = dict.fromkeys(config[RewardTermSettings].reward_terms, "--reward-terms")
     named |= dict.fromkeys(config[CostSettings].costs, "--costs")
+    named |= dict.fromkeys(config[MakerSettings].event_choices(config), "--events")
     named |= {time.instability_signal: "--instability-signal"} if time.time_mode else {}
     for name, needed_by in named.items():
         if name not in declared and task.game_class.__module__.startswith("environment."):

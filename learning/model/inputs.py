@@ -76,7 +76,7 @@ class InputSettings(CheckedSettings):
     def check(self, config: Config, spec: EnvSpec) -> None:
         if self.all_has_all_time_steps and spec.horizon is None:
             raise UserError("--all-has-all-time-steps needs an environment with a step limit.")
-        is_shared = self.normalize_obs or self.normalize_reward
+        is_shared = (self.normalize_obs or self.normalize_reward) and not config[ModeSettings].maker
         if is_shared and config[ModeSettings].individual and spec.num_policies > 1:
             raise NoEffect(
                 "normalize_obs" if self.normalize_obs else "normalize_reward",

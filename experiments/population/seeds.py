@@ -1,4 +1,4 @@
-"""A pool of learned peers: self-play runs, each taken at several stages of its training."""
+"""A population's seeds and stages, and the pool of one self-play run for each seed."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -10,19 +10,16 @@ import pydantic
 
 from environment import GameSettings, Settings, Task, UserError
 from environment.common.settings import Count, flag
-from environment.common.yaml_files import to_yaml
 from environment.names import find_game
 from environment.pools.peers import POOL_NAMES
 from evaluation.settings import Seed
-from evaluation.text import aligned
 from experiments.jobs import Job, RunnerSettings
-from experiments.jobs.job import FREE_TO_CHANGE, LATEST, folder_name
+from experiments.jobs.job import LATEST, folder_name
+from experiments.population.pool import LearnedPeer, load_whole, write_peers
 from experiments.stages import check_inputs, may_report_success
-from learning import Config, Trained, configure
+from learning import Config, configure
 from learning.config import recipes
-from learning.config.input_files import fingerprint
 from learning.config.monitoring import MonitorSettings
-from learning.files import checkpoint
 from learning.model.inputs import is_privileged
 from learning.settings import RunSettings
 
@@ -76,22 +73,8 @@ def plan_population(
     plugins: Sequence[str],
     flags: Mapping[str, Any],
 ) -> list[Member]:
-    runner.check_against(flags)
-    if "seed" in flags:
-        raise UserError("A population takes --train-seeds and --eval-seeds in place of --seed.")
-    # The number of seats is not known yet, and these settings would be refused without it.
-    alone = {name: x for name, x in flags.items() if name not in GameSettings.self_play_only}
-    built_in, own = recipes.load(recipe, alone)
-    values = built_in | own | dict(flags)
-    preference = find_game(env_name := recipes.env_name_in(values)).Settings.desire_setting or ""
-    if preference in flags:
-        raise UserError(f"A population takes --desires in place of {flag(preference)}.")
-    if population.desires and not preference:
-        raise UserError(f"--desires does not apply: {env_name} has no setting for tastes.")
-    configs = {
-        desire: _self_play(recipe, values, {**flags, **({preference: desire} if desire else {})})
-        for desire in population.desires or (None,)
-    }
+    values, by_desire = flags_by_desire(population, recipe, runner, flags)
+    configs = {desire: _self_play(recipe, values, own) for desire, own in by_desire.items()}
     members = []
     for pool in POOL_NAMES:
         stages = population.stages if pool == "train" else population.held_out_stages
@@ -104,14 +87,45 @@ def plan_population(
     return members
 
 
-def _self_play(recipe: str, values: Mapping[str, Any], flags: dict[str, Any]) -> Config:
-    """With a seat for every player, and the checkpoints that the stages need. `values` are the
-    recipe's and the user's together."""
+def flags_by_desire(
+    population: PopulationSettings, recipe: str, runner: RunnerSettings, flags: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[int | None, dict[str, Any]]]:
+    """The recipe's values and the user's together, and the flags for each desire."""
+    runner.check_against(flags)
+    if "seed" in flags:
+        raise UserError("A population takes --train-seeds and --eval-seeds in place of --seed.")
+    if "maker" in flags:
+        raise UserError("A population takes --method in place of --maker.")
+    # The number of seats is not known yet, and these settings would be refused without it.
+    alone = {name: x for name, x in flags.items() if name not in GameSettings.self_play_only}
+    built_in, own = recipes.load(recipe, alone)
+    values = built_in | own | dict(flags)
+    preference = find_game(env_name := recipes.env_name_in(values)).Settings.desire_setting or ""
+    if preference in flags:
+        raise UserError(f"A population takes --desires in place of {flag(preference)}.")
+    if population.desires and not preference:
+        raise UserError(f"--desires does not apply: {env_name} has no setting for tastes.")
+    if str(flags.get("multi_agent")) == "1":
+        raise UserError("A population grows by self-play: drop --multi-agent 1.")
+    return values, {
+        desire: {**flags, **({preference: desire} if desire else {})}
+        for desire in population.desires or (None,)
+    }
+
+
+def game_of(values: Mapping[str, Any]) -> Task:
+    """The game that these settings name, which must have seats for peers."""
     group = find_game(name := str(values["env_name"])).Settings
     rules = {k: v for k, v in values.items() if k not in (*group.self_play_only, "peer_labels")}
     task = Task(name, group.read_own(rules))
     if len(task.seats) < 2:
         raise UserError(f"{name} has no seats for peers.")
+    return task
+
+
+def _self_play(recipe: str, values: Mapping[str, Any], flags: dict[str, Any]) -> Config:
+    """With a seat for every player, and the checkpoints that the stages need."""
+    task = game_of(values)
     run = RunSettings.read(
         {key: values[key] for key in ("env_name", "num_env_steps") if key in values}
     )
@@ -119,12 +133,16 @@ def _self_play(recipe: str, values: Mapping[str, Any], flags: dict[str, Any]) ->
     if may_report_success(task):
         kept["save_partial_ckpt"] = 3
     added = {key: value for key, value in kept.items() if not values.get(key)}
-    if str(flags.get("multi_agent")) == "1":
-        raise UserError("A population grows by self-play: drop --multi-agent 1.")
     flags = {"multi_agent": len(task.seats), **added, **flags}
     config = configure(recipe=recipe, **flags)
     if config[GameSettings].num_policies > 1:
         raise UserError("A population takes one policy from each run: drop --num-policies.")
+    require_usable(config)
+    return config
+
+
+def require_usable(config: Config) -> None:
+    """Refuse now a run that could not give peers."""
     if is_privileged(config):
         raise UserError(
             "An agent with privileged history cannot be a peer: add --self-obs-mode "
@@ -133,34 +151,23 @@ def _self_play(recipe: str, values: Mapping[str, Any], flags: dict[str, Any]) ->
     if not config[MonitorSettings].eval_repeats:
         raise UserError("A population scores every run, so --eval-repeats cannot be 0.")
     check_inputs(config)
-    return config
 
 
 def write_pool(members: Sequence[Member], folder: Path) -> str:
     """Copy the peers' weights to peers/, and list them. Gives a table for the terminal."""
-    pools: dict[str, list[dict[str, str]]] = {}
-    lines = [["pool", "peer", "step", "from"]]
-    (folder / "peers").mkdir(exist_ok=True)
-    for member in members:
-        for stage, file in choose_stages(member.job).items():
-            if stage not in member.stages:
-                continue
-            name = f"{member.job.name} {stage}"
-            path, whole = f"peers/{folder_name(name)}.pt", _load(file)
-            state = whole.state_dict()
-            # Studies know a peer by its bytes, which must not follow what a rerun may change.
-            state["config"] = {k: v for k, v in state["config"].items() if k not in FREE_TO_CHANGE}
-            if fingerprint(str(folder / path)) != fingerprint(str(file)):
-                checkpoint.write_atomically(folder / path, checkpoint.serialise(state))
-            kind = f"desire{member.desire}" if member.desire else stage
-            pools.setdefault(member.pool, []).append(
-                {"checkpoint": path, "name": name, "kind": kind}
-            )
-            lines.append([member.pool, name, f"{whole.step:,}", file.name])
-    if missing := [pool for pool in ("train", "eval") if pool not in pools]:
-        raise UserError(f"The runs are too short to give the {missing[0]} pool's stages.")
-    checkpoint.write_atomically(folder / "pool.yaml", to_yaml(pools).encode())
-    return aligned(lines)
+    peers = (
+        LearnedPeer(
+            member.pool,
+            f"{member.job.name} {stage}",
+            f"desire{member.desire}" if member.desire else stage,
+            load_whole(file),
+            file,
+        )
+        for member in members
+        for stage, file in choose_stages(member.job).items()
+        if stage in member.stages
+    )
+    return write_peers(peers, folder)
 
 
 def choose_stages(job: Job) -> dict[Stage, Path]:
@@ -169,9 +176,12 @@ def choose_stages(job: Job) -> dict[Stage, Path]:
     A stage is left out if a run is too short to have a checkpoint of its own for it.
     """
     final, parts = job.folder / LATEST, job.settings["save_partial_ckpt"] or 0
-    last = _load(final).step
+    last = load_whole(final).step
     partial = [final.with_name(f"partial_{-(-parts * third // 3)}.pt") for third in (1, 2)]
-    if all(map(Path.exists, partial)) and _load(partial[0]).step < _load(partial[1]).step < last:
+    if (
+        all(map(Path.exists, partial))
+        and load_whole(partial[0]).step < load_whole(partial[1]).step < last
+    ):
         return dict(zip(STAGES, [*partial, final], strict=True))
     saved = {int(file.stem[5:]): file for file in final.parent.glob("step_*.pt")}
     steps, chosen = sorted(step for step in saved if step < last), dict[Stage, Path]()
@@ -180,8 +190,3 @@ def choose_stages(job: Job) -> dict[Stage, Path]:
             nearest = min(steps, key=lambda step: abs(step - last * third / 3))
             chosen[stage], steps = saved[nearest], [step for step in steps if step > nearest]
     return chosen | {"final": final}
-
-
-def _load(file: Path) -> Trained:
-    """With all its seats."""
-    return Trained.from_state(checkpoint.read(file), file)
