@@ -21,7 +21,7 @@ from experiments.population.seeds import (
 )
 from learning import Config, configure
 from learning.algo.makers.settings import MakerSettings
-from learning.settings import MakerName, RunSettings
+from learning.settings import MakerName
 
 SNAPSHOTS = 20
 """The checkpoints of a run among which a member's middle stage is chosen."""
@@ -147,8 +147,6 @@ def _configure(
     }
     scaled.setdefault("save_interval", max(scaled["num_env_steps"] // SNAPSHOTS, 1))
     config = configure(recipe=recipe, **flags | scaled)
-    if config[RunSettings].algo == "random":
-        raise UserError("--method needs members that learn: drop --algo random.")
     require_usable(config)
     return config
 

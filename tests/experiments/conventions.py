@@ -33,7 +33,7 @@ class Conventions(Meet):
 
 
 def conventions_found(method, seed, folder, **flags):
-    """The place of each of three members, which are trained here and not in processes of their own."""
+    """The place of each of three members, trained here and not in processes of their own."""
     population = PopulationSettings(
         train_seeds=(seed,), validation_seeds=(), eval_seeds=(seed + 1,)
     )
