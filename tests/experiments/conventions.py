@@ -1,5 +1,7 @@
 """A matrix game with three known conventions, of which self-play finds the one that pays most."""
 
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -58,3 +60,10 @@ def place_of(trained, member):
     seats = [trained.seated(seat, member).policy(seen).distribution for seat in (0, 1)]
     meets = (seats[0].log_probs + seats[1].log_probs).exp()[0]
     return int(meets.argmax()) if meets.max() > 0.9 else None
+
+
+if __name__ == "__main__":
+    for method in sys.argv[1:] or ("fcp", "brdiv", "comedi"):
+        with tempfile.TemporaryDirectory() as folder:
+            found = [conventions_found(method, seed, Path(folder)) for seed in range(31, 41)]
+        print(f"{method}: conventions by seed {[len(set(each) - {None}) for each in found]}")
