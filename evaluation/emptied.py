@@ -23,6 +23,7 @@ def remembers_across_episodes(policy: LatentPolicy, plan: Plan) -> bool:
     inputs, is_meta = policy.config[InputSettings], policy.config[ModeSettings].use_meta_episode
     return plan.episodes > 1 and (
         (policy.reads_history and plan.settings.window != 1)
+        or policy.belief is not None
         or (is_meta and (policy.actor.hidden_state_size > 0 or inputs.all_has_last_action))
         # These two cross an episode's end even without meta-episodes.
         or inputs.all_has_rew_done

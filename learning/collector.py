@@ -71,6 +71,8 @@ class Collector:
     def _collect(self) -> RolloutStorage:
         if self.setup.level is not None:
             self.env.set_level(self.setup.level)
+        if belief := self.player.belief:
+            belief.follow_training(self.setup.step, self.setup.total_steps)
         for step in islice(play(self.env, self, self._observation), self.settings.num_steps):
             self._observation = step.next
         steps, self._records = self._records, []

@@ -87,9 +87,12 @@ def strategies_of(
             player = _with_rows(player, np.tile(rows, len(here)))
         else:
             sequences, which = np.unique(states.parent[depth], return_inverse=True)
+            arrival = None
+            if player.belief:  # It reads what a decision led to, so no two states can share one.
+                sequences, which, arrival = states.parent[depth], np.arange(len(here)), at(here)
             earlier, actions = np.divmod(sequences, 3)
             player = _with_rows(player, copies(earlier - states.depths[number - 1].start))
-            _take(player, at(earlier), np.repeat(actions, len(rows)), deterministic)
+            _take(player, at(earlier), np.repeat(actions, len(rows)), arrival, deterministic)
             player = _with_rows(player, copies(which))
         options = player.decide(at(here), not deterministic).distribution
         assert isinstance(options, Categorical)
@@ -99,11 +102,17 @@ def strategies_of(
     return strategy
 
 
-def _take(player: Player, seen: Observation, actions: Array, deterministic: bool) -> None:
+def _take(
+    player: Player,
+    seen: Observation,
+    actions: Array,
+    arrival: Observation | None,
+    deterministic: bool,
+) -> None:
     """Remember actions that do not end the hand, and so pay nothing."""
     zero = seen.obs.new_zeros(len(actions))
     no, action = zero.bool(), torch.as_tensor(actions[:, None], device=zero.device)
-    step = Step(seen, seen, zero, no, no, period_end=no, valid=~no)
+    step = Step(arrival or seen, arrival or seen, zero, no, no, period_end=no, valid=~no)
     player.observe_action(player.decide(seen, not deterministic), action, step)
 
 

@@ -128,7 +128,7 @@ class _Slots:
         return rows[len(slots) :]
 
     def act(self, slots: Rows, obs: Array, mask: Array | None) -> Array:
-        self._close_moves(slots, None)
+        self._close_moves(slots, obs, is_over=False)
         self._obs[slots] = obs
         seen = self._observation(self._obs)
         if mask is not None:
@@ -143,7 +143,7 @@ class _Slots:
         return inputs["action"].numpy()[slots]
 
     def end_episodes(self, slots: Rows, final_obs: Array) -> None:
-        self._close_moves(slots, final_obs)
+        self._close_moves(slots, final_obs, is_over=True)
 
     def state_dict(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in self._SAVED}
@@ -154,7 +154,7 @@ class _Slots:
             setattr(self, name, state[name])
         self._player.load_state_dict(state["player"])
 
-    def _close_moves(self, slots: Rows, final_obs: Array | None) -> None:
+    def _close_moves(self, slots: Rows, next_obs: Array, is_over: bool) -> None:
         closing = np.zeros(len(self.rows), bool)
         closing[slots] = self._is_open[slots]
         if not closing.any():
@@ -162,14 +162,13 @@ class _Slots:
         # Nothing that these slots remember has changed, so this repeats their decisions.
         inputs = self._player.inputs(self._observation(self._obs), noisy=False) | self._move
         valid, never = torch.from_numpy(closing), torch.zeros(len(closing), dtype=torch.bool)
-        if final_obs is not None:
-            self._obs[slots] = final_obs
+        self._obs[slots] = next_obs
         seen = self._observation(self._obs)
         step = Step(
             next=seen,
             final=seen,
             reward=torch.from_numpy(self.reward.copy()),
-            terminated=never if final_obs is None else valid,
+            terminated=valid if is_over else never,
             truncated=never,
             period_end=never,
             valid=valid,

@@ -13,6 +13,7 @@ from environment.common.arrays import Rows
 from environment.common.transfers import on_host
 from environment.vector.pool_env import Watch
 from learning.acting.recent import RecentPast
+from learning.acting.running_belief import RunningBelief
 from learning.model.distributions import encode_action
 from learning.model.encoder.batched import HistoryEncoder
 from learning.model.encoder.incremental import RunningHistory
@@ -60,9 +61,9 @@ class Player:
             rule = dataclasses.replace(rule, window=window or rule.window)
             storage = policy.new_history(num_rows, seed) if keeps_tokens else None
             self.history = RunningHistory(policy.encoder, rule, num_rows, device, storage)
-        self.has_fixed_shapes = device.type != "cpu" and (
-            self.history is None or self.history.takes_masks
-        )
+        self.belief = RunningBelief(policy.belief, num_rows, device) if policy.belief else None
+        takes_masks = not self.belief and (self.history is None or self.history.takes_masks)
+        self.has_fixed_shapes = device.type != "cpu" and takes_masks
         """Whether every step makes the same calls, whichever episodes it ends."""
 
     @staticmethod
@@ -87,6 +88,8 @@ class Player:
         }
         if policy.latent and noisy:
             fields["noise"] = policy.latent.draw_noise(self._num_rows, self._device)
+        if self.belief:
+            fields |= self.belief.inputs(observation.peer_id)
         if self.history and self.history.storage:
             fields["place"] = torch.from_numpy(self.history.table.T.copy())
         return {name: field for name, field in fields.items() if field is not None}
@@ -113,6 +116,9 @@ class Player:
             hidden_state = decision.next_hidden_state(self._tracks_value)
             valid.put(self._hidden_state, valid.take(hidden_state))
         self._recent.observe_action(valid, action, step)
+        if self.belief:
+            final_obs = self.normalise(step.final.obs)
+            self.belief.observe(valid, decision.batch["obs"], action, final_obs, step)
         if self.history:
             obs, peers = decision.batch["obs"][:, : policy.spec.obs_size], step.peers
             parts = [
@@ -141,6 +147,8 @@ class Player:
                 rest[:, -1] = 1
             self._add_tokens(ended, [obs, rest])
             self.history.end_episodes(ended)
+        if self.belief:
+            self.belief.end_episodes(ended)
         self._recent.end_episodes(ended, final_obs, keep_action=self._meta_episodes)
         if self.policy.hidden_state_size and not self._meta_episodes:
             ended.fill(self._hidden_state, 0)
@@ -164,12 +172,15 @@ class Player:
             rows.fill(self._hidden_state, 0)
         if self.history and clear:
             self.history.forget(rows)
+        if self.belief:
+            self.belief.forget(rows)
 
     def branch(self) -> "Player":
         """A copy in which to try out steps that end no episode. This one is not changed."""
         twin = copy.copy(self)
         twin._recent, twin._hidden_state = copy.deepcopy(self._recent), self._hidden_state.clone()
         twin.history = self.history and self.history.branch()
+        twin.belief = self.belief and self.belief.branch()
         return twin
 
     def abandon_episodes(self) -> None:
@@ -181,14 +192,17 @@ class Player:
 
     def state_dict(self) -> dict[str, Any]:
         history = self.history.state_dict() if self.history else {}
+        belief = {"belief": self.belief.state_dict()} if self.belief else {}
         hidden_state = self._hidden_state.clone()
-        return {"memory": hidden_state, "recent": self._recent.state_dict(), **history}
+        return {"memory": hidden_state, "recent": self._recent.state_dict(), **history, **belief}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._hidden_state.copy_(state["memory"])
         self._recent.load_state_dict(state["recent"])
         if self.history:
             self.history.load_state_dict(state)
+        if self.belief:
+            self.belief.load_state_dict(state["belief"])
 
     def normalise(self, obs: Tensor) -> Tensor:
         moments = self.policy.obs_moments
@@ -196,7 +210,8 @@ class Player:
 
     @property
     def _remembers(self) -> bool:
-        return bool(self.history or self._recent.is_used or self.policy.hidden_state_size)
+        has_state = self.history or self.belief or self.policy.hidden_state_size
+        return bool(has_state or self._recent.is_used)
 
     def _add_tokens(self, rows: Selection, parts: list[Tensor]) -> None:
         assert self.history

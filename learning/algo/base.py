@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from torch import Tensor
@@ -144,7 +145,10 @@ class EpochAlgorithm(Algorithm):
 
     def minibatches(self, rollout: RolloutStorage, balanced: bool = False) -> Iterator[Batch]:
         """All valid steps, once for each epoch. `balanced` deals each opponent's out evenly."""
-        units = Minibatches(rollout, self.policy.batching)
+        batching = self.policy.batching
+        if any(part.reads_periods for part in self._losses):
+            batching = replace(batching, periods=True)
+        units = Minibatches(rollout, batching)
         for _ in range(self.settings.num_epochs):
             yield from units.epoch(self.settings.num_mini_batch, balanced or self.groups > 1)
 

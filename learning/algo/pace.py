@@ -35,6 +35,7 @@ from learning.algo.parts import (
 from learning.algo.pretrained import PretrainedSettings
 from learning.algo.supervised_encoder import SupervisedEncoderSettings, SupervisedEncoderUpdate
 from learning.metrics import RETURN
+from learning.model.belief.settings import BeliefSettings
 from learning.model.classifier import Classifier
 from learning.model.encoder.batched import reads_history
 from learning.model.network import NetworkSettings
@@ -61,6 +62,8 @@ class ClassificationSettings(SupervisedEncoderSettings):
         switch = "--auxiliary-policy-cls-coef"
         if not config[ModeSettings].latent_training:
             self.needs("--latent-training", "auxiliary_policy_cls_coef")
+        if config[BeliefSettings].belief:
+            self.needs("--belief none", "auxiliary_policy_cls_coef")
         if not spec.label_names:
             self.needs("peers to tell apart", "auxiliary_policy_cls_coef")
         if not self.auxiliary_policy_cls_coef:
@@ -80,7 +83,8 @@ class ClassificationSettings(SupervisedEncoderSettings):
 
 def needs_learning_encoder(settings: Settings, config: Config) -> None:
     """Refuse the settings of a loss that trains only z, where no gradient would reach it."""
-    if config[ClassificationSettings].apart or config[PretrainedSettings].pretrained_encoder_dir:
+    is_apart = config[ClassificationSettings].apart or config[BeliefSettings].belief
+    if is_apart or config[PretrainedSettings].pretrained_encoder_dir:
         settings.needs("an encoder that learns along with the policy")
 
 

@@ -149,6 +149,8 @@ class Loss(Part):
 
     reads_only_z: ClassVar[bool] = False
     """While it trains alone, the actor and critic are then not run."""
+    reads_periods: ClassVar[bool] = False
+    """Minibatches are then whole periods with their steps in order: see `Batch.periods`."""
 
     def prepare(self, rollout: RolloutStorage) -> None:
         """Add the [steps, rows, ...] fields that `loss` reads to a finished rollout."""

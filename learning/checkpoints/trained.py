@@ -170,7 +170,7 @@ def new_policy(config: Config, spec: EnvSpec) -> LatentPolicy:
 def remembers(policy: LatentPolicy) -> bool:
     """Whether its actions depend on earlier steps."""
     sees_last_step = policy.config[InputSettings].size(policy.spec) > policy.spec.obs_size
-    return policy.reads_history or bool(policy.hidden_state_size) or sees_last_step
+    return policy.reads_history or bool(policy.hidden_state_size or policy.belief) or sees_last_step
 
 
 def describe_pool(pool: Pool) -> list[str]:

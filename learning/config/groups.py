@@ -15,6 +15,7 @@ from learning.algo.parts import OBJECTIVES
 from learning.algo.pretrained import PretrainedSettings
 from learning.config.memory import MemorySettings
 from learning.config.monitoring import MonitorSettings, TrackerSettings
+from learning.model.belief.settings import BeliefSettings
 from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings
 from learning.model.encoder.batched import ENCODERS, EncoderSettings
@@ -51,6 +52,7 @@ def groups_of(game: Groups, algorithms: Groups, encoders: Groups) -> Groups:
         RunSettings,
         *game,
         *(wrapper.Settings for wrapper in WRAPPERS.values()),
+        BeliefSettings,
         ModeSettings,
         RolloutSettings,
         OptimiserSettings,

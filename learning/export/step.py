@@ -14,6 +14,7 @@ from learning.acting.player import Player
 from learning.checkpoints.trained import new_policy, remembers
 from learning.export import spaces
 from learning.export.history import FixedSizeHistory, State
+from learning.model.belief.settings import BeliefSettings
 from learning.model.distributions import Beta, Categorical, Distribution, Gaussian
 from learning.model.encoder.batched import BlindEncoder, HistoryEncoder
 from learning.model.inputs import InputSettings, TokenSettings
@@ -212,6 +213,8 @@ def require_exportable(policy: LatentPolicy, window: int | None, opponent: int |
             reason = "its transformer (--encoder-base tf) needs a state that grows with each step"
         elif policy.config[HistorySettings].sample_size:
             reason = "with --sample-size it keeps every episode, so its state has no fixed size"
+    if method := policy.config[BeliefSettings].belief:
+        reason = f"the update of its belief (--belief {method}) has no exported form"
     if spec.action.is_mixed:
         reason = "its actions mix choices with real numbers"
     if reason:

@@ -237,6 +237,15 @@ def uniform_actions(action: ActionSpec, rows: int, mask: Tensor | None) -> Tenso
     return make(Beta if action.continuous else Categorical, flat, action, mask).sample()
 
 
+def gaussian_kl(
+    mean: Tensor, log_variance: Tensor, prior_mean: Tensor, prior_log_variance: Tensor
+) -> Tensor:
+    """[samples]: the KL of diagonal Gaussians from their priors, each [samples, size]."""
+    log_ratio = log_variance - prior_log_variance
+    distance = (mean - prior_mean).square() / prior_log_variance.exp()
+    return 0.5 * (distance + log_ratio.exp() - log_ratio - 1).sum(1)
+
+
 def option_index(action: Tensor, spec: ActionSpec) -> Tensor:
     """Where each discrete choice lies in a vector of the action's width."""
     if spec.parts == 1:

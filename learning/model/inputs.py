@@ -6,6 +6,7 @@ from environment import EnvSpec, UserError
 from environment.common.errors import NoEffect
 from environment.common.settings import Positive, Threshold, Whole
 from environment.pictures import Picture, find_pictures
+from learning.model.belief.settings import BeliefSettings
 from learning.model.encoder.batched import reads_history
 from learning.model.network import NetworkSettings
 from learning.settings import CheckedSettings, Config, ModeSettings
@@ -95,7 +96,8 @@ class InputSettings(CheckedSettings):
             self.needs("seats with the same spaces", *self.additions)
         if max(self.critic_only_obs, default=0) >= spec.obs_size:
             raise UserError(f"--critic-only-obs: the entries are 0 to {spec.obs_size - 1}.")
-        if self.critic_only_obs and (reads_history(config) or self.all_has_final_obs):
+        remembers = reads_history(config) or config[BeliefSettings].belief
+        if self.critic_only_obs and (remembers or self.all_has_final_obs):
             raise UserError("--critic-only-obs: the actor would see them in what it remembers.")
 
     @property
@@ -142,5 +144,7 @@ def pixel_codec(config: Config, spec: EnvSpec) -> PixelCodec:
 
 def is_privileged(config: Config) -> bool:
     """Whether the history holds facts about the peers that an agent in use would not have."""
+    if config[BeliefSettings].belief_evidence == "peer":
+        return True
     tokens = config[TokenSettings]
     return reads_history(config) and not (tokens.self_obs_mode and tokens.self_action_mode)

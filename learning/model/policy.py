@@ -10,6 +10,11 @@ from torch.nn import functional
 
 from environment import EnvSpec, UserError
 from learning.model import distributions
+from learning.model.belief.base import Belief
+from learning.model.belief.gscu import GSCU
+from learning.model.belief.meliba import Meliba
+from learning.model.belief.plastic import Plastic
+from learning.model.belief.settings import BeliefSettings
 from learning.model.convolution import Convolution
 from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings, Distribution
@@ -34,6 +39,11 @@ from learning.storage.pixels import NO_PICTURES
 
 ACTION_GAIN = 0.01
 TOKEN_REWARD_CLIP = 10.0
+_BELIEFS: dict[str, type[Plastic | Meliba | GSCU]] = {
+    "plastic": Plastic,
+    "meliba": Meliba,
+    "gscu": GSCU,
+}
 
 
 @dataclass(frozen=True)
@@ -180,6 +190,11 @@ class LatentPolicy(nn.Module):
     @property
     def reads_history(self) -> bool:
         return isinstance(self.encoder, HistoryEncoder)
+
+    @property
+    def belief(self) -> Belief | None:
+        """The encoder, if it is one of `--belief`."""
+        return self.encoder if isinstance(self.encoder, Belief) else None
 
     @property
     def knows_peer(self) -> bool:
@@ -343,6 +358,9 @@ def _make_encoder(config: Config, spec: EnvSpec) -> tuple[Encoder | None, Latent
     settings = config[EncoderSettings]
     if not config[ModeSettings].latent_training:
         return None, None
+    if method := config[BeliefSettings].belief:
+        belief = _BELIEFS[method](config, spec)
+        return belief, Latent(belief.size)
     if settings.identity_encoder:
         encoder = encoders.IdentityEncoder(spec.pool_size, settings.identity_scale)
         return encoder, Latent(spec.pool_size)

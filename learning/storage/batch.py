@@ -31,6 +31,8 @@ class Batch:
         self._gathered: dict[str, Tensor] = {}
         self.chunks = chunks
         """How the steps divide into recurrent chunks; None when each stands alone."""
+        self.periods: Packed | None = None
+        """How the steps divide into periods, each in order of time; None unless they are whole."""
         self.groups = 1
         """Above 1, `mean` is taken for each of this many opponents apart."""
 

@@ -40,6 +40,7 @@ class Minibatches:
         if batching.chunk_length:
             runs = Packed.from_starts(starts_period | after("ends"))
             starts_unit = self._starts_chunk = runs.position % batching.chunk_length == 0
+        self._keeps_periods = batching.periods
         self._units = Packed.from_starts(starts_period if batching.periods else starts_unit)
 
     def epoch(self, count: int, balanced: bool = False) -> Iterator[Batch]:
@@ -67,4 +68,7 @@ class Minibatches:
         if chunks is None and len(self._units) == len(self._steps):
             steps.sort()  # Neighbours are quicker to gather, and share their zeros.
         index = torch.as_tensor(steps, device=self._device)
-        return Batch(self._fields, index, self._history, chunks, self._pixels)
+        batch = Batch(self._fields, index, self._history, chunks, self._pixels)
+        if self._keeps_periods:
+            batch.periods = Packed(self._units.lengths[units])
+        return batch

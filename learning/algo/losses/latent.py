@@ -13,6 +13,7 @@ from learning.algo.parts import (
     Loss,
     Setup,
 )
+from learning.model.belief.settings import BeliefSettings
 from learning.model.encoder.batched import EncoderSettings
 from learning.model.encoder.latents import LatentSettings
 from learning.model.layers import MLP
@@ -70,7 +71,7 @@ def _has_latent(config: Config) -> bool:
     is_learned = (
         config[HistorySettings].use_history and not config[EncoderSettings].identity_encoder
     )
-    return config[ModeSettings].latent_training and is_learned
+    return config[ModeSettings].latent_training and is_learned and not config[BeliefSettings].belief
 
 
 # Every pair is compared, so a minibatch is sampled down to keep the memory fixed.

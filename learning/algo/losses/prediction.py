@@ -65,7 +65,7 @@ class PeerPrediction(Loss):
             truths = batch[name].split(self._sizes[name], 1)
             seats = []
             for seat, action in enumerate(self.setup.spec.peer_actions):
-                error = _error(
+                error = prediction_error(
                     guesses[seat], truths[seat], action if name == "peer_action" else None
                 )
                 seats.append(batch.mean(error, batch["peer_acted"][:, seat]))
@@ -75,7 +75,8 @@ class PeerPrediction(Loss):
         return torch.stack(terms).sum(0)
 
 
-def _error(guess: Tensor, truth: Tensor, action: ActionSpec | None) -> Tensor:
+def prediction_error(guess: Tensor, truth: Tensor, action: ActionSpec | None) -> Tensor:
+    """[steps]: the cross-entropy of an encoded discrete action, or else the squared error."""
     if action is None or action.continuous:
         return (guess - truth).square().mean(1)
     log_probs = torch.cat([part.log_softmax(1) for part in guess.split(action.choices, 1)], 1)

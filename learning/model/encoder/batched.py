@@ -11,6 +11,7 @@ from torch.nn import functional
 from environment import EnvSpec, Settings, UserError
 from environment.common.registry import Registry
 from environment.common.settings import Count, Positive
+from learning.model.belief.settings import BeliefSettings
 from learning.model.encoder.aggregation import AGGREGATIONS
 from learning.model.encoder.pooling import Pooling
 from learning.model.encoder.transformer import Transformer, TransformerSettings
@@ -52,6 +53,8 @@ class EncoderSettings(CheckedSettings):
             self.needs("--latent-training")
         if self.identity_encoder and self.emb_encoder:
             raise UserError("Choose one of --identity-encoder and --emb-encoder.")
+        if config[BeliefSettings].belief:
+            self.needs("--belief none", "identity_encoder", "emb_encoder")
         if not self.identity_encoder:
             self.needs("--identity-encoder", "identity_scale")
         history = config[HistorySettings]
@@ -69,7 +72,7 @@ class EncoderSettings(CheckedSettings):
 
 def reads_history(config: Config) -> bool:
     wanted = config[ModeSettings].latent_training and config[HistorySettings].use_history
-    return wanted and not config[EncoderSettings].knows_peer
+    return wanted and not (config[EncoderSettings].knows_peer or config[BeliefSettings].belief)
 
 
 class Encoder(nn.Module, ABC):

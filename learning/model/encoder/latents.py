@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from environment import EnvSpec, UserError
 from environment.common.settings import Count, Limit, Weight
+from learning.model.belief.settings import BeliefSettings
 from learning.model.encoder.batched import EncoderSettings
 from learning.settings import CheckedSettings, Config, ModeSettings
 
@@ -35,6 +36,12 @@ class LatentSettings(CheckedSettings):
             self.needs("--latent-training")
         if config[EncoderSettings].identity_encoder:
             self.needs("--no-identity-encoder")
+        if belief := config[BeliefSettings].belief:
+            self.needs(
+                "--belief none", "deterministic_latent", "discrete_latent", "quantize_latent"
+            )
+        if belief == "plastic":
+            self.needs("a --belief other than plastic", "latent_dim")
         if self.discrete_latent or self.quantize_latent:
             self.needs("dropping --discrete-latent or --quantize-latent", "deterministic_latent")
         if not self.deterministic_latent or self.latent_dim < 3:

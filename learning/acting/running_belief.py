@@ -1,0 +1,66 @@
+"""Each row's belief about its peer, kept up to date as the steps come in."""
+
+import copy
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from environment import Step
+from learning.model.belief.base import Belief, State
+from learning.storage.batch import Batch
+from learning.storage.selection import Selection
+
+
+class RunningBelief:
+    """The part of a `Player` that holds a `Belief`'s state."""
+
+    stage: int | None = None
+
+    def __init__(self, belief: Belief, num_rows: int, device: torch.device) -> None:
+        self._belief, self._device = belief, device
+        self.state = belief.start(num_rows, device)
+
+    def follow_training(self, step: int, total_steps: int) -> None:
+        """Only the collector calls this, so no other player is ever told who its peer is."""
+        self.stage = self._belief.stage_at(step, total_steps)
+
+    def inputs(self, peer_id: Tensor) -> dict[str, Tensor]:
+        return self._belief.inputs(self.state, peer_id, self.stage)
+
+    def observe(
+        self, rows: Selection, obs: Tensor, action: Tensor, final_obs: Tensor, step: Step
+    ) -> None:
+        """`obs` and `final_obs` are normalised, as in a rollout."""
+        fields = {"obs": obs, "action": action, "final_obs": final_obs}
+        fields |= {"reward": step.reward, "done": step.done}
+        if step.peers:
+            fields |= {"peer_obs": step.peers.obs, "peer_action": step.peers.action}
+        # Only what it declares: training's steps also hold what the peers did, for the losses.
+        seen = Batch({name: rows.take(fields[name]) for name in self._belief.reads})
+        self._change(rows, lambda state: self._belief.update(state, seen, self.stage))
+
+    def end_episodes(self, rows: Selection) -> None:
+        self._change(rows, lambda state: self._belief.end_episodes(state, self.stage))
+
+    def forget(self, rows: Selection) -> None:
+        self._change(rows, lambda _: self._belief.start(len(rows.rows), self._device))
+
+    def branch(self) -> "RunningBelief":
+        twin = copy.copy(self)
+        twin.state = self.state_dict()
+        return twin
+
+    def state_dict(self) -> State:
+        return {name: part.clone() for name, part in self.state.items()}
+
+    def load_state_dict(self, state: State) -> None:
+        for name, part in self.state.items():
+            part.copy_(state[name])
+
+    @torch.no_grad()
+    def _change(self, rows: Selection, change: Callable[[State], State]) -> None:
+        if rows:
+            new = change({name: rows.take(part) for name, part in self.state.items()})
+            for name, part in self.state.items():
+                rows.put(part, new[name])

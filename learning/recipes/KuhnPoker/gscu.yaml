@@ -1,0 +1,2 @@
+extends: ../shared/gscu.yaml
+latent_dim: 2

@@ -1,0 +1,3 @@
+extends: ../shared/plastic.yaml
+# Its policies are told the peer in training, so a tower has nothing to show them.
+visit_reward_coef: 0

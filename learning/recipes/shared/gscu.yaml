@@ -1,0 +1,4 @@
+# An embedding of the peer that is fitted in play, and a bandit that may fall back on a fixed policy.
+extends: [base, ../parts/belief.yaml]
+belief: gscu
+latent_dim: 8
