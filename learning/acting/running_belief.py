@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from environment import Step
-from learning.model.belief.base import Belief, State
+from learning.model.belief.base import Belief, Stage, State
 from learning.storage.batch import Batch
 from learning.storage.selection import Selection
 
@@ -15,10 +15,10 @@ from learning.storage.selection import Selection
 class RunningBelief:
     """The part of a `Player` that holds a `Belief`'s state."""
 
-    stage: int | None = None
+    stage: Stage | None = None
 
     def __init__(self, belief: Belief, num_rows: int, device: torch.device) -> None:
-        self._belief, self._device = belief, device
+        self._belief = belief
         self.state = belief.start(num_rows, device)
 
     def follow_training(self, step: int, total_steps: int) -> None:
@@ -44,7 +44,7 @@ class RunningBelief:
         self._change(rows, lambda state: self._belief.end_episodes(state, self.stage))
 
     def forget(self, rows: Selection) -> None:
-        self._change(rows, lambda _: self._belief.start(len(rows.rows), self._device))
+        self._change(rows, self._belief.restart)
 
     def branch(self) -> "RunningBelief":
         twin = copy.copy(self)

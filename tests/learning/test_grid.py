@@ -67,6 +67,7 @@ SWITCHES = {
     "milestones": {"milestones": True, "score_window": 5},
 }
 NEED_ANOTHER_GAME = {"bounds", "curriculum", "distillation"}
+IN_TEST_BASELINES = {"plastic", "meliba", "gscu"}
 
 DQN = {name for name in LEARNERS if name.startswith("dqn")}
 VBPE = {"vbpe"}
@@ -120,7 +121,7 @@ def built_in(registry):
 def test_the_grid_has_every_algorithm_encoder_and_part():
     assert set(built_in(ALGORITHMS)) == {"random", *(each["algo"] for each in LEARNERS.values())}
     assert set(built_in(ENCODERS)) == {"mlp", "tf"}
-    assert set(built_in(OBJECTIVES)) == SWITCHES.keys() | NEED_ANOTHER_GAME
+    assert set(built_in(OBJECTIVES)) == SWITCHES.keys() | NEED_ANOTHER_GAME | IN_TEST_BASELINES
 
 
 def combinations(refused):

@@ -10,7 +10,7 @@ from environment import EnvSpec
 from environment.common.settings import Count, Weight, steps_of
 from learning.algo.losses.prediction import prediction_error
 from learning.algo.parts import Callback, Loss, Setup
-from learning.model.belief.base import Belief, StepParts
+from learning.model.belief.base import Belief, Stage, StepParts
 from learning.model.belief.gscu import GSCU, GSCUSettings
 from learning.model.belief.meliba import Meliba
 from learning.model.belief.plastic import Plastic, PlasticSettings
@@ -47,51 +47,56 @@ class BeliefLoss(Loss):
         assert self.setup.policy.belief
         return self.setup.policy.belief
 
-    @property
-    def stage(self) -> int:
-        return self.belief.stage_at(self.setup.step, self.setup.total_steps)
 
+class PeerModelLoss(BeliefLoss, Callback):
+    """Fits a `PeerModel`. In the last stage nothing else learns."""
 
-class PlasticLoss(BeliefLoss, Callback):
-    """Fits the model of each training peer. In the second stage nothing else learns."""
-
-    Settings, method, reads_only_z = PlasticSettings, "plastic", True
+    reads_only_z = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._hold_normaliser(setup.step)
 
-    def trains_alone(self) -> bool:
-        return self.stage == 2
+    @property
+    def stage(self) -> Stage:
+        return self.belief.stage_at(self.setup.step, self.setup.total_steps)
 
-    def loss(self, out: PolicyOutput) -> Tensor:
-        plastic = cast(Plastic, self.belief)
-        loss = out.batch.mean(plastic.model.loss(out.batch, plastic.codes))
-        self.setup.logger.add("loss/peer_model", loss)
-        return loss
+    def trains_alone(self) -> bool:
+        return self.stage is Stage.MODEL
 
     def after_update(self, rollout: RolloutStorage) -> None:
         self._hold_normaliser(self.setup.step + self.setup.rollout_size)
 
     def _hold_normaliser(self, step: int) -> None:
-        """Responses that no longer learn could not follow a drift in their inputs."""
+        """A policy that no longer learns could not follow a drift in its inputs."""
         if moments := self.setup.policy.obs_moments:
-            moments.is_frozen = self.belief.stage_at(step, self.setup.total_steps) == 2
+            moments.is_frozen = self.belief.stage_at(step, self.setup.total_steps) is Stage.MODEL
 
 
-class GSCULoss(BeliefLoss):
-    """The VAE from a training peer's index to its behaviour. In the second stage the embeddings
-    are frozen, and the decoder goes on learning from the greedy policy's games."""
+class PlasticLoss(PeerModelLoss):
+    Settings, method = PlasticSettings, "plastic"
+
+    def loss(self, out: PolicyOutput) -> Tensor:
+        plastic = cast(Plastic, self.belief)
+        is_told = self.stage is Stage.POLICY
+        loss = out.batch.mean(plastic.model.loss(out.batch, plastic.codes, is_told))
+        self.setup.logger.add("loss/peer_model", loss)
+        return loss
+
+
+class GSCULoss(PeerModelLoss):
+    """The VAE from a training peer's index to its behaviour. After their own stage the embeddings
+    are frozen, and the decoder waits for the last one."""
 
     Settings, method = GSCUSettings, "gscu"
     settings: GSCUSettings
 
-    def loss(self, out: PolicyOutput) -> Tensor:
+    def loss(self, out: PolicyOutput) -> Tensor | None:
+        if self.stage is Stage.POLICY:
+            return None
         gscu, batch = cast(GSCU, self.belief), out.batch
-        means: Tensor = gscu.means
-        log_stds: Tensor = gscu.log_stds
-        if self.stage == 2:
-            means, log_stds = means.detach(), log_stds.detach()
+        with torch.set_grad_enabled(self.stage is Stage.EMBEDDING):
+            means, log_stds = gscu.embeddings()
         codes = gscu.decode(means + log_stds.exp() * torch.randn_like(means))
         error = batch.mean(gscu.model.loss(batch, codes))
         zeros = torch.zeros_like(means)
@@ -102,7 +107,7 @@ class GSCULoss(BeliefLoss):
 
     @property
     def kl_weight(self) -> float:
-        length = max(steps_of(self.belief.first_stage, self.setup.total_steps), 1)
+        length = max(steps_of(self.belief.embedding_steps, self.setup.total_steps), 1)
         return self.settings.gscu_kl_coef * (KL_CYCLES * self.setup.step % length) / length
 
 

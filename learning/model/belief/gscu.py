@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from environment import EnvSpec, UserError
 from environment.common.settings import Positive, PositiveDuration, Share, Weight, steps_of
-from learning.model.belief.base import Belief, State
+from learning.model.belief.base import Belief, Stage, State
 from learning.model.belief.peer_model import CODE_SIZE, make_peer_model
 from learning.model.belief.settings import BeliefSettings
 from learning.model.distributions import gaussian_kl
@@ -22,16 +22,18 @@ from learning.settings import CheckedSettings, Config, RunSettings
 from learning.storage.batch import Batch
 
 FIT_INTERVAL, FIT_STEPS = 10, 50
+TABLE_GAIN = 8.0
+"""Embeddings move this much faster than weights, to reach the prior's scale within their stage."""
 GREEDY_SHARE = 0.75
-"""Of the episodes of the second stage. The others go on training the conservative policy."""
+"""Of the episodes after the embedding stage. The others go on training the conservative policy."""
 
 
 class GSCUSettings(CheckedSettings):
     """GSCU (--belief gscu)"""
 
-    gscu_embedding_steps: PositiveDuration = "40%"
+    gscu_embedding_steps: PositiveDuration = "30%"
     """The steps, or share of the run, in which the conservative policy plays alone and the peers'
-    embeddings are learned. In the rest they are frozen, and the greedy policy learns too."""
+    embeddings are learned. Then they are frozen, and the greedy policy learns too."""
     gscu_kl_coef: Weight = 0.01
     """The weight of the embeddings' KL from N(0, I) rises to this, in four cycles."""
     gscu_fit_lr: Positive = 0.005
@@ -43,12 +45,13 @@ class GSCUSettings(CheckedSettings):
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         total = config[RunSettings].num_env_steps
+        others = self.gscu_embedding_steps, config[BeliefSettings].belief_model_steps
         if config[BeliefSettings].belief != "gscu":
             self.needs("--belief gscu")
-        elif steps_of(self.gscu_embedding_steps, total) >= total:
+        elif sum(steps_of(stage, total) for stage in others) >= total:
             raise UserError(
-                "--gscu-embedding-steps must be below --num-env-steps, or the greedy policy is "
-                "never trained."
+                "--gscu-embedding-steps and --belief-model-steps take all of --num-env-steps, so "
+                "the greedy policy would never be trained."
             )
 
 
@@ -61,11 +64,12 @@ class GSCU(Belief):
     def __init__(self, config: Config, spec: EnvSpec) -> None:
         super().__init__()
         self.settings, self._dim = config[GSCUSettings], config[LatentSettings].latent_dim
-        self.size, self.first_stage = self._dim + 1, self.settings.gscu_embedding_steps
+        self.size, self.embedding_steps = self._dim + 1, self.settings.gscu_embedding_steps
+        self.model_steps = config[BeliefSettings].belief_model_steps
         self.model = make_peer_model(config, spec)
         self.reads = self.model.reads | {"reward"}
-        self.means = nn.Parameter(0.1 * torch.randn(spec.pool_size, self._dim))
-        self.log_stds = nn.Parameter(torch.full((spec.pool_size, self._dim), -2.0))
+        means = 0.1 * torch.randn(spec.pool_size, self._dim)
+        self.table = nn.Parameter(torch.cat([means, torch.full_like(means, -2)], 1) / TABLE_GAIN)
         width = config[BeliefSettings].belief_width
         self.decode = nn.Sequential(
             nn.Linear(self._dim, width), nn.Tanh(), nn.Linear(width, CODE_SIZE)
@@ -83,15 +87,28 @@ class GSCU(Belief):
         state = {name: torch.zeros(rows, *shape, device=device) for name, shape in shapes.items()}
         return state | self._new_episodes(rows, device)
 
-    def inputs(self, state: State, peer_id: Tensor, stage: int | None) -> dict[str, Tensor]:
+    def restart(self, state: State) -> State:
+        # Rows keep the beat of their fits, so that one batched fit serves them all. Evidence of
+        # zeros is equally likely under every embedding.
+        return super().restart(state) | {"steps": state["steps"]}
+
+    def embeddings(self) -> tuple[Tensor, Tensor]:
+        """The training peers' Gaussians: means and log-deviations, each [pool size, embedding]."""
+        means, log_stds = (TABLE_GAIN * self.table).chunk(2, 1)
+        return means, log_stds
+
+    def inputs(self, state: State, peer_id: Tensor, stage: Stage | None) -> dict[str, Tensor]:
         if stage is None:
             embedding, is_greedy = state["mean"], self._choice(state)[0]
+        elif stage is Stage.MODEL:
+            embedding, is_greedy = state["noise"], state["draw"] < GREEDY_SHARE
         else:
-            embedding = self.means[peer_id] + self.log_stds[peer_id].exp() * state["noise"]
-            is_greedy = state["draw"] < (0 if stage == 1 else GREEDY_SHARE)
+            means, log_stds = self.embeddings()
+            embedding = means[peer_id] + log_stds[peer_id].exp() * state["noise"]
+            is_greedy = state["draw"] < (0 if stage is Stage.EMBEDDING else GREEDY_SHARE)
         return {"belief": functional.pad(embedding, (0, 1), value=1) * is_greedy[:, None]}
 
-    def update(self, state: State, step: Batch, stage: int | None) -> State:
+    def update(self, state: State, step: Batch, stage: Stage | None) -> State:
         state = state | {"return": state["return"] + step["reward"]}
         if stage is not None:
             return state
@@ -104,7 +121,7 @@ class GSCU(Belief):
                 state[name] = state[name].index_copy(0, due, new)
         return state
 
-    def end_episodes(self, state: State, stage: int | None) -> State:
+    def end_episodes(self, state: State, stage: Stage | None) -> State:
         returns, (low, high) = state["return"], self.return_range
         new = self._new_episodes(len(returns), returns.device)
         if stage is not None:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from environment import EnvSpec
-from learning.model.belief.base import Belief, State, StepParts, StepReader
+from learning.model.belief.base import Belief, Stage, State, StepParts, StepReader
 from learning.model.belief.settings import BeliefSettings
 from learning.model.encoder.latents import LatentSettings
 from learning.model.layers import MLP, orthogonal
@@ -46,12 +46,12 @@ class Meliba(Belief):
     def start(self, rows: int, device: torch.device) -> State:
         return {"hidden_state": torch.zeros(rows, self.gru.size, device=device)}
 
-    def inputs(self, state: State, peer_id: Tensor, stage: int | None) -> dict[str, Tensor]:
+    def inputs(self, state: State, peer_id: Tensor, stage: Stage | None) -> dict[str, Tensor]:
         mean, log_variance = self.posterior(state["hidden_state"])
         z = torch.cat([mean, log_variance.exp()], 1)
         return {"belief": z, "belief_memory": state["hidden_state"].clone()}
 
-    def update(self, state: State, step: Batch, stage: int | None) -> State:
+    def update(self, state: State, step: Batch, stage: Stage | None) -> State:
         gates = self.gates(self.reader(step))
         return {"hidden_state": self.gru.advance(gates, state["hidden_state"])}
 

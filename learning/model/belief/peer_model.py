@@ -35,9 +35,9 @@ class PeerModel(nn.Module, ABC):
         """[..., steps, candidates], from [..., steps, features] and [..., candidates, code]."""
 
     @abstractmethod
-    def loss(self, steps: Batch, codes: Tensor) -> Tensor:
+    def loss(self, steps: Batch, codes: Tensor, is_told: bool = False) -> Tensor:
         """[steps]: the negative log-likelihood that fits the model and the training peers'
-        [pool size, code] `codes` to steps with a `peer_id`."""
+        [pool size, code] `codes` to steps with a `peer_id`. `is_told`: the policy knew it."""
 
     def probabilities(self, log_likelihood: Tensor) -> Tensor:
         """The logs of numbers from 0 to 1, one for each of the [steps, candidates]."""
@@ -59,7 +59,7 @@ class OutcomeModel(PeerModel):
         widths, activation = _layers(config)
         self.reader = reader = StepReader(config, spec)
         inputs = reader.obs_size + spec.action.width
-        self.before = MLP(inputs, widths, activation, spec.pool_size, output_gain=0.1)
+        self.before = MLP(inputs, widths, activation, 2 * spec.pool_size, output_gain=0.1)
         self.after = MLP(reader.size, widths, activation, CODE_SIZE, output_gain=0.1)
 
     def features(self, steps: Batch) -> Tensor:
@@ -68,9 +68,11 @@ class OutcomeModel(PeerModel):
     def log_likelihood(self, features: Tensor, codes: Tensor) -> Tensor:
         return features @ codes.mT
 
-    def loss(self, steps: Batch, codes: Tensor) -> Tensor:
+    def loss(self, steps: Batch, codes: Tensor, is_told: bool = False) -> Tensor:
         parts, peer = self.reader(steps), steps["peer_id"]
-        before = self.before(torch.cat([parts.obs, parts.action], 1))
+        # A policy that is told its peer gives it away by its own actions. That calls for a head of
+        # its own, or the log-ratio would make up for this one while it unlearns them.
+        before = self.before(torch.cat([parts.obs, parts.action], 1)).chunk(2, 1)[is_told]
         ratio = self.log_likelihood(self.after(torch.cat(parts, 1)), codes)
         return (
             functional.cross_entropy(before, peer, reduction="none")
@@ -108,7 +110,7 @@ class ActionModel(PeerModel):
         )
         return (action.unsqueeze(-1) * log_probs).sum(-2)
 
-    def loss(self, steps: Batch, codes: Tensor) -> Tensor:
+    def loss(self, steps: Batch, codes: Tensor, is_told: bool = False) -> Tensor:
         own = codes.index_select(0, steps["peer_id"])
         return -self.log_likelihood(self.features(steps)[:, None], own[:, None]).flatten()
 

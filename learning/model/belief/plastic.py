@@ -2,8 +2,7 @@
 
     b_i ← b_i · (1 − η (1 − P_i)) / Σ        P_i is the step's probability under peer i's model
 
-With η = 1 that is Bayes' rule. The first stage of training learns each peer's best response, and
-the second fits the models to the play that the belief itself leads to.
+With η = 1 that is Bayes' rule. Training learns each peer's model and its best response.
 """
 
 import math
@@ -15,8 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from environment import EnvSpec
-from environment.common.settings import PositiveDuration
-from learning.model.belief.base import Belief, State
+from learning.model.belief.base import Belief, Stage, State
 from learning.model.belief.peer_model import CODE_SIZE, make_peer_model
 from learning.model.belief.settings import BeliefSettings
 from learning.settings import CheckedSettings, Config
@@ -28,9 +26,6 @@ class PlasticSettings(CheckedSettings):
 
     plastic_eta: Annotated[float, Field(gt=0, le=1)] = 0.2
     """η: the most that one step can take off a peer's weight. 1 is Bayes' rule."""
-    plastic_response_steps: PositiveDuration = "85%"
-    """The steps, or share of the run, that train the best responses. In the rest the agent plays
-    by its belief, and only the models of the peers learn."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         if config[BeliefSettings].belief != "plastic":
@@ -42,8 +37,8 @@ class Plastic(Belief):
 
     def __init__(self, config: Config, spec: EnvSpec) -> None:
         super().__init__()
-        settings = config[PlasticSettings]
-        self.eta, self.first_stage = settings.plastic_eta, settings.plastic_response_steps
+        self.eta = config[PlasticSettings].plastic_eta
+        self.model_steps = config[BeliefSettings].belief_model_steps
         self.model = make_peer_model(config, spec)
         self.size, self.reads = spec.pool_size, self.model.reads
         self.codes = nn.Parameter(0.3 * torch.randn(self.size, CODE_SIZE))
@@ -51,18 +46,27 @@ class Plastic(Belief):
         self._scale = min(2.5 * math.sqrt(spec.obs_size), 25.0)
 
     def start(self, rows: int, device: torch.device) -> State:
-        return {"log_belief": torch.full((rows, self.size), -math.log(self.size), device=device)}
+        uniform = torch.full((rows, self.size), -math.log(self.size), device=device)
+        return self.end_episodes({"log_belief": uniform}, None)
 
-    def inputs(self, state: State, peer_id: Tensor, stage: int | None) -> dict[str, Tensor]:
-        chosen = peer_id if stage == 1 else state["log_belief"].argmax(1)
+    def inputs(self, state: State, peer_id: Tensor, stage: Stage | None) -> dict[str, Tensor]:
+        if stage is None:
+            chosen = state["log_belief"].argmax(1)
+        else:
+            chosen = state["random_peer"] if stage is Stage.MODEL else peer_id
         return {"belief": self._scale * functional.one_hot(chosen, self.size)}
 
-    def update(self, state: State, step: Batch, stage: int | None) -> State:
-        if stage == 1:
+    def update(self, state: State, step: Batch, stage: Stage | None) -> State:
+        if stage is not None:
             return state
         log_likelihood = self.model.log_likelihood(self.model.features(step), self.codes)
         log_probs = self.model.probabilities(log_likelihood)
-        return {"log_belief": polynomial_weights(state["log_belief"], log_probs, self.eta)}
+        return state | {"log_belief": polynomial_weights(state["log_belief"], log_probs, self.eta)}
+
+    def end_episodes(self, state: State, stage: Stage | None) -> State:
+        belief = state["log_belief"]
+        drawn = torch.randint(self.size, (len(belief),), device=belief.device)
+        return state | {"random_peer": drawn}
 
 
 def polynomial_weights(log_belief: Tensor, log_probs: Tensor, eta: float) -> Tensor:

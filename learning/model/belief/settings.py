@@ -3,7 +3,7 @@
 from typing import Literal
 
 from environment import EnvSpec, UserError
-from environment.common.settings import Count
+from environment.common.settings import Count, Duration, steps_of
 from learning.settings import CheckedSettings, Config, ModeSettings, RunSettings
 from learning.storage.context import HistorySettings
 
@@ -18,16 +18,22 @@ class BeliefSettings(CheckedSettings):
     papers, the `peer`'s observation and action, which is privileged."""
     belief_width: Count = 64
     """Width of the layers that model the peer."""
+    belief_model_steps: Duration = "15%"
+    """In this many last steps, or share of the run, only PLASTIC's or GSCU's model of the peers
+    learns, from games in which the policy is told a peer at random."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not self.belief:
             self.needs("--belief")
             return
         if self.belief == "meliba":
-            self.needs("--belief plastic or gscu", "belief_evidence")
+            self.needs("--belief plastic or gscu", "belief_evidence", "belief_model_steps")
         # Not `needs`: a recipe's belief would be dropped, and another method trained in its name.
         if reason := self._objection(config, spec):
             raise UserError(f"{self.belief} (--belief) cannot be used here: it needs {reason}.")
+        total = config[RunSettings].num_env_steps
+        if steps_of(self.belief_model_steps, total) >= total:
+            raise UserError("--belief-model-steps must be below --num-env-steps.")
 
     def _objection(self, config: Config, spec: EnvSpec) -> str | None:
         mode = config[ModeSettings]

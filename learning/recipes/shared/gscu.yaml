@@ -2,3 +2,5 @@
 extends: [base, ../parts/belief.yaml]
 belief: gscu
 latent_dim: 8
+# The policy stops learning here.
+ent_coef_decay_steps: 85%
