@@ -48,7 +48,8 @@ def outside_forms() -> str:
 
 def game_groups() -> list[type[GameSettings]]:
     """The settings of every registered game, and those of other libraries' environments."""
-    return [*(game.Settings for game in GAMES.values()), AdapterSettings]
+    kinds = (kind.Settings for kind in TASK_KINDS.values())
+    return [*(game.Settings for game in GAMES.values()), AdapterSettings, *kinds]
 
 
 def find_game(name: str) -> "type[Game] | type[Task]":

@@ -114,6 +114,7 @@ class VecTask(Double):
     def __init__(self, num_envs, has_reset_buf=True, **told):
         super().__init__(num_envs, **told)
         self.levels, self._done = [], torch.ones(num_envs, dtype=torch.long)
+        self.progress_buf = self.slide.time
         self._seen = {"obs": self.slide.obs, "states": self.slide.state}
         self._info = self.slide.info() | {"time_outs": self.slide.late}
         if has_reset_buf:
@@ -138,12 +139,39 @@ class VecTask(Double):
         return self._seen, slide.reward, self._done, self._info
 
 
+class AnymalTerrain(VecTask):
+    """It resets within the step, and makes a new `reset_buf` without reading the old one. An
+    episode ends a step short of the declared limit, and `time_outs` is computed after the reset."""
+
+    max_episode_length = LIMIT + 1
+
+    def step(self, action):
+        slide = self.slide
+        slide.move(action)
+        slide.judge()
+        self.reset_buf = slide.over | slide.late
+        slide.begin(self.reset_buf)
+        slide.look()
+        self._info["time_outs"] = (self.progress_buf >= LIMIT) & self.reset_buf
+        return self._seen, slide.reward, self.reset_buf, self._info
+
+
+class ShadowHand(VecTask):
+    """It resets late, but clears `progress_buf` as soon as it reaches its goal."""
+
+    def step(self, action):
+        returned = super().step(action)
+        self.progress_buf[self.slide.success > 0] = 0
+        return returned
+
+
 class IsaacLab(Double):
     single_action_space, step_dt, group = SlideEnv.action_space, 0.05, "policy"
 
     def __init__(self, num_envs, final_obs=False, auto_reset=True, finite=False, **told):
         super().__init__(num_envs, **told)
         self.cfg = SimpleNamespace(auto_reset=auto_reset, is_finite_horizon=finite)
+        self.cfg.compute_final_obs = final_obs
         self._gives_final, self._extras = final_obs, self.slide.info() | {"log": {"x": 1.0}}
         self._seen = {self.group: self.slide.obs, "critic": self.slide.state}
 
@@ -172,8 +200,22 @@ class IsaacLab(Double):
         return self._seen, slide.reward, slide.over, slide.late, self._extras
 
 
+class Lift(IsaacLab):
+    """Its `policy` group says nothing of where the point is."""
+
+    def __init__(self, num_envs, **told):
+        super().__init__(num_envs, **told)
+        obs, state = self.slide.obs, self.slide.state
+        self._seen = {"policy": obs[:, 1:], "proprio": obs[:, :1], "perception": state}
+        self._seen["camera"] = torch.full((num_envs, 2, 2, 1), 51, dtype=torch.uint8)
+
+
 class Mjlab(IsaacLab):
     single_action_space, group = SimpleNamespace(low=LOW, high=HIGH, shape=(1,)), "actor"
+
+    def __init__(self, num_envs, **told):
+        super().__init__(num_envs, **told)
+        del self.cfg.compute_final_obs
 
 
 def in_a_wrapper(num_envs):

@@ -38,6 +38,8 @@ _SB3_NAMES = {
     "device": "cuda",
 }
 """Our setting for each of Stable-Baselines3's, where the spelling would suggest a wrong one."""
+AFTER_COMMAND: list[Callable[[int], None]] = []
+"""Each is told a command's exit status, for libraries that would end the process with their own."""
 
 
 class UserError(ValueError):
@@ -119,6 +121,19 @@ def exits_as_errors() -> Iterator[None]:
 
 def exit_status(command: Callable[[], int]) -> int:
     """Run a command, turning a user's mistake into a message and status 2."""
+    status = 1
+    try:
+        status = _run_command(command)
+        return status
+    except SystemExit:  # The end of --help.
+        status = 0
+        raise
+    finally:
+        for listener in AFTER_COMMAND:
+            listener(status)
+
+
+def _run_command(command: Callable[[], int]) -> int:
     escape_unencodable_output()
     with output_may_close():
         try:

@@ -5,21 +5,27 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from environment.isaac.reading import Views, read_column, read_signals
-from environment.isaac.simulator import Simulator, Transition, accepted, core_of, unpack
+from environment.isaac.reading import Groups, Views, read_column, read_signals
+from environment.isaac.simulator import Simulator, Transition, accepted, core_of, unpack, where_done
 
 
 class LabSimulator(Simulator):
     keys = {"obs": ("policy", "actor"), "state": ("critic",)}  # noqa: RUF012 (a ClassVar)
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Any, groups: Groups) -> None:
         core = core_of(env)
         first = _observations(env.reset())
-        super().__init__(env, first, core.single_action_space, getattr(core, "step_dt", None))
+        seconds = getattr(core, "step_dt", None)
+        super().__init__(env, first, groups, core.single_action_space, seconds)
         config = getattr(core, "cfg", None)
         self._resets_itself = getattr(config, "auto_reset", getattr(core, "auto_reset", True))
         self._limit_is_terminal = getattr(config, "is_finite_horizon", False)
         self._views = self.reader.read(first)
+        if not (getattr(config, "compute_final_obs", True) or self._limit_is_terminal):
+            self.notes.append(
+                "Time-outs are bootstrapped from the observation before the last step. For the "
+                "true final one, set cfg.compute_final_obs = True in the factory."
+            )
 
     @staticmethod
     def fits(core: Any) -> bool:
@@ -42,10 +48,11 @@ class LabSimulator(Simulator):
         final = following = self.reader.read(observations)
         if self._resets_itself:
             given = extras.get("final_obs")
-            final = _where(done, self._views if given is None else self._final(given), following)
+            last = self._views if given is None else self._final(given)
+            final = where_done(done, last, following)
         elif done.any():
             first = _observations(self.env.reset(env_ids=done.nonzero()[:, 0]))
-            following = _where(done, self.reader.read(first), final)
+            following = where_done(done, self.reader.read(first), final)
         self._views = following
         terminated = done if self._limit_is_terminal else terminated
         return Transition(
@@ -53,14 +60,10 @@ class LabSimulator(Simulator):
         )
 
     def _final(self, given: Any) -> Views:
-        """A group that is not among the final observations keeps its value before the step."""
+        """A view with a group that is not among the final ones keeps its value before the step."""
         groups = dict.fromkeys(self.keys["obs"], given) if isinstance(given, Tensor) else given
         return self._views | self.reader.read(groups, partly=True)
 
 
 def _observations(returned: Any) -> Any:
     return unpack(returned, "reset", "observations", "extras")[0]
-
-
-def _where(done: Tensor, there: Views, elsewhere: Views) -> Views:
-    return {name: torch.where(done[:, None], there[name], view) for name, view in elsewhere.items()}

@@ -9,46 +9,53 @@ from gymnasium import spaces
 from torch import Tensor
 
 from environment.adapters.reading import COST, SUCCESS_KEYS
-from environment.common.errors import UserError
+from environment.common.errors import UserError, did_you_mean
 from environment.spaces import Space, describe, flat_size
 
 Views = dict[str, Tensor]
 """[environments, size] float32, under the names of `Observation`'s fields."""
+Groups = Mapping[str, Sequence[str]]
+"""For some of those views, the names of groups of observations."""
+GROUP_FLAGS = {"obs": "--obs-groups", "state": "--critic-groups"}
 
 
 class ViewReader:
     """Flattens groups of observations, whose shapes it takes from the first ones."""
 
-    def __init__(self, first: Any, keys: Mapping[str, Sequence[str]], num_envs: int) -> None:
-        """`keys` has, for each view, the names that its group may go by."""
-        self._num_envs, self._keys = num_envs, {}
-        groups = _as_groups(first)
-        for view, names in keys.items():
-            if present := [name for name in names if groups.get(name) is not None]:
-                self._keys[view] = present[0]
-        if "obs" not in self._keys:
-            raise UserError(
-                f"its observations need the key {' or '.join(keys['obs'])}, but have "
-                f"{', '.join(map(str, groups)) or 'none'}."
-            )
-        forms = {view: describe(_space_of(groups[key], key)) for view, key in self._keys.items()}
+    def __init__(self, first: Any, usual: Groups, chosen: Groups, num_envs: int) -> None:
+        """A view joins its `chosen` groups. Without any, it is the first `usual` one there is."""
+        groups = {name: group for name, group in _as_groups(first).items() if group is not None}
+        self._num_envs, self._keys = num_envs, _choose(list(groups), usual, chosen)
+        used = {name for names in self._keys.values() for name in names}
+        self.left_out = [str(name) for name in groups if name not in used]
+        """The groups that no view holds."""
+        forms: dict[str, Any] = {}
+        for view, names in self._keys.items():
+            parts = [[name, describe(_space_of(groups[name], name))] for name in names]
+            forms[view] = {"kind": "parts", "parts": parts} if len(parts) > 1 else parts[0][1]
         self.forms = {
             view: form for view, form in forms.items() if flat_size(form) or view == "obs"
         }
         self.read(first)
 
     def read(self, observations: Any, partly: bool = False) -> Views:
-        groups = _as_groups(observations)
-        return {
-            view: self._flatten(form, groups, self._keys[view])
-            for view, form in self.forms.items()
-            if self._keys[view] in groups or not partly
-        }
+        """With `partly`, a view that lacks one of its groups is skipped."""
+        groups, views = _as_groups(observations), {}
+        for view, form in self.forms.items():
+            names = self._keys[view]
+            if not partly or all(name in groups for name in names):
+                is_joined = len(names) > 1
+                views[view] = (
+                    self._join(form, groups) if is_joined else self._flatten(form, groups, *names)
+                )
+        return views
+
+    def _join(self, form: dict[str, Any], parts: Mapping[str, Any]) -> Tensor:
+        return torch.cat([self._flatten(part, parts, name) for name, part in form["parts"]], 1)
 
     def _flatten(self, form: dict[str, Any], groups: Mapping[str, Any], key: str) -> Tensor:
         if form["kind"] == "parts":
-            parts = _as_groups(groups.get(key))
-            return torch.cat([self._flatten(part, parts, name) for name, part in form["parts"]], 1)
+            return self._join(form, _as_groups(groups.get(key)))
         shape, values = (self._num_envs, *form["shape"]), groups.get(key)
         if not isinstance(values, Tensor) or values.shape != shape:
             raise UserError(
@@ -98,6 +105,30 @@ def kind_of(value: Any) -> str:
     if isinstance(value, tuple):
         return f"a tuple of {len(value)}"
     return "None" if value is None else f"an object of type {type(value).__name__}"
+
+
+def _choose(present: list[str], usual: Groups, chosen: Groups) -> Groups:
+    """The groups of each view that has any."""
+    listed = ", ".join(map(str, present)) or "none"
+    for view, names in chosen.items():
+        for name in names:
+            if name not in present:
+                raise UserError(
+                    f"{GROUP_FLAGS[view]}: it has no group {name!r}."
+                    f"{did_you_mean(name, map(str, present))} Its groups are: {listed}."
+                )
+    keys = {
+        view: chosen.get(view, [name for name in names if name in present][:1])
+        for view, names in usual.items()
+    }
+    if not keys["obs"]:
+        raise UserError(
+            f"its observations need the key {' or '.join(usual['obs'])}, but have {listed}. "
+            "--obs-groups chooses others."
+        )
+    # Critics see the actor's input anyway.
+    keys["state"] = [name for name in keys["state"] if name not in keys["obs"]]
+    return {view: names for view, names in keys.items() if names}
 
 
 def _is_column(values: Any, num_envs: int) -> bool:

@@ -1,10 +1,11 @@
-"""The settings of an Isaac task. It has no flags of its own."""
+"""The settings of an Isaac task."""
 
 from typing import Self
 
 import pydantic
 
 from environment.adapters.settings import OutsideSettings
+from environment.common.settings import flag
 
 
 class IsaacSettings(OutsideSettings):
@@ -13,6 +14,12 @@ class IsaacSettings(OutsideSettings):
     allows_copies = False
     # Its spaces are not known until it starts, and that needs the number of environments.
     default_recipe = "isaac"
+
+    obs_groups: tuple[str, ...] | None = pydantic.Field(None, min_length=1)
+    """The observation groups that the agent sees, joined in this order. By default it sees
+    `policy`, `actor` or `obs`."""
+    critic_groups: tuple[str, ...] | None = None
+    """The groups that critics see besides those. By default `critic` or `states`."""
 
     def for_video(self) -> Self:
         """Other options would need a second simulator."""
@@ -26,4 +33,7 @@ class IsaacSettings(OutsideSettings):
             raise ValueError("--no-use-dummy-vec-env: an Isaac task always steps in this process.")
         if "num_envs" in self.env_kwargs:
             raise ValueError("--env-kwargs cannot hold num_envs, which --num-processes sets.")
+        for name in ("obs_groups", "critic_groups"):
+            if len(set(groups := getattr(self, name) or ())) < len(groups):
+                raise ValueError(f"{flag(name)} names a group twice.")
         return self

@@ -13,7 +13,7 @@ from torch import Tensor
 from environment.adapters.outside_code import FAILURES, failure
 from environment.common.errors import ExitGuard, UserError
 from environment.contract import EnvSpec
-from environment.isaac.reading import ViewReader, Views, kind_of, read_action_space
+from environment.isaac.reading import Groups, ViewReader, Views, kind_of, read_action_space
 from environment.spaces import ActionSpec, flat_size
 
 LONGEST_HORIZON = 10**6
@@ -39,12 +39,21 @@ class Simulator(ABC):
     """The object that a factory returned, behind one interface. It takes no step until asked."""
 
     keys: ClassVar[dict[str, tuple[str, ...]]]
-    """The names of its groups of observations, for `ViewReader`."""
+    """The usual names of its groups of observations, for `ViewReader`."""
 
-    def __init__(self, env: Any, first: Any, action_space: Any, step_seconds: float | None) -> None:
+    def __init__(
+        self, env: Any, first: Any, groups: Groups, action_space: Any, step_seconds: float | None
+    ) -> None:
         self.env, self.core = env, core_of(env)
         self.num_envs = int(self.core.num_envs)
-        self.reader = ViewReader(first, self.keys | TEACHER_KEYS, self.num_envs)
+        self.reader = ViewReader(first, self.keys | TEACHER_KEYS, groups, self.num_envs)
+        self.notes: list[str] = []
+        """What the user should be told."""
+        if left_out := self.reader.left_out:
+            self.notes.append(
+                f"These observation groups are left out: {', '.join(left_out)}. List those that "
+                "the agent needs in --obs-groups, or for critics alone in --critic-groups."
+            )
         self.device = self.reader.read(first)["obs"].device
         self.user: object | None = None
         """The one `IsaacEnv` that may step it."""
@@ -78,6 +87,10 @@ class Simulator(ABC):
 
     def _flags(self, value: bool) -> Tensor:
         return torch.full((self.num_envs,), value, device=self.device)
+
+
+def where_done(done: Tensor, there: Views, elsewhere: Views) -> Views:
+    return {name: torch.where(done[:, None], there[name], view) for name, view in elsewhere.items()}
 
 
 def core_of(env: Any) -> Any:

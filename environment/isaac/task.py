@@ -28,7 +28,9 @@ class IsaacTask(Task):
 
     @property
     def simulator(self) -> Simulator:
-        return simulator_of(self.name, self.settings.env_kwargs, self._launch)
+        asked = {"obs": self.settings.obs_groups, "state": self.settings.critic_groups}
+        groups = {view: names for view, names in asked.items() if names is not None}
+        return simulator_of(self.name, self.settings.env_kwargs, self._launch, groups)
 
     @property
     def is_outside(self) -> bool:
@@ -40,6 +42,7 @@ class IsaacTask(Task):
 
     @cached_property
     def bare_spec(self) -> EnvSpec:  # type: ignore[override]
+        self.notes += self.simulator.notes
         return self.simulator.spec
 
     @cached_property

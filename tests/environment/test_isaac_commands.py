@@ -98,6 +98,14 @@ def test_a_run_repeats_and_resumes(tmp_path, factory):
     assert made[0].num_envs == 32 and read_metrics(second)[-1]["train/cost/0"] > 0
 
 
+def test_a_run_keeps_its_groups_and_names_the_others(tmp_path, capsys):
+    folder = trained(tmp_path / "run", "Lift", SHORT, "--obs-groups policy proprio")
+    assert "left out: perception, camera." in capsys.readouterr().out
+    new_process()
+    notes = evaluated(capsys, folder, "--repeats 2")["notes"]
+    assert any("left out: perception, camera." in note for note in notes)
+
+
 def test_wrappers_apply(finished, tmp_path):
     flags = "--command-inputs 0 --command-interval 2 --low-level-policy"
     high = trained(tmp_path / "run", "Mjlab", SHORT, flags, finished[0])
@@ -133,6 +141,9 @@ def test_stored_settings_start_no_simulator_unasked(finished, refusal, monkeypat
         ("VecTask", "--multi-agent 2", "--multi-agent has no effect"),
         ("VecTask", "--validation-repeats 2", "--validation-repeats has no effect"),
         ("VecTask", "--share-actor-critic", "--share-actor-critic"),
+        ("Lift", "--obs-groups propio", "--obs-groups: it has no group 'propio'. Did you mean pro"),
+        ("Lift", "--critic-groups x", "Its groups are: policy, proprio, perception, camera."),
+        ("Lift", "--obs-groups policy policy", "--obs-groups names a group twice"),
         ("Mjlab", "--curriculum", "an environment with levels"),
     ],
 )
@@ -163,6 +174,72 @@ def python(folder, *parts):
         capture_output=True,
         text=True,
     )
+
+
+ISAAC_SIM = """
+import atexit, os, signal
+def close(*_, exit=os._exit):
+    print("closed", flush=True)
+    exit(0)
+atexit.register(close)
+signal.signal(signal.SIGINT, close)
+signal.signal(signal.SIGTERM, close)
+"""
+"""Importing it starts an application that, like Isaac Sim, exits with 0 as it closes."""
+ENDINGS = f"""
+import os, signal, sys
+import train
+from environment import Task
+from environment.common.errors import exit_status
+from {doubles.__name__} import IsaacLab
+
+def make(num_envs):
+    import isaacsim
+    return IsaacLab(num_envs)
+
+def start():
+    return Task("isaac:__main__:make").spec
+
+def succeeds():
+    sys.exit(exit_status(lambda: start() and 0))
+
+def is_refused():
+    sys.exit(train.main("--env-name isaac:__main__:make --obs-groups x --run-dir run".split()))
+
+def is_refused_before_the_factory():
+    sys.exit(train.main("--plugin isaacsim --env-name absent --run-dir run".split()))
+
+def is_interrupted():
+    sys.exit(exit_status(lambda: start() and signal.raise_signal(signal.SIGINT)))
+
+def is_terminated():
+    start()
+    signal.raise_signal(signal.SIGTERM)
+
+def raises():
+    start()
+    raise RuntimeError
+
+import learning
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for name in sys.argv[1:]:
+    if not (child := os.fork()):
+        globals()[name]()
+        sys.exit()
+    print(name, os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="each ending is a fork of one process")
+def test_isaac_sim_does_not_hide_a_failure(tmp_path):
+    (tmp_path / "isaacsim.py").write_text(ISAAC_SIM)
+    (tmp_path / "endings.py").write_text(ENDINGS)
+    statuses = {"succeeds": 0, "is_refused": 2, "is_refused_before_the_factory": 2}
+    statuses |= {"is_interrupted": 130, "is_terminated": -15, "raises": 1}
+    result = python(tmp_path, "endings.py", *statuses)
+    expected = ["closed", *(f"{name} {status}" for name, status in statuses.items())]
+    assert result.stdout.splitlines() == expected, result.stderr
+    assert "it has no group 'x'" in result.stderr
 
 
 def test_isaacgym_comes_before_torch_if_it_is_asked_for(tmp_path):

@@ -19,18 +19,20 @@ ACTIONS = torch.randn(STEPS * 2, ROWS, 1, generator=torch.Generator().manual_see
 BACK_ENDS = {
     "IsaacGymEnvs": ("VecTask", {}),
     "IsaacGymEnvs without reset_buf": ("VecTask", {"has_reset_buf": False}),
+    "AnymalTerrain": ("AnymalTerrain", {}),
+    "ShadowHand": ("ShadowHand", {}),
     "Isaac Lab": ("IsaacLab", {}),
     "Isaac Lab in a wrapper": ("in_a_wrapper", {}),
     "Isaac Lab with final_obs": ("IsaacLab", {"final_obs": True}),
     "mjlab": ("Mjlab", {}),
     "mjlab without auto_reset": ("Mjlab", {"auto_reset": False}),
 }
-LOSE_THE_FINAL = ("Isaac Lab", "Isaac Lab in a wrapper", "mjlab")
+LOSE_THE_FINAL = ("AnymalTerrain", "Isaac Lab", "Isaac Lab in a wrapper", "mjlab")
 
 
-def isaac_task(factory, **options):
+def isaac_task(factory, flags=None, **options):
     name = name_of(factory)
-    settings = find_game(name).Settings.read({"env_kwargs": options})
+    settings = find_game(name).Settings.read({"env_kwargs": options, **(flags or {})})
     return Task(name, settings, launch=isaac.Launch(ROWS, cuda=False))
 
 
@@ -77,14 +79,14 @@ def expected():
 def test_the_transitions_are_those_of_gymnasium(back_end, expected):
     factory, options = BACK_ENDS[back_end]
     fields = transitions(env_of(isaac_task(factory, **options), period_episodes=2))
-    if back_end in LOSE_THE_FINAL:
-        done = expected["terminated"] | expected["truncated"]
-        expected = expected | {"final": expected["obs"].where(done[..., None], expected["final"])}
-    if factory == "VecTask":
+    if factory in ("VecTask", "AnymalTerrain", "ShadowHand"):
         # Its contract cannot tell a failure on the very last step from a time-out.
         timed_out = (expected["final"][..., 1] == 1) & (expected["success"] == 0)
         terminated = expected["terminated"] & ~timed_out
         expected = expected | {"terminated": terminated, "truncated": timed_out}
+    if back_end in LOSE_THE_FINAL:
+        done = expected["terminated"] | expected["truncated"]
+        expected = expected | {"final": expected["obs"].where(done[..., None], expected["final"])}
     assert fields.keys() == expected.keys() >= {"cost/0", "cost/1", "instability"}
     for name, field in fields.items():
         torch.testing.assert_close(field, expected[name], msg=name)
@@ -112,6 +114,14 @@ def test_exactly_the_step_after_an_ending_is_wasted():
     assert steps[0].valid.all()
     for before, step in zip(steps, steps[1:]):  # noqa: RUF007
         assert torch.equal(step.valid, ~before.done)
+
+
+def test_a_task_that_resets_at_once_wastes_no_step_and_has_its_time_outs_found():
+    env = env_of(isaac_task("AnymalTerrain"))
+    steps = [env.step(torch.full((ROWS, 1), -0.25)) for _ in range(2 * LIMIT)]
+    assert all(step.valid.all() and not step.terminated.any() for step in steps)
+    assert [bool(step.truncated.all()) for step in steps] == ([False] * (LIMIT - 1) + [True]) * 2
+    assert not made[0]._info["time_outs"].any()
 
 
 @pytest.mark.parametrize("factory", ["VecTask", "IsaacLab", "Mjlab"])
@@ -204,6 +214,43 @@ def test_a_group_of_terms_is_joined_in_order_and_a_picture_is_scaled(monkeypatch
     seen = env_of(task).observe()
     assert seen.obs[0].tolist() == pytest.approx([1, 0.2, 0.2])
     assert seen.state is None and task.spec.state_size == 0
+
+
+def test_chosen_groups_are_joined_in_order_and_end_with_their_final_values():
+    flags = {"obs_groups": ["proprio", "policy"], "critic_groups": ["policy", "perception"]}
+    task = isaac_task("Lift", flags, final_obs=True)
+    env = env_of(task)
+    assert env.observe().obs[0].tolist() == [-0.5, 0] and task.spec.state_size == 3
+    last = [env.step(torch.ones(ROWS, 1)) for _ in range(3)][-1]
+    assert last.final.obs[0].tolist() == [1, 0.5] and last.final.state[0].tolist() == [1, 0.5, 0]
+    assert last.next.obs[0].tolist() == [0.125, 0]
+    (note,) = task.notes
+    assert "left out: camera." in note
+    with pytest.raises(UserError, match="with other observation groups"):
+        env_of(isaac_task("Lift", final_obs=True))
+
+
+def test_a_camera_alone_stays_a_picture():
+    task = isaac_task("Lift", {"obs_groups": ["camera"]})
+    assert task.spec.image_shape == (2, 2, 1)
+    assert env_of(task).observe().obs[0].tolist() == pytest.approx([0.2] * 4)
+
+
+@pytest.mark.parametrize(
+    ("factory", "options", "notes"),
+    [
+        ("Lift", {"final_obs": True}, ["left out: proprio, perception, camera."]),
+        ("IsaacLab", {}, ["cfg.compute_final_obs = True"]),
+        ("IsaacLab", {"finite": True}, []),
+        ("Mjlab", {}, []),
+        ("VecTask", {}, []),
+    ],
+)
+def test_the_user_is_told_what_the_agent_will_miss(factory, options, notes):
+    task = isaac_task(factory, **options)
+    env_of(task)
+    assert task.spec and len(task.notes) == len(notes)
+    assert all(part in note for part, note in zip(notes, task.notes, strict=True))
 
 
 def test_an_empty_group_is_no_state(monkeypatch):
