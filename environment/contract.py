@@ -60,6 +60,8 @@ class EnvSpec:
     """In self-play, the policies that its seats are assigned; otherwise 0."""
     channel_axis: ChannelAxis | None = None
     """Where the channels of its pictures are, if the game says so."""
+    has_env_levels: bool = False
+    """Whether `set_env_levels` can give each environment a level of its own."""
 
     @property
     def num_policies(self) -> int:
@@ -201,6 +203,10 @@ class BatchedEnv(ABC):
 
     def set_level(self, level: float) -> None:
         """From 0, the easiest, to 1, the task itself. Only called if `spec.has_levels`."""
+        raise NotImplementedError
+
+    def set_env_levels(self, levels: Tensor) -> None:
+        """[environments] levels. Only called if `spec.has_env_levels`."""
         raise NotImplementedError
 
     def skip_signals(self, names: Iterable[str]) -> None:  # noqa: B027 (optional)

@@ -166,6 +166,8 @@ class Game(ABC):
     step_seconds: float | None = None
     has_levels = False
     """Whether it has a `set_level`."""
+    has_env_levels = False
+    """Whether it also has a `set_env_levels`."""
     is_default = False
     """Whether `rapport recipe` takes it when no game is named."""
     peer_order: Array | None = None
@@ -236,6 +238,10 @@ class Game(ABC):
     def set_level(self, level: float) -> None:
         """The curriculum's level, from 0 to 1, for the episodes that start from now on. A game
         that is never told one plays at 1."""
+        raise NotImplementedError
+
+    def set_env_levels(self, levels: Array) -> None:
+        """Like `set_level`, with [envs] levels: one for each environment."""
         raise NotImplementedError
 
     def arrays(self) -> Mapping[str, Array] | None:

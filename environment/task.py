@@ -177,6 +177,7 @@ class Task:
             channel_axis=game.channel_axis,
             step_seconds=game.step_seconds,
             has_levels=game.has_levels,
+            has_env_levels=game.has_env_levels,
         )
 
 

@@ -1,5 +1,6 @@
 """Layers between any task and its learner, which settings switch on."""
 
+from collections.abc import Collection
 from typing import Any, ClassVar
 
 from torch import Tensor
@@ -24,6 +25,11 @@ class Wrapper(BatchedEnv):
         return bool(settings.changed())
 
     @classmethod
+    def replaced_by(cls, changes: Collection[str]) -> tuple[str, ...]:
+        """The settings of a stored run that no longer apply in a test that changes these."""
+        return ()
+
+    @classmethod
     def describe(cls, spec: EnvSpec, settings: Any) -> EnvSpec:
         """The spec that the learner sees. Raise `UserError` for a task that it cannot wrap."""
         return spec
@@ -42,6 +48,9 @@ class Wrapper(BatchedEnv):
 
     def set_level(self, level: float) -> None:
         self.env.set_level(level)
+
+    def set_env_levels(self, levels: Tensor) -> None:
+        self.env.set_env_levels(levels)
 
     def command(self, where: Tensor, values: Tensor) -> None:
         self.env.command(where, values)

@@ -13,6 +13,7 @@ from environment import Task
 from environment.common.arrays import Array, child_seed
 from environment.common.global_random import seeded
 from evaluation import analyses  # noqa: F401 (they register themselves)
+from evaluation.analyses.punctuality import Punctuality
 from evaluation.analysis import ANALYSES, Analysis
 from evaluation.contestants import RandomPlayer, TrainedAgent
 from evaluation.emptied import EmptiedAgent, remembers_across_episodes
@@ -55,7 +56,9 @@ def online_test(
     """
     settings = settings or OnlineSettings()
     plan = make_plan(trained, settings, task or trained.task())
-    make_analysis = ANALYSES.get(plan.task.name, Analysis)
+    make_analysis = ANALYSES.get(
+        plan.task.name, Punctuality if Punctuality.fits(plan.task) else Analysis
+    )
     analysis = make_analysis(plan)
     references: dict[str, MakeContestant] = {}
     if settings.references:
@@ -147,7 +150,7 @@ class _Contest:
             sheet = ResultsTable(plan.schedule(first, child_seed(seed, _SCHEDULE, start)))
             with torch.no_grad(), seeded(child_seed(seed, _ACTIONS, start)):
                 play_block(make(plan, sheet), child_seed(seed, _GAMES, start))
-            bootstrap.add(first, sheet.measures)
+            bootstrap.add(first, sheet.measures, sheet.counts)
             for measure in by_period.keys() & sheet.measures.keys():
                 by_period[measure][start : start + sheet.rows] = _row_means(sheet.measures[measure])
             signals |= sheet.signals_seen

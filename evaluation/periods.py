@@ -30,10 +30,16 @@ class ResultsTable:
         self.starting: Rows = np.arange(self.rows)
         """The rows that are at the first decision of an episode."""
         self.measures: dict[str, Array] = {}
+        self.counts: dict[str, Array] = {}
+        """For a measure that is a mean over events within an episode, how many there were."""
         self.signals_seen: set[str] = set()
         self.was_cut = False
 
-    def write(self, name: str, rows: Rows, values: Array) -> None:
+    def write(self, name: str, rows: Rows, values: Array, counts: Array | None = None) -> None:
+        """With `counts`, each value weighs that much in every mean."""
+        if counts is not None:
+            table = self.counts.setdefault(name, np.ones(self.schedule.shape))
+            table[rows, self.episode[rows]] = counts
         if name not in self.measures:
             self.measures[name] = np.full(self.schedule.shape, np.nan)
         self.measures[name][rows, self.episode[rows]] = values

@@ -28,8 +28,11 @@ class Bootstrap:
         self._draws_left = np.full((peers, resamples), max(repeats - 1, 1))
         self._measures: dict[str, _Totals] = {}
 
-    def add(self, peer: Array, measures: Mapping[str, Array]) -> None:
-        """Periods against `peer`, with [periods, episodes] values; NaN stands for no value."""
+    def add(
+        self, peer: Array, measures: Mapping[str, Array], counts: Mapping[str, Array] | None = None
+    ) -> None:
+        """Periods against `peer`, with [periods, episodes] values; NaN stands for no value. A
+        measure's `counts`, of the same shape, say how many events each value is the mean of."""
         # The first column is the sample itself.
         weights = np.ones((len(peer), 1 + self._draws_left.shape[1]))
         for period, at in enumerate(peer.tolist()):
@@ -41,7 +44,7 @@ class Bootstrap:
             if name not in self._measures:
                 shape = len(self._periods_left), values.shape[1], weights.shape[1]
                 self._measures[name] = _Totals(*shape, name.startswith("cumulative_"))
-            self._measures[name].add(peer, values, weights)
+            self._measures[name].add(peer, values, weights, (counts or {}).get(name, 1))
 
     def scores(self) -> dict[str, Score]:
         """Every measure that had any value."""
@@ -61,9 +64,9 @@ class _Totals:
     def has_values(self) -> bool:
         return bool(self._table[1].any())
 
-    def add(self, peer: Array, values: Array, weights: Array) -> None:
+    def add(self, peer: Array, values: Array, weights: Array, counts: Array | int) -> None:
         is_known = ~np.isnan(values)
-        both = np.stack([np.where(is_known, values, 0), is_known]).astype(np.float64, copy=False)
+        both = np.stack([np.where(is_known, values, 0), is_known]).astype(np.float64) * counts
         self._per_episode += both.transpose(0, 2, 1) @ weights
         periods = both[:, :, self._whole_period].sum(2)
         for at in np.unique(peer):

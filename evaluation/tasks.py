@@ -22,10 +22,11 @@ def choose_task(trained: Trained, changes: Mapping[str, Any], env_name: str | No
     own_name = trained.config[RunSettings].env_name
     name, changes = env_name or own_name, dict(changes)
     group = find_game(name).Settings
-    wrappers = [
-        take(wrapper.Settings, changes, **trained.config[wrapper.Settings].model_dump())
-        for wrapper in WRAPPERS.values()
-    ]
+    wrappers = []
+    for wrapper in WRAPPERS.values():
+        replaced = set(wrapper.replaced_by(changes))
+        kept = trained.config[wrapper.Settings].model_dump(exclude=replaced)
+        wrappers.append(take(wrapper.Settings, changes, **kept))
     if foreign := sorted(changes.keys() - group.model_fields.keys()):
         raise UserError(f"{flag(foreign[0])} is not a setting of {name}.")
     stored = trained.config[GameSettings].model_dump() if name == own_name else {}

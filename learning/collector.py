@@ -69,7 +69,9 @@ class Collector:
             return self._collect()
 
     def _collect(self) -> RolloutStorage:
-        if self.setup.level is not None:
+        if self.setup.env_levels is not None:
+            self.env.set_env_levels(self.setup.env_levels)
+        elif self.setup.level is not None:
             self.env.set_level(self.setup.level)
         if belief := self.player.belief:
             belief.follow_training(self.setup.step, self.setup.total_steps)

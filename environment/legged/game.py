@@ -14,6 +14,7 @@ from environment.legged.settings import LeggedSettings
 from environment.physics import Physics
 from environment.pools.peers import Pools
 
+GAP_SIGNALS = ("gap_crossed", "gap_missed", "gap_width")
 TORQUE_UNIT = 20
 FASTEST_JOINT = 1000
 """A faster one has blown up. MuJoCo itself would go on until the rewards had spoilt the critic."""
@@ -30,7 +31,8 @@ class LeggedForward(Game):
         self.robot = robot = Robot(settings)
         self.horizon, self.step_seconds = settings.horizon, settings.timestep * settings.frame_skip
         self.has_gaps = self.has_levels = settings.scene == "gaps"
-        self.signals = rules.SIGNALS + ("gap_crossed",) * self.has_gaps
+        self.has_env_levels = self.has_gaps
+        self.signals = rules.SIGNALS + GAP_SIGNALS * self.has_gaps
         outputs = ["cfrc_ext"] + ["cinert"] * settings.observe_inertia
         outputs += ["qfrc_actuator"] * settings.observe_torques
         outputs += ["cvel"] * settings.observe_body_velocities
@@ -64,7 +66,7 @@ class LeggedForward(Game):
             tracks=np.zeros((num_envs, 2 * terrain.GAPS * self.has_gaps + 1)),
             streams=random_streams(seed, num_envs),
         )
-        self._level = np.ones(1)
+        self._level = np.ones(num_envs)
         self._profile = _profile_points(settings)
         first = np.zeros(1, np.int64)
         self._check_that_it_stands(first)
@@ -76,15 +78,18 @@ class LeggedForward(Game):
         return Pools()
 
     def set_level(self, level: float) -> None:
-        self._level[0] = level
+        self._level[:] = level
+
+    def set_env_levels(self, levels: Array) -> None:
+        self._level[:] = levels
 
     def reset(self, rows: Rows) -> None:
         state, physics, settings = self.state, self.physics, self.settings
         self._stand(rows)
         rules.reset(state, rows, physics.qpos, physics.qvel, settings.reset_noise)
         if self.has_gaps:
-            widths = self._level[0] * np.array(settings.gap_widths)
-            terrain.draw_tracks(state.tracks, state.streams, rows, *widths)
+            widths = self._level[:, None] * np.array(settings.gap_widths)
+            terrain.draw_tracks(state.tracks, state.streams, rows, widths)
             terrain.follow(state.tracks, rows, physics.qpos, physics.mocap_pos)
         physics.forward(rows)
 
@@ -99,11 +104,8 @@ class LeggedForward(Game):
             parts.append(physics.outputs["qfrc_actuator"][rows, 6:] / TORQUE_UNIT)
         if settings.observe_body_velocities:
             parts.append(physics.outputs["cvel"][rows, bodies])
-        if len(self._profile) and self.has_gaps:
-            tracks, heading = self.state.tracks, parts[0][:, -2:]
-            parts.append(terrain.drops(tracks, rows, physics.qpos, heading, self._profile))
-        elif len(self._profile):
-            parts.append(parts[0][:, :1].repeat(len(self._profile), 1))
+        if len(self._profile):
+            parts.append(self._drops(rows, heading=parts[0][:, -2:]))
         if len(parts) == 1:
             return parts[0]
         return np.concatenate([part.reshape(len(rows), -1) for part in parts], 1, dtype=np.float32)
@@ -118,12 +120,28 @@ class LeggedForward(Game):
         signals = dict(zip(rules.SIGNALS, values, strict=True))
         if self.has_gaps:
             behind = terrain.follow(state.tracks, rows, physics.qpos, physics.mocap_pos)
+            start, signals["gap_width"] = terrain.next_gaps(state.tracks, rows, state.gaps_crossed)
             signals["gap_crossed"] = (behind > state.gaps_crossed[rows]) & ~fell
+            signals["gap_missed"] = fell & (physics.qpos[rows, 0] >= start - terrain.CLEARANCE)
             state.gaps_crossed[rows] += signals["gap_crossed"]
         return Outcome(reward, fell, timed_out, signals)
 
     def arrays(self) -> Mapping[str, Array]:
         return self.state._asdict() | self.physics.arrays() | {"level": self._level}
+
+    def _drops(self, rows: Rows, heading: Array) -> Array:
+        """[rows, points]: from each torso down to the highest ground at its profile's points."""
+        qpos, points = self.physics.qpos, self._profile
+        if self.has_gaps:
+            drops = terrain.drops(self.state.tracks, rows, qpos, heading, points)
+        else:
+            ground = qpos[rows, 2:3] if self.settings.scene == "flat" else terrain.DROP_OVER_GAP
+            drops = np.broadcast_to(ground, (len(rows), len(points)))
+        if not self.robot.height_map:
+            return drops
+        ahead, left = heading[:, ::-1], heading * (-1, 1)
+        places = qpos[rows, None, :2] + points @ np.stack([ahead, left], 1)
+        return np.asarray(np.minimum(drops, qpos[rows, 2:3] - self.robot.height_map.at(places)))
 
     def _stand(self, rows: Rows) -> None:
         self.physics.reset(rows)

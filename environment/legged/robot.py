@@ -10,6 +10,7 @@ from environment.common.arrays import Array
 from environment.common.errors import UserError, did_you_mean, missing_extra
 from environment.common.settings import flag
 from environment.legged import terrain
+from environment.legged.height_map import HeightMap
 from environment.legged.settings import LeggedSettings
 from environment.physics import import_mujoco
 
@@ -29,11 +30,16 @@ class Robot:
         is_own = model.body_rootid == self.torso
         self.bodies = slice(self.torso, self.torso + int(is_own.sum()))
         collides = (model.geom_contype | model.geom_conaffinity) != 0
+        pairs = np.stack([model.pair_geom1, model.pair_geom2], 1)
+        own_in_pair = is_own[model.geom_bodyid[pairs]]
+        collides[pairs[own_in_pair.sum(1) == 1]] = True
         self.geoms = np.flatnonzero(is_own[model.geom_bodyid] & collides)
         """Those that collide."""
         if not len(self.geoms):
             raise UserError(f"{self._name}: none of its geoms collides, so it cannot stand.")
-        data = self._stand(is_anymal=settings.robot == "anymal")
+        self.height_map = self._map_terrain(collides, settings)
+        """Of the file's fixed shapes, if it has any."""
+        data = self._stand(settings)
         self.standing: Array = data.qpos.copy()
         self.neutral, self.reach = self._controls(data, settings)
         """An action's controls are `neutral + reach * action`."""
@@ -75,25 +81,44 @@ class Robot:
             objtype=mujoco.mjtObj.mjOBJ_SITE,
             objname="rapport_torso",
         )
-        terrain.add_ground(spec, settings.scene == "gaps")
+        terrain.add_ground(spec, settings.scene)
 
-    def _stand(self, is_anymal: bool) -> Any:
+    def _map_terrain(self, collides: Array, settings: LeggedSettings) -> HeightMap | None:
+        model = self.model
+        is_fixed = model.body_dofnum[model.body_weldid[model.geom_bodyid]] == 0
+        geoms = [
+            geom
+            for geom in np.flatnonzero(is_fixed & collides).tolist()
+            if model.geom(geom).name not in terrain.OWN_GEOMS
+            and (settings.scene == "file" or not terrain.is_floor(model.geom_type[geom]))
+        ]
+        if settings.scene == "file" and not geoms:
+            raise UserError(f"--scene file: {self._name} has no fixed geom that collides.")
+        return HeightMap(model, np.array(geoms)) if geoms else None
+
+    def _stand(self, settings: LeggedSettings) -> Any:
         """In the keyframe `home`, or else the first; with none, as written and on the ground."""
         mujoco, model = self._mujoco, self.model
         data = mujoco.MjData(model)
         if model.nkey:
             home = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, "home")
             data.qpos[:] = model.key_qpos[max(home, 0)]
-        elif is_anymal:
+        elif settings.robot == "anymal":
             data.qpos[3:7] = 1, 0, 0, 0
             for joint in map(model.joint, range(1, model.njnt)):
                 data.qpos[joint.qposadr] = _ANYMAL_BENDS.get(joint.name[1:], 0)
-        data.qpos[:2] = 0
+        if settings.scene != "file":
+            data.qpos[:2] = 0
         mujoco.mj_normalizeQuat(model, data.qpos)
         if not model.nkey:
             data.qpos[2] = 10
             mujoco.mj_kinematics(model, data)
-            data.qpos[2] -= min(self._height_of(geom, data) for geom in self.geoms.tolist())
+            clearances = np.array([self._height_of(geom, data) for geom in self.geoms.tolist()])
+            if self.height_map and settings.scene == "file":
+                clearances -= self.height_map.at(data.geom_xpos[self.geoms, :2])
+            if np.isinf(clearances).all():
+                raise UserError(f"--scene file: {self._name} has no ground beneath the robot.")
+            data.qpos[2] -= clearances.min()
         mujoco.mj_fwdPosition(model, data)
         return data
 

@@ -23,8 +23,8 @@ class LeggedSettings(GameSettings):
 
     robot: str = "quadruped"
     """`quadruped` (built in), Menagerie's `spot` or `anymal`, or an XML file with a free joint."""
-    scene: Literal["flat", "gaps"] = "flat"
-    """Endless ground, or platforms with gaps between them."""
+    scene: Literal["flat", "gaps", "file"] = "flat"
+    """Endless ground, platforms with gaps between them, or the terrain in the --robot file."""
     gap_widths: tuple[Annotated[float, Field(ge=0, le=5)], ...] = (0.3, 1.0)
     """The narrowest and the widest gap. A curriculum's level multiplies both."""
     horizon: Horizon = 3200

@@ -22,25 +22,49 @@ CLEARANCE = 1.0
 """A gap is crossed once the torso is this far beyond it, and so the hind legs are over too."""
 GROUND = "rapport_ground"
 """The name of the geom beneath the origin."""
+OWN_GEOMS = (GROUND, "rapport_ground_ahead")
+_PAIR_FIELDS = ("condim", "friction", "solref", "solreffriction", "solimp", "margin", "gap")
 _HALF_SLAB, _HALF_DEPTH = 5.0, 0.5
 _TOUCHES_ALL = {"contype": 2**31 - 1, "conaffinity": 2**31 - 1}
 
 
-def add_ground(spec: Any, has_gaps: bool) -> None:
+def add_ground(spec: Any, scene: str) -> None:
     """Only the nearest gap can be touched, so two slabs that follow the robot stand for all the
     platforms. One model then serves every track, and collisions cost the same on all."""
     kinds = import_mujoco().mjtGeom
-    for geom in spec.geoms:
-        if geom.type in (kinds.mjGEOM_PLANE, kinds.mjGEOM_HFIELD):
-            geom.pos = [0, 0, -1000]  # Deleting a scene's own floor would break what names it.
-    if not has_gaps:
-        plane = kinds.mjGEOM_PLANE
-        spec.worldbody.add_geom(name=GROUND, type=plane, size=[0, 0, 1], **_TOUCHES_ALL)
+    plane = {"name": GROUND, "type": kinds.mjGEOM_PLANE, "size": [0, 0, 1]}
+    if scene == "file":
+        spec.worldbody.add_geom(**plane, contype=0, conaffinity=0)  # Heights are measured from it.
+        return
+    floors = [geom for geom in spec.geoms if is_floor(geom.type)]
+    for geom in floors:
+        geom.pos = [0, 0, -1000]  # Deleting a scene's own floor would break what names it.
+    _pair_with_ground(spec, {geom.name for geom in floors}, scene == "gaps")
+    if scene == "flat":
+        spec.worldbody.add_geom(**plane, **_TOUCHES_ALL)
         return
     size = [_HALF_SLAB, HALF_WIDTH, _HALF_DEPTH]
-    for name, x in ((GROUND, 0), ("", 4 * _HALF_SLAB)):
+    for name, x in zip(OWN_GEOMS, (0, 4 * _HALF_SLAB), strict=True):
         slab = spec.worldbody.add_body(mocap=True, pos=[x, 0, -_HALF_DEPTH])
         slab.add_geom(name=name, type=kinds.mjGEOM_BOX, size=size, **_TOUCHES_ALL)
+
+
+def is_floor(kind: Any) -> bool:
+    """Whether a geom of this type gives way to the ground of `--scene flat` and `gaps`."""
+    kinds = import_mujoco().mjtGeom
+    return int(kind) in (int(kinds.mjGEOM_PLANE), int(kinds.mjGEOM_HFIELD))
+
+
+def _pair_with_ground(spec: Any, floors: set[str], has_gaps: bool) -> None:
+    """What a <pair> let touch the file's floor touches ours, with the same contact."""
+    contacts = {}
+    for pair in spec.pairs:
+        names = {pair.geomname1, pair.geomname2}
+        if names & floors and len(others := names - floors) == 1:
+            contacts[others.pop()] = {field: getattr(pair, field) for field in _PAIR_FIELDS}
+    for name, contact in contacts.items():
+        for ground in OWN_GEOMS if has_gaps else [GROUND]:
+            spec.add_pair(geomname1=name, geomname2=ground, **contact)
 
 
 def grid(window: Sequence[float], counts: Sequence[int]) -> Array:
@@ -54,9 +78,11 @@ def grid(window: Sequence[float], counts: Sequence[int]) -> Array:
 
 
 @compiled
-def draw_tracks(tracks: Array, streams: Array, rows: Rows, narrowest: float, widest: float) -> None:
-    """`tracks` is [environments, 2 * GAPS + 1]."""
+def draw_tracks(tracks: Array, streams: Array, rows: Rows, widths: Array) -> None:
+    """`tracks` is [environments, 2 * GAPS + 1], and `widths` [environments, 2] has each one's
+    narrowest and widest gap."""
     for row in rows:
+        narrowest, widest = widths[row, 0], widths[row, 1]
         for number in range(2 * GAPS):
             low, high = PLATFORM_LENGTHS if number % 2 else (narrowest, widest)
             length = low + (high - low) * uniform(streams, row)
@@ -94,6 +120,16 @@ def follow(tracks: Array, rows: Rows, qpos: Array, mocap_pos: Array) -> Array:
         mocap_pos[row, -1] = edge(track, gap + 1) + _HALF_SLAB, 0.0, -_HALF_DEPTH
         behind[at] = (stretch_at(track, x - CLEARANCE) + 1) // 2
     return behind
+
+
+@compiled
+def next_gaps(tracks: Array, rows: Rows, crossed: Array) -> tuple[Array, Array]:
+    """[rows] each: the x at which the first gap that is not yet `crossed` starts, and its width."""
+    starts, widths = np.empty(len(rows)), np.empty(len(rows))
+    for at, row in enumerate(rows):
+        starts[at] = edge(tracks[row], 2 * crossed[row])
+        widths[at] = edge(tracks[row], 2 * crossed[row] + 1) - starts[at]
+    return starts, widths
 
 
 @compiled

@@ -1,6 +1,7 @@
 """The clocks, inputs, reward and cost of time awareness."""
 
 import dataclasses
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ class Clocks(NamedTuple):
     peak: Tensor
     """P."""
     schedule: Tensor
-    """T/ρ, by the ratio that the episode began with."""
+    """T/ρ, by the ratio that the episode began with, until --ratio-changes moves it."""
     steps: Tensor
     instability: Tensor
 
@@ -59,6 +60,20 @@ class TimeAware(Wrapper):
         self._begin(everywhere, everywhere, observation)
 
     @classmethod
+    def replaced_by(cls, changes: Collection[str]) -> tuple[str, ...]:
+        if "time_ratio" in changes or "finish_in" in changes:
+            return "time_ratio", "ratio_changes", "finish_in"
+        return ()
+
+    @staticmethod
+    def read_clocks(shown: Observation, spec: EnvSpec) -> tuple[Tensor, Tensor, Tensor]:
+        """[rows] each, from an observation with time inputs: the ratio, the seconds that have
+        passed, and the schedule."""
+        assert shown.state is not None and spec.horizon and spec.step_seconds
+        elapsed = spec.horizon * spec.step_seconds - shown.state[:, -4]
+        return shown.obs[:, -2], elapsed, elapsed + shown.state[:, -1]
+
+    @classmethod
     def describe(cls, spec: EnvSpec, settings: TimeSettings) -> EnvSpec:
         if spec.step_seconds and settings.step_seconds:
             message = f"--step-seconds has no effect: this task declares {spec.step_seconds:g} s."
@@ -67,6 +82,8 @@ class TimeAware(Wrapper):
             raise UserError("Time awareness needs the task's control period: give --step-seconds.")
         if not spec.horizon:
             raise UserError("Time awareness needs a task with a step limit.")
+        if (settings.finish_in or 0) > (limit := spec.horizon * step_seconds) + 1e-9:
+            raise UserError(f"--finish-in must be at most {limit:g}: episodes end at {limit:g} s.")
         if settings.time_bounds and max(settings.time_bounds.entries) >= spec.obs_size:
             raise UserError("--time-bounds was measured on a task with larger observations.")
         spec = dataclasses.replace(spec, step_seconds=step_seconds, state_size=spec.state_size + 1)
@@ -94,6 +111,8 @@ class TimeAware(Wrapper):
             steps=old.steps + step.valid,
             instability=torch.where(step.valid, instability, old.instability),
         )
+        if self.settings.ratio_changes:
+            self._change_ratios(step.valid & ~step.done)
         signals, done, final = step.signals, step.done, self._shown(step.final)
         if self.settings.time_mode != "fastest":
             excess = instability - clocks.ratio * clocks.peak
@@ -142,6 +161,20 @@ class TimeAware(Wrapper):
             )
         return step.signals[name]
 
+    def _change_ratios(self, going_on: Tensor) -> None:
+        """Not once the remaining time has run out, or lateness could be forgiven."""
+        clocks, draws = self.clocks, torch.rand(2, self.num_rows, generator=self._random)
+        draws = draws.to(self._device)
+        probability = self.settings.ratio_changes * self.step_seconds / clocks.schedule
+        changing = going_on & (clocks.remaining > 0) & (draws[0] < probability)
+        ratio = self._drawn_ratio(draws[1]).where(changing, clocks.ratio)
+        due = clocks.steps * self.step_seconds + clocks.remaining / ratio
+        self.clocks = clocks._replace(ratio=ratio, schedule=due.where(changing, clocks.schedule))
+
+    def _drawn_ratio(self, uniform: Tensor) -> Tensor:
+        low, high = self.settings.time_ratio[0], self.settings.time_ratio[-1]
+        return low + (high - low) * uniform
+
     def _pay(self) -> Tensor:
         """What a success would earn now."""
         settings, elapsed = self.settings, self.clocks.steps * self.step_seconds
@@ -155,8 +188,7 @@ class TimeAware(Wrapper):
         """Set the clocks of the `starting` rows, with a ratio drawn for those that are new."""
         rows = starting.nonzero()[:, 0]
         draws = torch.rand(3, len(rows), generator=self._random).to(self._device)
-        low, high = self.settings.time_ratio[0], self.settings.time_ratio[-1]
-        ratio = torch.where(is_new[rows], low + (high - low) * draws[0], self.clocks.ratio[rows])
+        ratio = torch.where(is_new[rows], self._drawn_ratio(draws[0]), self.clocks.ratio[rows])
         if not self._table:
             seconds, peak = self._limit * draws[1], MOST_RANDOM_PEAK * draws[2]
         elif len(self._starts):
@@ -166,6 +198,8 @@ class TimeAware(Wrapper):
             observation, (seconds, peak) = self.env.observe(), self._table.measured[chosen].T
         else:
             seconds, peak = self._table.estimate(observation.obs[rows]).T
+        if self.settings.finish_in:
+            ratio = seconds / self.settings.finish_in
         zero = torch.zeros_like(ratio)
         first = torch.stack(Clocks(ratio, seconds, peak, seconds / ratio, zero, zero))
         self.clocks = Clocks(*torch.stack(self.clocks).index_copy_(1, rows, first))

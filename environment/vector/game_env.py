@@ -50,6 +50,9 @@ class GameEnv(BatchedEnv):
     def set_level(self, level: float) -> None:
         self.game.set_level(level)
 
+    def set_env_levels(self, levels: Tensor) -> None:
+        self.game.set_env_levels(levels.cpu().numpy())
+
     def state_dict(self) -> dict[str, Any] | None:
         arrays = self.game.arrays()
         if arrays is None:

@@ -65,6 +65,8 @@ class Plan:
         self.scoring = take(ScoringSettings, self._flags)
         if taken := [name for name in _SET_HERE if name in self._flags]:
             raise UserError(f"The stages set {flag(taken[0])} themselves. With it, use train.py.")
+        if "finish_in" in self._flags:
+            raise UserError("The stages train for every schedule. Give --finish-in to `evaluate`.")
         if "costs" in self._flags:
             raise UserError(
                 "--costs would replace the bound on instability. List your own beside "

@@ -49,6 +49,8 @@ class Setup:
     """Environment steps before the rollout that is being collected or learned from."""
     level: float | None = None
     """The level at which the next rollout is played, if an objective sets one."""
+    env_levels: Tensor | None = None
+    """[rows]: each environment's own level, which then stands in for `level`."""
     matchmaker: Matchmaker | None = None
     """Who meets whom, if an objective decides that."""
     window: EpisodeWindow = field(default_factory=lambda: EpisodeWindow(1))

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from environment import EnvSpec, GameSettings, Pools, UserError
 from environment.common.errors import missing_extra
 from environment.common.settings import MAX_REPEATS, Count, Limit, Repeats, Weight, Whole
+from learning.algo.callbacks.curriculum import CurriculumSettings
 from learning.algo.parts import OBJECTIVES
 from learning.model.encoder.batched import EncoderSettings
 from learning.settings import CheckedSettings, Config, ModeSettings
@@ -49,6 +50,7 @@ class MonitorSettings(CheckedSettings):
         if not config[GameSettings].allows_copies:
             self.needs("a second simulator to validate in", "validation_repeats")
         elif "score_window" in self.changed():
+            config[CurriculumSettings].require_one_level("score_window")
             readers = (each for each in OBJECTIVES.values() if each.reads_window)
             if not any(each.is_wanted(config, spec) for each in readers):
                 self.needs("--curriculum, --milestones or --save-partial-ckpt", "score_window")

@@ -7,6 +7,7 @@ import torch
 
 from environment import UserError
 from environment.legged import LeggedForward, terrain
+from learning import configure
 from tests.environment.tasks import ROW, task
 
 EVERYTHING = {
@@ -172,6 +173,31 @@ def test_tracks_follow_the_seed_the_widths_and_the_level():
     game.reset(ROW)
     np.testing.assert_allclose(np.diff(game.state.tracks)[:, ::2].T, [[0.1, 0.4]] * terrain.GAPS)
     assert game.has_levels and not started().has_levels
+
+
+def test_each_environment_can_have_its_own_level():
+    game = started(2, scene="gaps", gap_widths=[0.4, 0.4])
+    game.set_env_levels(np.array([0.5, 0.25]))
+    game.reset(np.arange(2))
+    np.testing.assert_allclose(np.diff(game.state.tracks)[:, ::2].T, [[0.2, 0.1]] * terrain.GAPS)
+
+
+def test_the_scan_of_the_gaps_recipe_sees_its_narrowest_gap_wherever_that_is():
+    values = configure("LeggedForward", "gaps").to_dict()
+    narrowest = values["curriculum_min"] * values["gap_widths"][0]
+    scan = {name: values[name] for name in ("forward_profile", "forward_points", "forward_window")}
+    game = started(scene="gaps", gap_widths=[narrowest] * 2, **scan)
+    for x in np.arange(1, 2.8, 0.007):
+        put(game, (x, 0, 0.46))
+        assert (game.observe(ROW, 0)[0, 37:] == 2).any(), x
+
+
+@pytest.mark.parametrize(("x", "missed"), [(1.4, False), (1.6, True), (4.1, True)])
+def test_a_fall_near_a_gap_misses_it(x, missed):
+    game = started(scene="gaps", gap_widths=[0.5, 0.5])
+    put(game, (x, 0, 5))
+    got = step(game)
+    assert got["fall"] and got["gap_missed"] == missed and got["gap_width"] == 0.5
 
 
 def test_the_profile_agrees_with_rays_at_the_ground_that_the_robot_touches():

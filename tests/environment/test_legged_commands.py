@@ -6,14 +6,19 @@ import sys
 import numpy as np
 import pygame
 import pytest
+import torch
 
 import train
+from environment import UserError
 from environment.legged import LeggedForward
 from evaluation.__main__ import main
 from evaluation.render import PAINTERS
 from evaluation.render.raster import rasterise
+from learning import Run, Trainer, configure
 from learning.checkpoints.run_folder import read_metrics
 from learning.checkpoints.trained import Trained
+from learning.storage.rollout import RolloutStorage
+from tests.commands.runs import same_weights
 from tests.environment.tasks import task
 from tests.environment.test_legged import put, started
 from tests.environment.test_legged_robots import walker
@@ -70,6 +75,88 @@ def test_the_measures_of_a_known_flight(monkeypatch):
         expected |= {"blow_ups": 0, "success": 1 - falls}
         found = {name: scores[name].overall.mean for name in expected}
         assert found == pytest.approx(expected, abs=0.02)
+
+
+def test_crossing_rates_count_each_gap_once_in_its_band(monkeypatch):
+    """One robot flies over gaps of 0.3, 0.4 and 0.5 m and falls at one of 1 m. The other falls at
+    its first, of 0.6 m."""
+    reset = LeggedForward.reset
+
+    def throw(game, rows):
+        reset(game, rows)
+        for row in rows:
+            lengths = [0.3, 3, 0.4, 3, 0.5, 3, 1, 3] if row else [0.6, 3] * 4
+            game.state.tracks[row, 1:] = np.cumsum(lengths * 16)
+            game.physics.qpos[row, 2], game.physics.qvel[row, 0] = 3, 29 if row else 6
+
+    monkeypatch.setattr(LeggedForward, "reset", throw)
+    monkeypatch.setattr(LeggedForward, "_check_that_it_stands", lambda *_: None)
+    agent = untrained("LeggedForward", scene="gaps", action_scale=0.001, height_range=[2.02, 4])
+    scores = score(agent, repeats=2, episodes=2).scores
+    rates = {name: each.overall.mean for name, each in scores.items() if "crossing" in name}
+    bands = {"": 3 / 5, "_0.2-0.4m": 1, "_0.4-0.6m": 1 / 2, "_0.8-1.0m": 0}
+    assert rates == pytest.approx({f"crossing_rate{band}": rate for band, rate in bands.items()})
+
+
+SMALL = {"num_processes": 4, "num_steps": 12, "num_mini_batch": 2, "hidden_dims": [8], "threads": 1}
+
+
+def test_each_environments_level_follows_its_own_episodes():
+    flags = {"curriculum_start": 0.5, "curriculum_min": 0.3, "curriculum_step": 0.25}
+    trainer = Trainer(configure("LeggedForward", "gaps", **SMALL, **flags, curriculum_hold=2))
+    (curriculum,) = trainer.callbacks
+
+    def after(*rows):
+        """For each row, its steps: an episode is won (w) or lost (l), or goes on (.)."""
+        letters = np.array([list(row) for row in rows]).T
+        rollout = RolloutStorage.from_steps(
+            [
+                {"done": torch.tensor(step != "."), "signal/success": torch.tensor(step == "w")}
+                for step in letters
+            ],
+            None,
+        )
+        curriculum.after_update(rollout)
+        return trainer.setup.env_levels.tolist()
+
+    # The first row's third and fourth wins were still at the old level, and so is its fifth.
+    assert after("wwww", "ll..", "wlw.", "....") == [0.75, 0.3, 0.5, 0.5]
+    assert after("ww..", "lll.", "w...", "l...") == [0.75, 0.3, 0.75, 0.5]
+    assert after("w...", "ww..", "....", "w...") == [1, 0.55, 0.75, 0.5]
+    trainer.update()
+    assert trainer.collector.env.game.arrays()["level"].tolist() == [1, 0.55, 0.75, 0.5]
+
+
+def test_the_levels_of_environments_resume_exactly(tmp_path):
+    flags = SMALL | {"horizon": 5, "success_speed": 0, "curriculum_start": 0.6, "eval_repeats": 0}
+    flags |= {"use_linear_lr_decay": False, "curriculum_hold": 2, "validation_repeats": 1}
+    levels = []
+    for name, totals in (("whole", [288]), ("parts", [96, 288])):
+        config = configure("LeggedForward", "gaps", **flags, num_env_steps=totals[0])
+        with Run.start(config, tmp_path / name) as run:
+            run.train()
+        for total in totals[1:]:
+            with Run.resume(tmp_path / name, num_env_steps=total) as run:
+                run.train()
+        levels.append(run.trainer.setup.env_levels.tolist())
+    assert levels[0] == levels[1] and len(set(levels[0])) > 1
+    assert same_weights(tmp_path / "whole", tmp_path / "parts")
+
+
+@pytest.mark.parametrize(
+    "flags", [{"curriculum_success": 0.5}, {"milestones": True}, {"score_window": 7}]
+)
+def test_what_needs_one_level_overrules_the_recipe_but_not_the_user(flags):
+    assert not configure("LeggedForward", "gaps", **flags).to_dict()["curriculum_per_env"]
+    with pytest.raises(UserError, match="--curriculum-per-env cannot go with"):
+        configure("LeggedForward", "gaps", **flags, curriculum_per_env=True)
+
+
+def test_a_curriculum_that_cannot_work_is_refused():
+    with pytest.raises(UserError, match="without a game with set_env_levels"):
+        configure("Crane", curriculum_per_env=True)
+    with pytest.raises(UserError, match="--curriculum-min cannot be above"):
+        configure("Crane", curriculum_min=0.5)
 
 
 @pytest.fixture

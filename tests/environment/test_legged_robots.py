@@ -10,7 +10,7 @@ from environment.legged import LeggedForward
 from evaluation.render import PAINTERS
 from evaluation.render.raster import rasterise
 from tests.environment.tasks import ROW
-from tests.environment.test_legged import falls_within, put, started, step
+from tests.environment.test_legged import about, falls_within, put, started, step
 
 LEG = """
 <body name="{leg}_HIP" pos="{x} {y} 0">
@@ -91,6 +91,93 @@ def test_a_scenes_own_floor_does_not_fill_the_gaps(load, around):
     game = load(walker(world=floor), scene="gaps", gap_widths=[2, 2])
     put(game, (3.5, 0, 0.43))
     assert falls_within(game, 50)
+
+
+def with_paired_feet():
+    """As in models for MJX: nothing collides, except each foot with the floor by a <pair>."""
+    pair = '<pair geom1="{}" geom2="{}" friction=".3 .3"/>'
+    pairs = [pair.format(*(leg, "floor")[:: 1 if leg[0] == "L" else -1]) for leg in LEGS]
+    text = walker(
+        world='<geom name="floor" type="plane" size="9 9 1"/>',
+        rest=f"<contact>{''.join(pairs)}</contact>",
+    ).replace("<default>", '<default><geom contype="0" conaffinity="0"/>')
+    for leg in LEGS:
+        text = text.replace('<geom pos="0 0 -.2"', f'<geom name="{leg}" pos="0 0 -.2"', 1)
+    return text
+
+
+@pytest.mark.parametrize(("scene", "x"), [("flat", 0), ("file", 0), ("gaps", 0), ("gaps", 5.5)])
+def test_feet_that_touch_the_floor_only_through_pairs_carry_the_robot(load, scene, x):
+    game = load(with_paired_feet(), scene=scene, **{"gap_widths": [2, 2]} if x else {})
+    assert game.physics.qpos[0, 2] == pytest.approx(0.43, abs=1e-4)
+    put(game, (x, 0, 0.43))
+    assert not falls_within(game, 50)
+    assert game.physics.qpos[0, 2] == pytest.approx(0.43, abs=0.005)
+    assert (game.robot.model.pair_friction[:, 0] == 0.3).all()
+    if x:
+        put(game, (3.5, 0, 0.43))
+        assert falls_within(game, 50)
+
+
+AHEAD = {"forward_profile": True, "forward_points": [4, 1], "forward_window": [1, 4, 0]}
+STEPS = """
+<geom type="box" pos="1 0 0" size=".2 .2 .1" rgba="0 0 0 0"/>
+<body pos="0 2 0"><geom type="box" size=".2 .2 .3"/></body>
+<geom type="box" pos="2 0 0" size=".2 .2 .2" contype="0" conaffinity="0"/>
+<geom type="cylinder" pos="3 0 0" size=".2 .6"/>"""
+
+
+@pytest.mark.parametrize("scene", ["flat", "gaps"])
+def test_a_profile_sees_the_fixed_shapes_that_collide_and_turns_with_the_robot(load, scene):
+    widths = {"gap_widths": [2, 2]} if scene == "gaps" else {}
+    game = load(walker(world=STEPS), scene=scene, **AHEAD, **widths)
+    last = 2 if widths else 0.43
+    assert game.observe(ROW, 0)[0, -4:] == pytest.approx([0.33, 0.43, -0.17, last], abs=1e-4)
+    put(game, (0, 0, 0.5), about("z", 90))
+    assert game.observe(ROW, 0)[0, -4:-2] == pytest.approx([0.5, 0.2], abs=1e-4)
+
+
+def test_a_profile_tells_left_from_right(load):
+    sides = {"forward_points": [1, 2], "forward_window": [0, 0, 1], "forward_profile": True}
+    game = load(walker(world=STEPS), **sides)
+    put(game, (0, 0, 0.5), about("z", 90))
+    assert game.observe(ROW, 0)[0, -2:] == pytest.approx([0.4, 0.5], abs=1e-4)
+
+
+def on_a_hill():
+    """The robot is written at (3, 3), on a plateau 0.5 m high. From x = 4 it falls to 0 at 6."""
+    return walker(
+        world='<geom type="hfield" hfield="hill" pos="4 3 0"/>',
+        rest='<asset><hfield name="hill" nrow="2" ncol="3" size="2 2 .5 .1" '
+        'elevation="1 1 0 1 1 0"/></asset>',
+    )
+
+
+def test_the_files_own_terrain_carries_the_robot_and_is_seen_and_drawn(load):
+    window = AHEAD | {"forward_window": [0.5, 3.5, 0]}
+    game = load(on_a_hill(), scene="file", **window)
+    assert game.physics.qpos[0, :3] == pytest.approx([3, 3, 0.93], abs=1e-4)
+    assert game.observe(ROW, 0)[0, -4:] == pytest.approx([0.43, 0.555, 0.805, 2], abs=0.005)
+    made = Task("LeggedForward", game.settings)
+    board = np.array(rasterise(PAINTERS["LeggedForward"](made, made.pools.eval[0]).board(game)))
+    assert board[240 - 80, 250].tolist() == board[240 - 40, 570].tolist() == [0x8A, 0x6D, 0x3B]
+    assert not falls_within(game, 30)
+    assert game.physics.qpos[0, 2] == pytest.approx(0.93, abs=0.01)
+
+
+def test_a_sloping_plane_is_seen_without_end(load):
+    slope = '<geom type="plane" pos="3 3 0" size=".1 .1 1" zaxis="-.1 0 1"/>'
+    game = load(walker(world=slope), scene="file", **AHEAD)
+    obs = game.observe(ROW, 0)[0]
+    assert obs[0] - obs[-4:] == pytest.approx([0.1, 0.2, 0.3, 0.4], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("world", "message"), [("", "no fixed geom that collides"), (STEPS, "no ground beneath")]
+)
+def test_a_file_without_ground_is_no_scene(load, world, message):
+    with pytest.raises(UserError, match=f"--scene file: .* {message}"):
+        load(walker(world=world), scene="file")
 
 
 def test_every_kind_of_shape_is_drawn_where_it_is(load):

@@ -66,6 +66,43 @@ def test_running_out_of_time_ends_nothing_but_the_limit_is_a_failure_with_no_boo
     assert close(last.final.obs[0, 2:], [0.3 - 3])
 
 
+def test_finishing_in_a_given_time_sets_each_starts_ratio():
+    env = env_of("Belts", rows=8, time_mode="punctual", time_bounds=TWO_STARTS, finish_in=0.8)
+    assert close(env.clocks.schedule, [0.8] * 8)
+    assert {tuple(row) for row in env.observe().obs[:, 1:].tolist()} == {(1.25, 1), (2.5, 2)}
+
+
+def test_the_ratio_changes_as_often_as_asked_and_the_schedule_follows_it():
+    table = TABLE.model_copy(update={"seconds": (0.8,)})
+    flags = {"time_mode": "punctual", "time_bounds": table, "time_ratio": (0.4, 0.5)}
+    env = env_of(rows=100, **flags, ratio_changes=3, env_kwargs={"gear": 0})
+    changes = 0
+    for _ in range(LIMIT - 1):
+        before, (step,) = env.clocks, steps_of(env, 1)
+        ratio, remaining = step.next.obs[:, 1:].T
+        assert close(remaining, (before.remaining - 0.1 * before.ratio).tolist())
+        assert close(step.next.state[:, -1], (remaining / ratio).tolist())
+        assert ratio.min() >= 0.4 and ratio.max() <= 0.5
+        assert not (ratio != before.ratio)[remaining <= 0].any()
+        changes += int((ratio != before.ratio).sum())
+    assert changes / 100 == pytest.approx(3, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (PUNCTUAL | {"finish_in": 3.1}, "--finish-in must be at most 3: episodes end at 3 s"),
+        (PUNCTUAL | {"finish_in": 1, "time_ratio": 0.5}, "--time-ratio has no effect: --finish"),
+        (PUNCTUAL | {"ratio_changes": 1, "time_ratio": 0.5}, "without --time-ratio LOW HIGH"),
+        ({"time_mode": "distil", "finish_in": 1}, "without --time-mode punctual"),
+        ({"time_mode": "distil", "ratio_changes": 1}, "without --time-mode punctual"),
+    ],
+)
+def test_a_schedule_that_cannot_be_set_is_refused(flags, message):
+    with pytest.raises(UserError, match=message):
+        env_of(**flags)
+
+
 def test_a_new_ratio_leaves_the_remaining_time_continuous():
     env = env_of(rows=2, **PUNCTUAL, time_ratio=0.2)
     steps_of(env, 1)

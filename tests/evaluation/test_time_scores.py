@@ -1,8 +1,11 @@
+import json
+
 import numpy as np
 import pytest
 import torch
 
 from environment import UserError
+from evaluation.__main__ import main
 from evaluation.time_aware import TimedAgent, dashboard
 from evaluation.time_aware.keyboard import play_by_keys
 from evaluation.time_aware.measuring import BoundsSettings, measure_bounds, spread_evenly
@@ -10,6 +13,7 @@ from evaluation.time_aware.scoring import ScoringSettings, plain_sweep, play, sc
 from evaluation.time_aware.stages import stage_ratios
 from evaluation.time_aware.trial import open_trial, task_at
 from learning import Agent
+from tests.evaluation.agents import saved
 from tests.timed_tasks import BELT, NEVER, TABLE, BeltEnv, steady_agent
 
 PUNCTUAL = {"time_mode": "punctual", "time_bounds": TABLE}
@@ -48,6 +52,17 @@ def test_the_table_takes_from_each_bin_in_turn():
 @pytest.mark.parametrize(("mean", "ratios"), [(0.5, (1, 0.5 - 1.5 / 7)), (0.35, (0.7, 0.2))])
 def test_stage_ratios_reach_a_limit_and_keep_their_mean(mean, ratios):
     assert stage_ratios((0.15, 0.35, 0.15, 0.35), mean) == pytest.approx(ratios)
+
+
+@pytest.mark.parametrize("asked", ["--finish-in 1.2", "--time-ratio 0.25"])
+def test_the_command_sets_a_schedule_in_place_of_the_training_ratios(tmp_path, capsys, asked):
+    agent = steady_agent(**PUNCTUAL, time_ratio=(0.2, 1.1), ratio_changes=50)
+    flags = f"{asked} --deterministic --repeats 2 --json --plugin tests.timed_tasks"
+    assert main(["run", saved(agent, tmp_path / "run"), *flags.split()]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    expected = {"duration": 0.3, "schedule": 1.2, "mismatch": 0.9, "time_ratio": 0.25}
+    expected["return"] = 1000 - 100 * 0.9
+    assert {name: scores[name]["mean"] for name in expected} == pytest.approx(expected, abs=1e-3)
 
 
 def test_every_score_by_hand():

@@ -11,6 +11,7 @@ import numpy as np
 from environment import Game, PeerSet, Task
 from environment.common.arrays import Array
 from environment.legged import LeggedForward, terrain
+from environment.legged.height_map import HeightMap
 from environment.physics import import_mujoco
 from evaluation.render.painter import PAINTERS, Painter
 from evaluation.render.scene import (
@@ -38,6 +39,7 @@ _AWAY = np.array([-0.3, 1, -0.33])
 """The direction that the view flattens to a point."""
 _FRAME_SECONDS = 0.04
 _GROUND, _LINES, _SHADOW, _VOID = "#e9e4d8", "#d2cbb9", "#c9c2b0", "#2b3442"
+_TERRAIN = "#8a6d3b"
 _NEAR_LIMB, _FAR_LIMB = "#39465a", "#8793a6"
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _TURNS = np.exp(2j * np.pi * np.arange(16) / 16)
@@ -67,7 +69,13 @@ class LeggedPainter(Painter):
         scene.add(Oval(0, 0, 0.5 * _UNIT, 0.07 * _UNIT, _SHADOW), *_ORIGIN.tolist())
         if game.has_gaps:
             _add_void(scene, game.state.tracks[0], x, y)
-        scene.add(self._robot(game), *_ORIGIN.tolist())
+        # Over a file's hills and stairs, the camera follows upwards and downwards too.
+        z = game.physics.qpos[0, 2]
+        lift = z - z.clip(0.2, 1) if game.settings.scene == "file" else 0
+        beneath = (_ORIGIN + np.array([0, lift * _UNIT])).tolist()
+        if game.robot.height_map:
+            scene.add(_section(game.robot.height_map, x, y), *beneath)
+        scene.add(self._robot(game), *beneath)
         _add_figures(scene, game)
         return scene
 
@@ -133,6 +141,16 @@ def _add_void(scene: Scene, track: Array, x: float, y: float) -> None:
     beyond = Box(0, 0, _WIDTH, _HEIGHT, _VOID)
     scene.add(beyond, 0, min(_place(0, half - y)[1] - _HEIGHT, 0))
     scene.add(beyond, 0, max(_place(0, -half - y)[1], 0))
+
+
+def _section(height_map: HeightMap, x: float, y: float) -> tuple[Shape, ...]:
+    """The top of the file's terrain along the torso's line, broken where there is no ground."""
+    along = np.arange(-1.6, 2.5, 0.02)
+    heights = height_map.at(np.column_stack([x + along, np.full_like(along, y)]))
+    line = np.column_stack([along, np.zeros_like(along), heights])
+    runs = np.split(line, np.flatnonzero(np.diff(np.isfinite(heights))) + 1)
+    solid = (run for run in runs if len(run) > 1 and np.isfinite(run[0, 2]))
+    return tuple(stroke(_TERRAIN, 4, *_points(run)) for run in solid)
 
 
 def _add_figures(scene: Scene, game: LeggedForward) -> None:
