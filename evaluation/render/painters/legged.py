@@ -66,7 +66,8 @@ class LeggedPainter(Painter):
         for metre in range(-3, 6):
             scene.add(along, 0, _place(0, metre - y % 1)[1])
             scene.add(across, *_place(metre - x % 1, 0))
-        scene.add(Oval(0, 0, 0.5 * _UNIT, 0.07 * _UNIT, _SHADOW), *_ORIGIN.tolist())
+        if game.settings.scene != "file":
+            scene.add(Oval(0, 0, 0.5 * _UNIT, 0.07 * _UNIT, _SHADOW), *_ORIGIN.tolist())
         if game.has_gaps:
             _add_void(scene, game.state.tracks[0], x, y)
         # Over a file's hills and stairs, the camera follows upwards and downwards too.

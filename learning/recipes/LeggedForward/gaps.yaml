@@ -12,7 +12,7 @@ rewarded_speed: 3
 # A point every 5 cm. The narrowest gap, at the lowest level, is 6 cm wide.
 forward_profile: true
 forward_points: [41, 1]
-forward_window: [-0.4, 1.6, 0]
+forward_window: [-0.4, 1.6, 1.5]
 curriculum: true
 curriculum_per_env: true
 curriculum_start: 0.2
