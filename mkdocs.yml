@@ -65,6 +65,7 @@ nav:
       - Use your own environment: own-environments.md
       - Evaluate an agent: evaluation.md
       - Run studies and cross-play: experiments.md
+      - Make diverse peers: populations.md
       - Make reports and videos: reports.md
       - Play with an agent: play.md
       - Export an agent: export.md
@@ -74,6 +75,7 @@ nav:
       - How an agent adapts: concepts.md
       - Methods and their equations: methods.md
       - The rapport method: rapport.md
+      - PLASTIC, MeLIBA and GSCU: baselines.md
       - Coming from CleanRL: cleanrl.md
       - Glossary: glossary.md
       - Architecture: architecture.md
