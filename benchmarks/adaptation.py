@@ -23,16 +23,22 @@ GAMES = {
 }
 
 
-def table_row(name: str, seed: int, root: Path) -> str:
+def command_line(name: str, payout: float, flags: str) -> str:
     game, line = GAMES[name]
+    return f"{line.format(payout)} --plugin {game.__name__} {flags} --threads 1"
 
-    def mean_return(recipe: str, payout: float) -> float:
-        words = f"{line.format(payout)} --plugin {game.__name__} --recipe {recipe} --threads 1"
-        result = train_once(words, seed, root / f"{name}-{recipe}-{payout}-{seed}")
-        return float(result["return"]["mean"] / payout)
 
-    floor, best = mean_return("no_history", 1), game.best_return(PERIOD)
-    returns = [mean_return("default", payout) for payout in PAYOUTS]
+def mean_return(name: str, recipe: str, payout: float, seed: int, root: Path) -> float:
+    """The held-out return, in units of the payout."""
+    line = command_line(name, payout, f"--recipe {recipe}")
+    result = train_once(line, seed, root / f"{name}-{recipe}-{payout}-{seed}")
+    return float(result["return"]["mean"] / payout)
+
+
+def table_row(name: str, seed: int, root: Path) -> str:
+    floor = mean_return(name, "no_history", 1, seed, root)
+    best = GAMES[name][0].best_return(PERIOD)
+    returns = [mean_return(name, "default", payout, seed, root) for payout in PAYOUTS]
     cells = [f"{each:.3f} ({(each - floor) / (best - floor):.0%})" for each in returns]
     return f"| `{name}` | {seed} | {floor:.3f} | {best:.3f} | {' | '.join(cells)} |"
 
