@@ -8,6 +8,7 @@ from environment import GameSettings, UserError
 from environment.common.paths import user_path
 from experiments.stages import run_stage
 from learning import configure
+from learning.algo.base import ALGORITHMS
 from learning.files.folder_lock import FolderLock
 from learning.settings import ModeSettings, RunSettings
 
@@ -38,8 +39,8 @@ def train_vbpe(
     first = configure(env_name, best_response_recipe, **shared)
     if not first[ModeSettings].individual:
         raise UserError(f"--best-response-recipe {best_response_recipe} is not an individual run.")
-    has_q = first[ModeSettings].value_obj or first[RunSettings].algo == "dqn"
-    if agent[ModeSettings].value_obj and not has_q:
+    outputs = ALGORITHMS[first[RunSettings].algo].outputs(first)
+    if agent[ModeSettings].value_obj and not (outputs.q_head or outputs.greedy):
         raise UserError(f"--value-obj needs value_obj in {best_response_recipe} too.")
     with FolderLock(folder):
         for number, (config, path) in enumerate([(first, teachers), (agent, folder / "agent")], 1):
