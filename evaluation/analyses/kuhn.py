@@ -88,7 +88,7 @@ def probabilities(player: Player, seen: Observation, deterministic: bool) -> tup
         for alike in [[other] for other in others] if watch == "all" else [others]:
             # Facing a check, the peer sees what the ego would on opening with that card.
             peer_obs = None if watch == "nothing" else decisions[alike[0], 0]
-            branch = player.branch()
+            branch = player.branch(np.arange(rows))
             branch.observe_action(decision, check, _peer_bets(facing, peer_obs))
             call[:, card, alike] = probability(branch.decide(facing, not deterministic))[:, None]
     return bet, call

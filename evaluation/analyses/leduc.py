@@ -1,7 +1,6 @@
 """Leduc poker's reference players, and the exact value of a policy at each hand."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -84,16 +83,16 @@ def strategies_of(
     for number, depth in enumerate(states.depths):
         here = np.arange(depth.start, depth.stop)
         if number == 0:
-            player = _with_rows(player, np.tile(rows, len(here)))
+            player = player.branch(np.tile(rows, len(here)))
         else:
             sequences, which = np.unique(states.parent[depth], return_inverse=True)
             arrival = None
             if player.belief:  # It reads what a decision led to, so no two states can share one.
                 sequences, which, arrival = states.parent[depth], np.arange(len(here)), at(here)
             earlier, actions = np.divmod(sequences, 3)
-            player = _with_rows(player, copies(earlier - states.depths[number - 1].start))
+            player = player.branch(copies(earlier - states.depths[number - 1].start))
             _take(player, at(earlier), np.repeat(actions, len(rows)), arrival, deterministic)
-            player = _with_rows(player, copies(which))
+            player = player.branch(copies(which))
         options = player.decide(at(here), not deterministic).distribution
         assert isinstance(options, Categorical)
         chances = options.log_probs.exp().cpu().numpy()
@@ -114,24 +113,6 @@ def _take(
     no, action = zero.bool(), torch.as_tensor(actions[:, None], device=zero.device)
     step = Step(arrival or seen, arrival or seen, zero, no, no, period_end=no, valid=~no)
     player.observe_action(player.decide(seen, not deterministic), action, step)
-
-
-def _with_rows(player: Player, rows: Array) -> Player:
-    """A new player whose rows are copies of these. Like a branch, it may end no episode."""
-
-    def pick(name: str, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: pick(key, part) for key, part in value.items()}
-        if value is None or name == "summaries":
-            return value
-        axis = int(name in ("places", "cache"))
-        if isinstance(value, Tensor):
-            return value.index_select(axis, torch.as_tensor(rows, device=value.device))
-        return value.take(rows, axis)
-
-    twin = Player(player.policy, len(rows))
-    twin.load_state_dict(pick("", player.state_dict()))
-    return twin
 
 
 class StrategyPlayer(Contestant):

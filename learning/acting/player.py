@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from environment import Observation, Step
-from environment.common.arrays import Rows
+from environment.common.arrays import Array, Rows
 from environment.common.transfers import on_host
 from environment.vector.pool_env import Watch
 from learning.acting.recent import RecentPast
@@ -175,12 +175,14 @@ class Player:
         if self.belief:
             self.belief.forget(rows)
 
-    def branch(self) -> "Player":
-        """A copy in which to try out steps that end no episode. This one is not changed."""
-        twin = copy.copy(self)
-        twin._recent, twin._hidden_state = copy.deepcopy(self._recent), self._hidden_state.clone()
-        twin.history = self.history and self.history.branch()
-        twin.belief = self.belief and self.belief.branch()
+    def branch(self, rows: Array) -> "Player":
+        """A player whose rows are copies of these, which may repeat. It is for trying out steps
+        that end no episode, and this one is not changed."""
+        twin, index = copy.copy(self), torch.as_tensor(rows, device=self._device)
+        twin._num_rows, twin._hidden_state = len(rows), self._hidden_state[index]
+        twin._recent = self._recent.branch(index)
+        twin.history = self.history and self.history.branch(rows)
+        twin.belief = self.belief and self.belief.branch(index)
         return twin
 
     def abandon_episodes(self) -> None:

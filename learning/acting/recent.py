@@ -1,5 +1,6 @@
 """The last action, reward and times that can be added to an observation."""
 
+import copy
 from typing import Any
 
 import torch
@@ -73,6 +74,12 @@ class RecentPast:
     def clear(self, rows: Selection) -> None:
         for part in (self._episode, *self._parts.values()):
             rows.fill(part, 0)
+
+    def branch(self, rows: Tensor) -> "RecentPast":
+        twin = copy.copy(self)
+        twin._parts = {name: part[rows] for name, part in self._parts.items()}
+        twin._episode = self._episode[rows]
+        return twin
 
     def state_dict(self) -> dict[str, Any]:
         parts = {name: part.clone() for name, part in self._parts.items()}

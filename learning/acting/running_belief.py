@@ -46,9 +46,9 @@ class RunningBelief:
     def forget(self, rows: Selection) -> None:
         self._change(rows, self._belief.restart)
 
-    def branch(self) -> "RunningBelief":
+    def branch(self, rows: Tensor) -> "RunningBelief":
         twin = copy.copy(self)
-        twin.state = self.state_dict()
+        twin.state = {name: part[rows] for name, part in self.state.items()}
         return twin
 
     def state_dict(self) -> State:

@@ -82,13 +82,12 @@ class RunningHistory:
         else:
             self._context.clear(selected)
 
-    def branch(self) -> "RunningHistory":
-        """A copy that can `add` and `read`. It shares the finished episodes, so it may end none."""
+    def branch(self, rows: Array) -> "RunningHistory":
+        """Copies of these rows, which can `add` and `read`, but may end no episode."""
         twin = copy.copy(self)
-        twin.storage, twin.table = None, self.table.copy()
+        twin.storage, twin.table = None, self.table.take(rows, 1)
         twin.at = HistoryIndex(*twin.table)
-        shared = {id(module): module for module in self._encoder.steps.modules()}
-        twin._steps = copy.deepcopy(self._steps, shared)
+        twin._steps, twin._context = self._steps.branch(rows), self._context.branch(rows)
         return twin
 
     def rebuild(self) -> None:

@@ -3,6 +3,7 @@
 The encoder has two: over an episode's steps, and over episodes.
 """
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,16 @@ class RunningPooling:
         every = np.arange(len(packed))
         rows.put(self._totals, self._level.totals(x, packed, every, packed.lengths))
         rows.put(self._length, torch.from_numpy(packed.lengths[:, None]).to(self._length))
+
+    def branch(self, rows: Array) -> "RunningPooling":
+        """Copies of these rows, which may repeat."""
+        twin, index = copy.copy(self), torch.as_tensor(rows, device=self._totals.device)
+        twin._all = Selection(np.arange(len(rows)), len(rows), index.device)
+        twin._length, twin._totals = self._length[index], self._totals.index_select(0, index)
+        if self._cache:
+            twin._cache = copy.copy(self._cache)
+            twin._cache.entries = self._cache.entries.index_select(1, index)
+        return twin
 
     def state_dict(self) -> dict[str, Any]:
         cache = self._cache.entries if self._cache else None
