@@ -1,8 +1,9 @@
 """The card games' step rates on one core: `python -m benchmarks.cards_speed`.
 
 A step is one random legal move, with its mask, its observation and the resets. With peers it is one
-of the ego's, and includes the scripted replies and any advice. OpenSpiel is stepped from Python,
-and needs the `test` extra. The rates are steps in a CPU second.
+of the ego's, and includes the scripted replies. Hanabi is timed with and without its advice, which
+training computes only if it is read. OpenSpiel is stepped from Python, and needs the `test` extra.
+The rates are steps in a CPU second.
 """
 
 import random
@@ -62,8 +63,9 @@ def alone(task: Task) -> float:
     return watch.rate(STEPS * ENVIRONMENTS)
 
 
-def with_peers(task: Task) -> float:
+def with_peers(task: Task, advised: bool) -> float:
     env = task.make(task.pools.train, ENVIRONMENTS)
+    env.skip_signals(() if advised else task.spec.advice_signals)
     seen, watch = env.observe(), Stopwatch()
     for _ in range(STEPS):
         seen = env.step(torch.from_numpy(watch.choose(np.asarray(seen.mask))[:, None])).next
@@ -90,9 +92,11 @@ if __name__ == "__main__":
         task = Task(name, GAMES[name].Settings.read(options))
         works: dict[str, Callable[[], float]] = {
             "alone": partial(alone, task),
-            "with peers": partial(with_peers, task),
+            "with peers": partial(with_peers, task, False),
             "OpenSpiel": partial(oracle, oracle_name),
         }
+        if task.spec.advice_signals:
+            works["with peers and advice"] = partial(with_peers, task, True)
         rounds = [[work() for work in works.values()] for _ in range(1 + ROUNDS)]
         rates = dict(zip(works, map(statistics.median, zip(*rounds[1:], strict=True)), strict=True))
         print(f"{title}: " + ", ".join(f"{rate:,.0f} {how}" for how, rate in rates.items()))

@@ -49,6 +49,10 @@ _ASKED_PLAY, _SURE_PLAY, _PLAY_HINT, _ASKED_DISCARD, _SAFE_DISCARD = 90.0, 80.0,
 _USEFUL_HINT, _BLIND_DISCARD, _IDLE_HINT, _GUESS, _MISLEADING_HINT = 40.0, 30.0, 20.0, 10.0, 5.0
 _GOOD_ODDS, _PREFERENCE = 0.6, 0.5
 
+_COLOUR = (1 << RANKS) - 1
+_Counts = tuple[int, int, int]
+"""The sets of cards of which there are at least one, two and three copies."""
+
 
 def encode(parameters: Mapping[str, Any]) -> Array:
     """[CONVENTION_SIZE], from `colour` and `rank`, which are `MEANINGS`, and the quirks."""
@@ -63,13 +67,17 @@ def decide(rules: Rules, state: State, conventions: Array, rows: Rows, seat: int
     [rows, CONVENTION_SIZE] call for. The partner is taken to hold the same ones."""
     deck, hands, fireworks, discards, board, last, _, _ = state
     slots, first_hint = rules.hand_size, first_action(rules, HINT_COLOUR)
-    actions, unseen = np.empty(len(rows), np.int64), np.empty(rules.colours * RANKS, np.int64)
+    actions = np.empty(len(rows), np.int64)
+    theirs, known = np.empty((2, slots), np.int64)
     priority = np.empty(first_action(rules, HINT_RANK) + RANKS)
     for i, row in enumerate(rows):
-        playable, useless, vital, left = _sort_cards(fireworks, discards, row, unseen)
+        playable, useless, vital, unseen = _sort_cards(fireworks, discards, row)
+        left = unseen[0]
         for slot in range(slots):
-            if hands[row, 1 - seat, slot, CARD] != NONE:
-                unseen[hands[row, 1 - seat, slot, CARD]] -= 1
+            card = hands[row, 1 - seat, slot, CARD]
+            theirs[slot] = 0 if card == NONE else 1 << card
+            known[slot] = hands[row, 1 - seat, slot, POSSIBLE] & left
+            unseen = _without(unseen, theirs[slot])
         meaning, asked = _FACT, NONE
         if last[row, SEAT] != NONE and last[row, KIND] >= HINT_COLOUR:
             meaning = conventions[i, last[row, KIND] - HINT_COLOUR]
@@ -78,7 +86,10 @@ def decide(rules: Rules, state: State, conventions: Array, rows: Rows, seat: int
 
         for slot in range(slots):
             possible = hands[row, seat, slot, POSSIBLE]
-            plays, is_junk, is_vital = _odds(unseen, possible, playable, useless, vital)
+            total = _copies(unseen, possible)
+            plays = _copies(unseen, possible & playable) / total
+            is_junk = _copies(unseen, possible & useless) / total
+            is_vital = _copies(unseen, possible & vital) / total
             play, discard = _GUESS * plays, _BLIND_DISCARD + is_junk - 4 * is_vital
             if slot == asked and meaning == _DISCARD_IT:
                 discard = _ASKED_DISCARD if is_vital < 1 else discard
@@ -94,14 +105,16 @@ def decide(rules: Rules, state: State, conventions: Array, rows: Rows, seat: int
             priority[slot] = discard if board[row, HINTS] < rules.hints else -1
             priority[slots + slot] = play
 
-        for action in range(first_hint, len(priority)):
-            kind = kind_of(rules, action)
-            priority[action] = -1
-            if board[row, HINTS] > 0:
-                named = named_cards(kind, action - first_action(rules, kind))
+        priority[first_hint:] = -1
+        for action in range(first_hint, len(priority) * (board[row, HINTS] > 0)):
+            kind, touched = kind_of(rules, action), 0
+            named = named_cards(kind, action - first_action(rules, kind))
+            for slot in range(slots):
+                touched |= (theirs[slot] & named != 0) << slot
+            if touched:
                 meaning = conventions[i, kind - HINT_COLOUR]
                 priority[action] = _hint_priority(
-                    hands, row, 1 - seat, named, meaning, playable, useless, vital, left
+                    theirs, known, named, touched, meaning, playable, useless, vital
                 )
                 is_preferred = kind - HINT_COLOUR == conventions[i, _PREFERRED_HINT]
                 priority[action] += _PREFERENCE * (is_preferred and priority[action] > _GUESS)
@@ -110,39 +123,39 @@ def decide(rules: Rules, state: State, conventions: Array, rows: Rows, seat: int
 
 
 @inlined
-def _sort_cards(
-    fireworks: Array, discards: Array, row: int, unseen: Array
-) -> tuple[int, int, int, int]:
-    """The sets of cards that can be played now, that never can, that are the last of their kind
-    and still needed, and that have copies left. `unseen` is filled with the numbers of those."""
-    playable = useless = vital = left = 0
+def _sort_cards(fireworks: Array, discards: Array, row: int) -> tuple[int, int, int, _Counts]:
+    """The sets of cards that can be played now, that never can, and that are the last of their
+    kind and still needed. Then the copies that are neither played nor discarded."""
+    playable = played = one = two = three = 0
     for colour in range(fireworks.shape[1]):
-        is_reachable = True
+        height = fireworks[row, colour]
+        playable |= (1 << height & _COLOUR) << colour * RANKS
+        played |= (1 << height) - 1 << colour * RANKS
         for rank in range(RANKS):
-            card, is_played = colour * RANKS + rank, rank < fireworks[row, colour]
-            unseen[card] = COPIES[rank] - discards[row, card] - is_played
-            is_reachable &= is_played or unseen[card] > 0
-            is_needed = is_reachable and not is_played
-            playable |= (rank == fireworks[row, colour]) << card
-            useless |= (not is_needed) << card
-            vital |= (is_needed and unseen[card] == 1) << card
-            left |= (unseen[card] > 0) << card
-    return playable, useless, vital, left
+            card = colour * RANKS + rank
+            copies = COPIES[rank] - discards[row, np.uint64(card)] - (rank < height)
+            one |= (copies > 0) << card
+            two |= (copies > 1) << card
+            three |= (copies > 2) << card
+    needed = 0
+    for colour in range(fireworks.shape[1]):
+        there = (played | one) >> colour * RANKS & _COLOUR
+        # The ranks below the first one that is lost.
+        needed |= (there & ~(there + 1)) << colour * RANKS
+    needed &= ~played
+    return playable, ~needed, needed & ~two, (one, two, three)
 
 
 @inlined
-def _odds(
-    unseen: Array, possible: int, playable: int, useless: int, vital: int
-) -> tuple[float, float, float]:
-    """The probabilities that a card with these possibilities is in each of the three sets."""
-    total = plays = junk = needed = 0
-    for card in range(len(unseen)):
-        copies = unseen[card] * (possible >> card & 1)
-        total += copies
-        plays += copies * (playable >> card & 1)
-        junk += copies * (useless >> card & 1)
-        needed += copies * (vital >> card & 1)
-    return plays / total, junk / total, needed / total
+def _without(counts: _Counts, cards: int) -> _Counts:
+    """One copy fewer of each card in the set."""
+    one, two, three = counts
+    return one & ~cards | two, two & ~cards | three, three & ~cards
+
+
+@inlined
+def _copies(counts: _Counts, cards: int) -> int:
+    return _size(counts[0] & cards) + _size(counts[1] & cards) + _size(counts[2] & cards)
 
 
 @inlined
@@ -161,45 +174,44 @@ def _pointed_slot(meaning: int, touched: int, slots: int) -> int:
 
 @inlined
 def _hint_priority(
-    hands: Array,
-    row: int,
-    partner: int,
+    theirs: Array,
+    known: Array,
     named: int,
+    touched: int,
     meaning: int,
     playable: int,
     useless: int,
     vital: int,
-    left: int,
 ) -> float:
-    """How well the partner would do on hearing of the `named` cards; -1 if it has none."""
-    touched, slots = 0, hands.shape[2]
+    """How well the partner would do on hearing of the `named` cards. Each of its slots has a set
+    in `theirs`, of the card that is there, and one in `known`, of those that it deems possible."""
+    slots, news = len(theirs), 0.0
+    sure_plays = told = 0
+    # Sets in place of branches, which a processor could not predict here.
     for slot in range(slots):
-        card = hands[row, partner, slot, CARD]
-        touched |= (card != NONE and named >> card & 1 == 1) << slot
-    if not touched:
-        return -1.0
-    asked, level, news = _pointed_slot(meaning, touched, slots), _IDLE_HINT, 0.0
-    for slot in range(slots):
-        card, before = hands[row, partner, slot, CARD], hands[row, partner, slot, POSSIBLE] & left
-        if card == NONE:
-            continue
-        after, is_playable = (
-            before & (named if touched >> slot & 1 else ~named),
-            playable >> card & 1,
-        )
-        if slot == asked and meaning == _DISCARD_IT:
-            if vital >> card & 1 and after & ~vital:
+        card, before = theirs[slot], known[slot]
+        if card:
+            after = before & (named if card & named else ~named)
+            sure_plays |= card * ((before & ~playable != 0) & (after & ~playable == 0))
+            told |= card * (after != before) & named
+            news += (1 - _size(after) / _size(before)) / slots
+    level = _USEFUL_HINT if told & vital else _IDLE_HINT
+    level = _USEFUL_HINT + 1 if told & playable else level
+    level = _PLAY_HINT if sure_plays & playable else level
+
+    asked = _pointed_slot(meaning, touched, slots)
+    if asked != NONE and theirs[asked]:
+        card, before = theirs[asked], known[asked]
+        after = before & (named if card & named else ~named)
+        if meaning == _DISCARD_IT:
+            if card & vital and after & ~vital:
                 return _MISLEADING_HINT + 1
-            if useless >> card & 1 and before & ~useless:
+            if card & useless and before & ~useless:
                 level = max(level, _USEFUL_HINT)
-        elif slot == asked and not is_playable and after & playable:
+        elif card & playable:
+            level = _PLAY_HINT if before & ~playable else level
+        elif after & playable:
             return _MISLEADING_HINT * (1 - _size(after & playable) / _size(after))
-        is_asked_to_play = slot == asked and meaning != _DISCARD_IT
-        if is_playable and before & ~playable and (is_asked_to_play or not after & ~playable):
-            level = _PLAY_HINT
-        elif (is_playable or vital >> card & 1) and touched >> slot & 1 and after != before:
-            level = max(level, _USEFUL_HINT + is_playable)
-        news += (1 - _size(after) / _size(before)) / slots
     return level + news
 
 

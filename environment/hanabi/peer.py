@@ -21,10 +21,10 @@ class ConventionPlayer(Peer):
         self.conventions = np.stack([encode(variant) for variant in variants])
 
     def reset(self, rows: Rows) -> None:
-        self.game.convention[rows] = self.conventions[self.variant[rows]]
+        self.game.convention[rows] = self.conventions.take(self.variant[rows], 0)
 
     def act(self, rows: Rows) -> Array:
-        conventions = self.conventions[self.variant[rows]]
+        conventions = self.conventions.take(self.variant[rows], 0)
         actions: Array = decide(self.game.rules, self.game.state, conventions, rows, self.seat)
         return actions
 
