@@ -1,8 +1,6 @@
 """A clone of recorded players: its file of plain arrays, and the peer that plays it."""
 
 import io
-import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,7 +59,7 @@ class Clone:
             with np.lib.npyio.NpzFile(content, allow_pickle=False) as stored:
                 version = int(stored["clone_version"])
                 clone = cls._of(stored) if version <= FORMAT_VERSION else None
-        except (KeyError, ValueError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        except Exception:  # A damaged archive can raise almost anything.
             raise UserError(f"{path} is damaged, or is not a file of `rapport clone`.") from None
         if clone is None:
             raise UserError(f"{path} has the newer format version {version}: upgrade Rapport.")

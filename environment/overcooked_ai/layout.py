@@ -1,6 +1,7 @@
 """The five classic layouts, and layout files in the format of the `overcooked-ai` package."""
 
 import ast
+import os
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ class Layout(Settings):
         if str(name) in CLASSIC:
             return cls(name=str(name), grid=CLASSIC[str(name)])
         path = user_path(name)
-        if not path.exists():
+        if not os.path.lexists(path):
             raise UserError(
                 f"there is no layout file {name}.{did_you_mean(str(name), CLASSIC)} Built in: "
                 f"{', '.join(CLASSIC)}."
@@ -97,10 +98,12 @@ class Layout(Settings):
 
 def _read_entries(path: Path) -> dict[Any, ast.expr]:
     """The makers' package runs such a file as Python. Here it is only parsed."""
+    text = read_text(path)
     try:
-        tree = ast.parse(read_text(path).strip(), mode="eval").body
+        tree = ast.parse(text.strip() or "None", mode="eval").body
     except SyntaxError as error:
-        raise UserError(f"{path}, line {error.lineno or 1}: {error.msg}.") from None
+        line = (error.lineno or 1) + text.count("\n") - text.lstrip().count("\n")
+        raise UserError(f"{path}, line {line}: {error.msg}.") from None
     except (MemoryError, RecursionError):
         raise UserError(f"{path} is nested too deeply.") from None
     if not isinstance(tree, ast.Dict) or not all(isinstance(k, ast.Constant) for k in tree.keys):

@@ -39,9 +39,15 @@ def main(words: Sequence[str]) -> int:
     settings, fitting = take(CloneSettings, options), take(FitSettings, options)
     out = destination("--out", settings.out, ".npz")
     layout = OvercookedAISettings.read({"layout": settings.layout}).layout
-    games = [game for game in read_games(settings) if game.layout.grid == layout.grid]
+    found = read_games(settings)
+    games = [game for game in found if game.layout.grid == layout.grid]
     if not games:
-        raise UserError(f"None of these games was played in {layout.name}.")
+        others = ", ".join(sorted({game.layout.name for game in found}))
+        raise UserError(
+            f"--layout: these games were played in {others}, and none in {layout.name}."
+            if found
+            else "None of these games is an episode of OvercookedAI."
+        )
     if len({game.lighting for game in games}) > 1:
         raise UserError("These games were played under both --lighting rules: keep them apart.")
     runtime.prepare(1, cuda=False)  # The network is too small to gain by more.
@@ -62,4 +68,6 @@ def read_games(settings: CloneSettings) -> list[RecordedGame]:
     if folder and (paths := find_played_games(folder)):
         settings.needs("the 2019 games", "half")
         return [game for path in paths for game in read_played_games(path)]
-    return read_human_games(find_table(settings.half, folder))
+    if not (table := find_table(settings.half, folder)).exists():
+        raise UserError(f"{table.parent} has neither games of `rapport play` nor {table.name}.")
+    return read_human_games(table)

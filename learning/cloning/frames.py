@@ -64,7 +64,8 @@ def read_columns(path: Path) -> dict[str, Array]:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except _Refused as error:
         raise UserError(
-            f"{path} asks for {error}, which the 2019 tables do not need. Nothing in it was run."
+            f"{path} asks for {str(error)!r:.80}, which the 2019 tables do not need. "
+            "Nothing in it was run."
         ) from None
     except Exception:  # A damaged pickle can raise almost anything.
         raise UserError(f"{path} is damaged, or is not one of the 2019 tables.") from None

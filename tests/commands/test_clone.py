@@ -72,10 +72,11 @@ class Noisy:
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (pickle.dumps(Noisy()), "asks for builtins.print"),
+        (pickle.dumps(Noisy()), "asks for 'builtins.print'"),
+        (b"c\x1b[2J\nclear\n.", r"asks for '\x1b[2J.clear'"),
         (pickle.dumps({"a": 1}), "not one of the 2019 tables"),
         (b"", "damaged"),
-        (None, "Cannot read"),
+        (None, "neither games of `rapport play` nor clean_train_trials.pickle"),
     ],
 )
 def test_other_pickles_are_refused_and_not_run(content, message, tmp_path, capsys):
@@ -89,8 +90,9 @@ def test_other_pickles_are_refused_and_not_run(content, message, tmp_path, capsy
 def test_other_files_and_games_are_refused(tmp_path, capsys):
     np.savez(tmp_path / "pickled.npz", clone_version=np.array([Noisy()]))
     (tmp_path / "cut.npz").write_bytes((SHIPPED / "cramped_room_bc.npz").read_bytes()[:999])
-    for name, message in {"pickled": "damaged", "cut": "damaged", "gone": "Cannot read"}.items():
-        with pytest.raises(UserError, match=message):
+    np.savez(tmp_path / "endless.npz", clone_version=np.inf)
+    for name in ("pickled", "cut", "endless", "gone"):
+        with pytest.raises(UserError, match="Cannot read" if name == "gone" else "damaged"):
             against(tmp_path / f"{name}.npz")
     assert not capsys.readouterr().out
     with pytest.raises(UserError, match="can only play OvercookedAI"):

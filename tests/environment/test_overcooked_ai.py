@@ -137,6 +137,8 @@ def test_a_layout_file_is_read_and_a_run_does_not_need_it_again(save, tmp_path):
         ("start_bonus_orders", "start_bonus_order", "Did you mean start_bonus_orders"),
         ("None", "print('run')", "shaping of its own"),
         ("None\n}", "None", "line 1"),
+        ('{\n    "grid":', '\n\n  {\n    "grid"::', "line 4"),
+        pytest.param(FILE, "", "must hold one dict", id="empty"),
     ],
 )
 def test_a_layout_that_cannot_be_played_is_refused(old, new, message, tmp_path, capsys):
@@ -150,6 +152,7 @@ def test_a_layout_that_cannot_be_played_is_refused(old, new, message, tmp_path, 
     ("options", "message"),
     [
         ({"layout": "cramped"}, "cramped_room"),
+        ({"layout": "x" * 300}, "no layout file"),
         ({"both_seats": True, "player_id": 1}, "--no-both-seats"),
         ({"player_id": 2}, "must be below 2"),
         ({"partners": "human", "eval_pool_size": 3}, "--partners scripted"),
