@@ -22,7 +22,7 @@ from environment.overcooked_ai.clone import ClonePeer
 from environment.overcooked_ai.layout import CLASSIC
 
 EPISODES = 200
-FEWER_STEPS = {"cramped_room": "600k", "asymmetric_advantages": "300k"}
+FEWER_STEPS = {"cramped_room": "1M", "asymmetric_advantages": "300k"}
 """For self-play, where the recipe's own number is far more than is needed."""
 PUBLISHED = {
     "the clone with the proxy": (107, 137, 65, 26, 41),
