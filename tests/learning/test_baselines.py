@@ -38,8 +38,8 @@ class Follower(Peer):
         return (draws[:, None] > CONVENTIONS.cumsum(1)[self.variant[rows], :2]).sum(1)
 
 
-@GAMES.register("Conventions")
-class Conventions(Guess):
+@GAMES.register("Followers")
+class Followers(Guess):
     """A matrix game that pays for matching a peer, which mostly follows its convention."""
 
     def pools(self):
@@ -47,7 +47,7 @@ class Conventions(Guess):
         return Pools(pool, pool, pool)
 
 
-def small(method, game="Conventions", **flags):
+def small(method, game="Followers", **flags):
     return trainer_for(game, method, **SMALL | flags)
 
 

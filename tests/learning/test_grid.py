@@ -68,6 +68,7 @@ SWITCHES = {
 }
 NEED_ANOTHER_GAME = {"bounds", "curriculum", "distillation"}
 IN_TEST_BASELINES = {"plastic", "meliba", "gscu"}
+IN_TEST_MAKERS = {"fcp", "mep", "brdiv", "comedi", "hsp"}
 
 DQN = {name for name in LEARNERS if name.startswith("dqn")}
 VBPE = {"vbpe"}
@@ -121,7 +122,8 @@ def built_in(registry):
 def test_the_grid_has_every_algorithm_encoder_and_part():
     assert set(built_in(ALGORITHMS)) == {"random", *(each["algo"] for each in LEARNERS.values())}
     assert set(built_in(ENCODERS)) == {"mlp", "tf"}
-    assert set(built_in(OBJECTIVES)) == SWITCHES.keys() | NEED_ANOTHER_GAME | IN_TEST_BASELINES
+    elsewhere = NEED_ANOTHER_GAME | IN_TEST_BASELINES | IN_TEST_MAKERS
+    assert set(built_in(OBJECTIVES)) == SWITCHES.keys() | elsewhere
 
 
 def combinations(refused):
