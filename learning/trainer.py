@@ -241,9 +241,9 @@ class Trainer:
 
     def _whole(self) -> Trained:
         pool = describe_pool(self.task.pools.train)
-        return Trained(
-            self.policy, self._classifier(), pool, self.step, teacher_steps=self._teacher_steps
-        )
+        whole = Trained(self.policy, self._classifier(), pool, self.step)
+        whole.teacher_steps, whole.member = self._teacher_steps, self.setup.member
+        return whole
 
     def _restore(self, saved: dict[str, Any]) -> None:
         before = Trained.from_state(saved, "The checkpoint").policy

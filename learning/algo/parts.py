@@ -53,6 +53,8 @@ class Setup:
     """[rows]: each environment's own level, which then stands in for `level`."""
     matchmaker: Matchmaker | None = None
     """Who meets whom, if an objective decides that."""
+    member: int = 0
+    """Which of a self-play run's `--num-policies` is its agent, and is scored."""
     window: EpisodeWindow = field(default_factory=lambda: EpisodeWindow(1))
     nominations: dict[str, float] = field(default_factory=dict)
     """After an update, each `name.pt` here is saved if its score is the highest so far."""

@@ -45,6 +45,7 @@ def test_comedi_adds_members_in_turn_and_writes_a_pool_with_its_diversity(tmp_pa
     ]
     first, second = (Trained.load(peer.checkpoint) for (peer,) in pool.train)
     assert (place_of(first, 0), place_of(second, 0)) == (0, 1)
+    assert place_of(Trained.load(tmp_path / "runs/comedi-seed101-member1"), None) == 1
     kept = Trained.load(tmp_path / "runs/comedi-seed101-member1", member=0).policy.state_dict()
     for name, weight in first.policy.state_dict().items():
         assert name.startswith("critic") or torch.equal(weight, kept[name])

@@ -28,7 +28,8 @@ class CoMeDi(Maker, Steering):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.newest, envs = self.size - 1, len(self._open)
+        self.newest = setup.member = self.size - 1
+        envs = len(self._open)
         self.is_mixed = np.zeros(envs, bool)
         self.mixed_steps = np.zeros(envs, np.int64)
         """The steps of each environment's episode that the rival may still take."""
