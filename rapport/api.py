@@ -43,7 +43,7 @@ from experiments.jobs import Job, RunnerSettings, Stopped, claim, run_jobs
 from experiments.jobs.runner import describe_failures, describe_jobs
 from experiments.study import plan as study_plan
 from experiments.study.file import StudyFile
-from experiments.study.results import conclude_study
+from experiments.study.study import Study
 from learning import Agent, Callback, Config, Trained
 from learning.checkpoints.run_folder import read_metrics
 from learning.config.configuration import ALIASES
@@ -167,8 +167,8 @@ def study(
 ) -> Experiment:
     """Train and score each recipe with each seed at each point of `grid`, in parallel.
 
-    A study file can take the place of `env`, `recipes`, `seeds` and `grid`. The same call with
-    the same `run_dir` continues where it stopped. With `dry_run`, the runs are only listed.
+    A study file can take the place of `env`, `recipes`, `seeds` and `grid`, and can tune. The same
+    call with the same `run_dir` continues where it stopped. With `dry_run`, runs are only listed.
     """
     is_file = isinstance(env, os.PathLike) or str(env).endswith((".yaml", ".yml", ".json"))
     if is_file and (recipes or seeds or grid):
@@ -186,14 +186,17 @@ def study(
             lists = {"recipes": recipes or ["default"], "seeds": list(seeds or [1])}
             choices = {"env_name": settings.pop("env_name"), **lists, "grid": points}
             content = StudyFile.read(choices, source="study")
-        runs = study_plan.plan_study(path, folder, runner, plugins, settings, content)
-        jobs = [run.job for run in runs]
+        file = content or StudyFile.load(path)
+        whole = Study(study_plan.Planner(file, path, folder, runner, plugins, settings))
         if dry_run:
-            print(describe_jobs(jobs, has_folder=True))
+            print(whole.describe(has_folder=True))
             return Experiment(folder, given, plugins, [], [])
-        with claim(folder, "study", study_plan.OUTPUTS), _finished(jobs, runner) as failures:
-            print(conclude_study(runs, failures, folder))
-    trained = [TrainedRun(job.folder, given, plugins) for job in jobs]
+        with claim(folder, "study", study_plan.OUTPUTS):
+            outcome = whole.carry_out(lambda jobs: _run_jobs(jobs, runner))
+        print(outcome.summary)
+    if outcome.failures:
+        raise UserError(outcome.failures)
+    trained = [TrainedRun(run.job.folder, given, plugins) for run in outcome.runs]
     return Experiment(folder, given, plugins, _rows(folder / "results.csv"), trained)
 
 
@@ -227,9 +230,11 @@ def cross_play(
         if dry_run:
             print(describe_jobs(plan.jobs, has_folder=True))
             return Experiment(folder, given, plugins, [], [])
-        outputs = cross_play_plan.OUTPUTS
-        with claim(folder, "cross-play", outputs), _finished(plan.jobs, runner) as failures:
+        with claim(folder, "cross-play", cross_play_plan.OUTPUTS):
+            failures = _run_jobs(plan.jobs, runner)
             print(conclude_cross_play(plan, failures, folder))
+    if failures:
+        raise UserError(describe_failures(failures, len(plan.jobs)))
     trained = [TrainedRun(job.folder, given, plugins) for job in plan.best_responses]
     return Experiment(folder, given, plugins, _rows(folder / "cross_play.csv"), trained)
 
@@ -282,21 +287,17 @@ def _require_known(
             raise UserError(f"{function.__name__}() has no setting {name!r}.{hint}")
 
 
-@contextmanager
-def _finished(jobs: Sequence[Job], runner: RunnerSettings) -> Iterator[Mapping[Path, str]]:
-    """Run the jobs. Any failures are raised afterwards, once the others' results are written."""
+def _run_jobs(jobs: Sequence[Job], runner: RunnerSettings) -> Mapping[Path, str]:
+    """Gives the folder of each that failed, with the cause."""
     # Each job's process would otherwise run the user's script again.
     script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
     try:
-        failures = run_jobs(jobs, runner)
+        return run_jobs(jobs, runner)
     except Stopped as stopped:
         signal.raise_signal(stopped.signal)
         raise
     finally:
         sys.modules["__main__"] = script
-    yield failures
-    if failures:
-        raise UserError(describe_failures(failures, len(jobs)))
 
 
 def _path(run: Source) -> str:

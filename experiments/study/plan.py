@@ -9,7 +9,6 @@ from typing import Any
 from environment import UserError
 from environment.common.output import warn
 from environment.common.settings import flag
-from evaluation.invocation import spelling
 from experiments.jobs import Job, RunnerSettings
 from experiments.jobs.job import FREE_TO_CHANGE, LATEST, RECORD, folder_name
 from experiments.records import read_record
@@ -182,12 +181,9 @@ def plan_study(
     runner: RunnerSettings,
     plugins: Sequence[str],
     flags: Mapping[str, Any],
-    study: StudyFile | None = None,
 ) -> list[StudyRun]:
-    """The runs of a study without tuning, which are all known beforehand."""
-    planner = Planner(study or StudyFile.load(path), path, folder, runner, plugins, flags)
-    if planner.file.tuning:
-        raise UserError(f"{path} has tuning, so run it with `{spelling('study')}`.")
+    """The runs of a study's grid. Those of a tuned study are known only once it has searched."""
+    planner = Planner(StudyFile.load(path), path, folder, runner, plugins, flags)
     return planner.runs(planner.grid_methods())
 
 

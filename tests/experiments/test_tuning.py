@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+import rapport
 from experiments.comparison.ranking import ranked
 from experiments.jobs import Job, RunnerSettings, Stopped
 from experiments.records import read_record
@@ -74,7 +75,8 @@ def test_trials_never_meet_an_evaluation_peer_and_the_choice_is_validations(tmp_
 
     for each in trials:
         shutil.rmtree(each)
-    assert run("study", file, "--run-dir", folder) == 0 and not any(folder.glob("tuning/*/"))
+    (again,) = rapport.study(file, run_dir=folder).rows
+    assert again["success"] == float(scored["success"]) and not any(folder.glob("tuning/*/"))
     assert table(folder / "tuning.csv") == [best, other]
 
 
