@@ -96,6 +96,9 @@ def write_diversity(cross_play: CrossPlay, folder: Path) -> str:
     ).format(**summary)
     if len(names) > MOST_SHOWN:
         return verdict
-    heading = ["ego", *(name.rpartition(" ")[2] for name in names)]
-    table = aligned([heading, *([name, *(f"{x:.4g}" for x in row)] for name, row in rows)])
-    return f"{table}\n\n{verdict}"
+    numbers = [f"#{number}" for number in range(len(names))]
+    lines = [
+        [f"{number} {name}".strip(), *(f"{x:.4g}" for x in row)]
+        for number, (name, row) in zip([*numbers, ""], rows, strict=True)
+    ]
+    return f"{aligned([['ego', *numbers], *lines])}\n\n{verdict}"
