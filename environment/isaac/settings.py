@@ -15,7 +15,7 @@ class IsaacSettings(OutsideSettings):
     # Its spaces are not known until it starts, and that needs the number of environments.
     default_recipe = "isaac"
 
-    obs_groups: tuple[str, ...] | None = pydantic.Field(None, min_length=1)
+    obs_groups: tuple[str, ...] | None = pydantic.Field(default=None, min_length=1)
     """The observation groups that the agent sees, joined in this order. By default it sees
     `policy`, `actor` or `obs`."""
     critic_groups: tuple[str, ...] | None = None

@@ -19,26 +19,21 @@ NO_VALUE = "–"
 def aggregate_tables(findings: Findings) -> list[Table]:
     """Normalised returns over all games, and with several games the IQM in each."""
     tables, found = [], findings.aggregates
+    rows: list[list[str | Number]]
     if overall := found[ALL_GAMES]:
         rows = [
-            [name, Number(str(sum(map(len, findings.everywhere[name]))))]
-            + [_number(each, 2, _has_spread(findings, name)) for each in estimates.values()]
+            [
+                name,
+                Number(str(sum(map(len, findings.everywhere[name])))),
+                *(_number(each, 2, _has_spread(findings, name)) for each in estimates.values()),
+            ]
             for name, estimates in overall.items()
         ]
         header = ["Method", "Runs", *AGGREGATES.values()]
         tables.append(Table("aggregates", "Normalised return, over runs and peers", header, rows))
     if games := [game for game in found if game != ALL_GAMES]:
         methods = dict.fromkeys(name for each in found.values() for name in each)
-        rows = [
-            [name]
-            + [
-                _number(found[game][name]["iqm"], 2, len(findings.normalised[game][name]) > 1)
-                if name in found[game]
-                else NO_VALUE
-                for game in games
-            ]
-            for name in methods
-        ]
+        rows = [[name, *(_iqm(findings, game, name) for game in games)] for name in methods]
         title = "IQM of the normalised return in each game"
         tables.append(Table("games", title, ["Method", *games], rows))
     return tables
@@ -66,7 +61,7 @@ def score_table(findings: Findings, game: str) -> Table:
         for end, at in (("first", 0), ("last", -1)):
             columns[f"{end.capitalize()} episode"] = [curve[:, at].tolist() for curve in curves]
     cells = zip(*map(_column, columns.values()), strict=True)
-    rows = [
+    rows: list[list[str | Number]] = [
         [name, Number(str(len(methods[name]))), *own]
         for name, own in zip(order, cells, strict=True)
     ]
@@ -113,6 +108,12 @@ def _number(estimate: Estimate, decimals: int, has_interval: bool) -> str | Numb
         return NO_VALUE
     mean, low, high = (f"{x:z.{decimals}f}" for x in (estimate.mean, estimate.low, estimate.high))
     return Number(mean, (low, high) if has_interval else None)
+
+
+def _iqm(findings: Findings, game: str, method: str) -> str | Number:
+    if not (estimates := findings.aggregates[game].get(method)):
+        return NO_VALUE
+    return _number(estimates["iqm"], 2, len(findings.normalised[game][method]) > 1)
 
 
 def _has_spread(findings: Findings, method: str) -> bool:

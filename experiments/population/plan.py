@@ -131,8 +131,8 @@ def _configure(
 ) -> Config:
     """A run of `size` members. Each that learns has the recipe's steps and environments."""
     seats = game_of(values).seats
-    added = {"maker": method.method, "num_policies": size, "multi_agent": len(seats)}
-    added["joint_training"] = False
+    added: dict[str, Any] = {"maker": method.method, "num_policies": size}
+    added |= {"multi_agent": len(seats), "joint_training": False}
     if method.method in ("brdiv", "hsp") or any(seat != seats[0] for seat in seats):
         added["separate_model"] = True
     if method.method in ("brdiv", "comedi"):

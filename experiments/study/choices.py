@@ -47,8 +47,8 @@ def write_choices(choices: Sequence[Choice], path: Path) -> None:
         for rank, each in enumerate(choice.candidates, 1):
             means = each.validation or {}
             line = [choice.game, choice.recipe, rank if means else None, each.number]
-            line += [name_of_point(each.point), means.get("success"), means.get("return")]
-            lines.append([*line, each.error])
+            scores = means.get("success"), means.get("return")
+            lines.append([*line, name_of_point(each.point), *scores, each.error])
     write_table(lines, path)
 
 

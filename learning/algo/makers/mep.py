@@ -19,7 +19,7 @@ class MEP(Maker):
 
     def reward(self, rollout: RolloutStorage, reward: Tensor) -> Tensor:
         fields = rollout.flat()
-        read = {name: fields[name] for name in ("obs", "mask", "action") if name in fields}
+        read = {name: field for name, field in fields.items() if name in ("obs", "mask", "action")}
         read["policy_id"] = fields["policy_id"] // self.size * self.size  # The seat's first member.
         steps = torch.arange(reward.numel(), device=reward.device)
         log_mean = [

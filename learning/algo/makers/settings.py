@@ -31,7 +31,7 @@ class MakerSettings(CheckedSettings):
     events: tuple[str, ...] = ()
     """In `hsp`, the signals that peers like or dislike, each with the weights to draw from, as in
     `waiting:-0.1:0:0.1`. A name alone has −1, 0 and 1. By default the game's own."""
-    game_reward_weights: tuple[float, ...] = pydantic.Field((0.1, 1.0), min_length=1)
+    game_reward_weights: tuple[float, ...] = pydantic.Field(default=(0.1, 1.0), min_length=1)
     """In `hsp`, the weights to draw from for the game's own reward."""
 
     def event_choices(self, config: Config) -> dict[str, tuple[float, ...]]:
