@@ -36,6 +36,8 @@ class Partner:
         env_name = trained.config[RunSettings].env_name
         if env_name not in CONTROLS:
             raise UserError(f"{name} plays {env_name}. People can play {', '.join(CONTROLS)}.")
+        if env_name not in PAINTERS:
+            raise UserError(f"{env_name} has controls but no painter: register one in PAINTERS.")
         if trained.policy.knows_peer:
             raise UserError(
                 f"{name} must be told which training peer it meets, and a person is none."

@@ -42,10 +42,19 @@ class Question(Settings):
     choices: tuple[str, ...] = ()
     """The answer is one of these. With neither these nor a scale it is text, and may be empty."""
 
+    @pydantic.field_validator("low", "high", "choices", mode="before")
+    @classmethod
+    def _explain_none(cls, value: Any) -> Any:
+        if None in (value if isinstance(value, list) else [value]):
+            raise ValueError('None means "unset" here. For the word, put it in quotes.')
+        return value
+
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:
         if self.scale and self.choices:
             raise ValueError("give either scale or choices.")
+        if len(self.choices) == 1 or len(set(self.choices)) < len(self.choices):
+            raise ValueError("choices needs two or more different ones, in brackets: [yes, no].")
         if (self.low or self.high) and not self.scale:
             raise ValueError("low and high need a scale.")
         if self.name in _COLUMNS or self.name.startswith("score_"):

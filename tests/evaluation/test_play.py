@@ -19,6 +19,7 @@ from evaluation.play import CONTROLS
 from evaluation.play.match import Match, Partner
 from evaluation.play.messages import Act
 from evaluation.play.table import Table
+from evaluation.render import PAINTERS, Painter
 from learning import Trained, configure
 from learning.acting.player import Player
 from learning.checkpoints.trained import new_policy
@@ -27,6 +28,7 @@ from learning.cloning.recorded import samples
 from rapport.cli import main
 from tests.evaluation.agents import untrained
 from tests.evaluation.serving import GAMES, partner
+from tests.test_docs import ROOT
 from tests.tiny_games import LATENT
 
 
@@ -227,6 +229,19 @@ def test_a_clone_learns_from_the_person_alone_as_either_cook(tmp_path, capsys):
 def test_some_agents_cannot_meet_a_person(game, flags, message):
     with pytest.raises(UserError, match=message):
         Partner("it", untrained(game, **flags))
+
+
+def test_an_own_game_needs_the_manuals_controls_and_a_painter(monkeypatch):
+    monkeypatch.setattr(CONTROLS, "_parts", dict(CONTROLS._parts))
+    example = (ROOT / "docs/play.md").read_text(encoding="utf-8").split("```python")[-1]
+    own = example.partition("```")[0].replace('"Doors"', '"Guess"')
+    exec(own.replace("game.settings.doors", "3"), {})
+    trained = untrained("Guess", joint_training=True)
+    with pytest.raises(UserError, match="no painter"):
+        Partner("it", trained)
+    monkeypatch.setitem(PAINTERS._parts, "Guess", Painter)
+    table = Table(Match(Partner("it", trained), None), None, 0, None)
+    assert table.frame()["buttons"] == [(n, f"Door {n}", "", True) for n in range(3)]
 
 
 def test_a_self_play_agent_can(tmp_path):

@@ -169,6 +169,7 @@ def test_over_a_period_of_overcooked_the_belief_settles_on_the_wanted_dish(visit
         assert before[dish] < 0.3 and bars(page)[dish] > 0.8
         assert page.locator("#scores li").last.get_attribute("class") == "won"
         check_layout(page, "belief", "board", "buttons")
+        assert page.locator("#scores").bounding_box()["y"] < 500  # On a laptop's screen too.
         (saved,) = map(SavedGame.read, tmp_path.glob("games/*"))
         assert saved.scores() == scores(page) and len(saved.scores()) == match.partner.period
         page.click("#new-partner")
@@ -246,6 +247,7 @@ def test_a_participant_comes_back_after_closing_the_tab_and_their_text_stays_tex
         page.wait_for_selector("#buttons button:enabled")
         assert page.inner_text("#title") == "Round 2 of 2"
         page.evaluate(PERSON, 2)
+        page.check("#show-belief")  # It keeps the focus, and has no use for Enter.
         page.keyboard.press("Enter")
         answer()
         page.click("#another")

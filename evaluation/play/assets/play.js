@@ -252,7 +252,7 @@
   document.onkeydown = (event) => {
     if (!frame || event.altKey || event.ctrlKey || event.metaKey) return;
     const isOption = event.target.closest("aside, #lost");
-    if (event.key === "Enter" && frame.over && !isOption) {
+    if (event.key === "Enter" && frame.over && !(isOption && event.target.matches("button"))) {
       event.preventDefault();
       if (!event.repeat) send("next");
     } else if (event.code in ROLES && byId("buttons").className && !(isOption && event.code === "Space")) {
