@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from environment.common.arrays import Array
 from evaluation.render.scene import INK, MUTED
@@ -122,7 +122,7 @@ def _interval_chart(comparison: Comparison, colours: Mapping[str, str]) -> Chart
     axes.set_ylim(len(standings) - 0.5, -0.5)
     axes.grid(False, axis="y")
     axes.tick_params(axis="y", length=0)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.locator_params(axis="x", nbins=5)  # Close scores have long labels.
     if comparison.measure in SHARES:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     legend: list[tuple[Artist, str]] = [

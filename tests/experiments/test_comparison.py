@@ -1,5 +1,6 @@
 import dataclasses
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -107,7 +108,8 @@ def test_the_report_shows_names_as_text_and_fits_a_phone(concluded, browser):  #
 def test_on_a_phone_a_cross_play_is_a_table_that_can_be_read(tmp_path, browser):  # noqa: F811
     agents, peers = [f"agent {n}" for n in range(6)], [f"peer {n}" for n in range(12)]
     matrix = Matrix("expected_return", agents, peers, 1 - np.eye(6, 12, 1))
-    comparison = Comparison.of("expected_return", {name: [[1]] for name in agents})
+    close = {name: [[-0.175 + 0.0038 * n]] for n, name in enumerate(agents)}
+    comparison = Comparison.of("expected_return", close)
     heading = {"kind": "cross-play", "game": "Meet", "conditions": ""}
     write_comparison(tmp_path / "report.html", heading, [comparison], [], None, [matrix])
     page = browser.new_page(offline=True)
@@ -116,6 +118,8 @@ def test_on_a_phone_a_cross_play_is_a_table_that_can_be_read(tmp_path, browser):
     assert chart.is_visible() and not heat.is_visible() and not chart.locator("image").count()
     assert "each agent's worst peer" in chart.text_content()
     assert "Expected return" in page.locator("dt").all_inner_texts()
+    ticks = [tick.bounding_box() for tick in page.locator("#scores text", has_text="0.1").all()]
+    assert len(ticks) > 2 and all(a["x"] + a["width"] < b["x"] for a, b in pairwise(ticks))
     page.set_viewport_size({"width": 390, "height": 700})
     assert heat.is_visible() and not chart.is_visible() and keeps_row_names(page, ".heat .scroll")
     worst = heat.locator(".worst").evaluate_all(
