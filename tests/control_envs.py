@@ -78,3 +78,19 @@ class Aim(gymnasium.Env):
         self.time += 1
         miss = float(action[0]) - (self.target if self.secret is None else self.secret)
         return numbers(self.time / 4, self.target), -abs(miss), self.time == 4, False, {}
+
+
+@registered
+class Coached(Aim):
+    """Its actions run from 0 to 4, and earn nothing. On even steps it advises 2 + 2 × the second
+    entry of the observation, and then an action beyond the bound."""
+
+    action_space = spaces.Box(0, 4, (2,), np.float32)
+
+    def __init__(self, parts=2):
+        self.parts, self.secret = parts, None
+
+    def step(self, action):
+        info = {} if self.time % 2 else {"advice": [2 + 2 * self.target, 9, 9][: self.parts]}
+        obs, _, terminated, truncated, _ = super().step(action)
+        return obs, 0.0, terminated, truncated, info

@@ -152,6 +152,14 @@ def _cost_channels(value: Any) -> dict[str, float]:
     return {f"{COST}/{at}": float(cost) for at, cost in enumerate(costs) if np.ndim(value)}
 
 
+def _advised_action(name: str, value: Any) -> dict[str, float]:
+    """A continuous action is `advice/0`, `advice/1` and so on, and `advice` says it is there."""
+    parts = np.ravel(value)
+    if parts.dtype.kind not in "iuf" or not np.isfinite(parts).all():
+        return {}
+    return {name: 1.0} | {f"{name}/{at}": float(part) for at, part in enumerate(parts)}
+
+
 class InfoReader:
     """One environment's finite numeric `info` values. Signals are summed over an episode, so
     success is given once: at the end, as it was last reported."""
@@ -166,6 +174,8 @@ class InfoReader:
                 value = value.item()
             if key == COST:
                 numbers |= _cost_channels(value)
+            elif isinstance(value, np.ndarray | list | tuple) and str(key).startswith("advice"):
+                numbers |= _advised_action(key, value)
             if isinstance(value, _NUMBERS) and math.isfinite(value):
                 if key in SUCCESS_KEYS:
                     self._success = float(value > 0)

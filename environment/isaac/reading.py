@@ -81,6 +81,10 @@ def read_signals(info: Mapping[str, Any], num_envs: int) -> dict[str, Tensor]:
         if key == COST and isinstance(values, Tensor) and values.ndim == 2:
             for at, channel in enumerate(values.unbind(1)):
                 signals[f"{COST}/{at}"] = read_column(channel, COST, num_envs, torch.float32)
+        elif str(key).startswith("advice") and isinstance(values, Tensor) and values.ndim == 2:
+            signals[key] = read_column(values.isfinite().all(1), key, num_envs, torch.float32)
+            for at, part in enumerate(values.nan_to_num(0, 0, 0).unbind(1)):
+                signals[f"{key}/{at}"] = read_column(part, key, num_envs, torch.float32)
         elif key == COST and _is_column(values, num_envs):
             signals[COST] = read_column(values, COST, num_envs, torch.float32)
         elif _is_column(values, num_envs) and key not in ("time_outs", "final_obs"):
