@@ -9,6 +9,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from environment import (  # noqa: F401 (they register their games and wrappers)
+    arm,
     crane,
     foraging,
     hanabi,

@@ -149,7 +149,8 @@ class Outcome:
     signals: dict[str, Array] = field(default_factory=dict)
     """For each name, [rows] about the ego's seat, or [rows, seats]. `success` marks a won episode.
     A name that starts with `advice` holds the action that a teacher would have taken in the ego's
-    place, or -1. Reward shapers and losses say which others they read."""
+    place, or -1. For a continuous action it is 1 or -1, and `advice/0`, `advice/1`, ... hold the
+    numbers. Reward shapers and losses say which others they read."""
 
 
 class Game(ABC):
@@ -164,6 +165,8 @@ class Game(ABC):
     one_hot_blocks: tuple[int, ...] = ()
     channel_axis: ChannelAxis | None = None
     step_seconds: float | None = None
+    state_size = 0
+    """The width of `critic_state`."""
     has_levels = False
     """Whether it has a `set_level`."""
     has_env_levels = False
@@ -214,6 +217,10 @@ class Game(ABC):
 
     def action_mask(self, rows: Rows, seat: int) -> Array | None:
         """[rows, actions] bool of the legal actions; None when all always are."""
+        return None
+
+    def critic_state(self, rows: Rows) -> Array | None:
+        """A new float32 array [rows, state_size] that only critics see, outside self-play."""
         return None
 
     def info_for(self, row: int, seat: int) -> dict[Any, Any]:

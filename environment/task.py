@@ -175,6 +175,7 @@ class Task:
             horizon=game.horizon,
             one_hot_blocks=game.one_hot_blocks or tuple(ego.observation.get("sizes", ())),
             channel_axis=game.channel_axis,
+            state_size=game.state_size,
             step_seconds=game.step_seconds,
             has_levels=game.has_levels,
             has_env_levels=game.has_env_levels,

@@ -20,8 +20,11 @@ TABLE = Bounds(seconds=(0.3,), peaks=(1.0,), entries=(0,), first_obs=((0.25,),))
 class BeltEnv(gymnasium.Env):
     observation_space, action_space, dt = OBSERVATIONS, ACTIONS, 0.1
 
-    def __init__(self, goals=(0.25,), gear=1.0, key="instability", success_key="is_success"):
+    def __init__(
+        self, goals=(0.25,), gear=1.0, key="instability", success_key="is_success", pause_below=0
+    ):
         self.goals, self.gear, self.key, self.success_key = goals, gear, key, success_key
+        self.pause_below = pause_below
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -32,6 +35,8 @@ class BeltEnv(gymnasium.Env):
         speed = self.gear * (1 + action[0] / 2)
         self.left -= speed * self.dt
         info = {self.success_key: self.left <= 0, self.key: speed}
+        if self.pause_below and self.left < self.pause_below:
+            info |= {"clocks_paused": True, "kept_reward": 5}
         return np.float32([self.left]), -1.0, self.left <= 0, False, info
 
 

@@ -47,6 +47,16 @@ def uniform(streams: Array, row: int) -> float:
 
 
 @compiled
+def uniforms(streams: Array, rows: Rows, count: int) -> Array:
+    """[rows, count]: each row's next draws from [0, 1)."""
+    draws = np.empty((len(rows), count))
+    for index, row in enumerate(rows):
+        for column in range(count):
+            draws[index, column] = uniform(streams, row)
+    return draws
+
+
+@compiled
 def below(streams: Array, row: int, limit: int) -> int:
     """The row's next draw from 0 .. limit - 1."""
     return int(uniform(streams, row) * limit)

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from environment.common.arrays import Array, Rows, compiled, random_streams, uniform
+from environment.common.arrays import Array, Rows, random_streams, uniforms
 from environment.common.errors import UserError
+from environment.common.geometry import heading, length
 from environment.crane.settings import CraneSettings
 from environment.game import GAMES, Game, Outcome, Seat
 from environment.physics import Physics, import_mujoco
 from environment.pools.peers import Pools
+from environment.time_aware.bounds import as_start
 
 STEP_SECONDS, SUBSTEPS = 0.05, 2
 TOP_SPEED, TOP_ACCELERATION = 1.0, 2.0
@@ -74,8 +76,8 @@ class Crane(Game):
         self._level = level
 
     def reset(self, rows: Rows) -> None:
-        distance, angle, rope, mass = _draw(self.state.streams, rows, 4).T
-        goal = _heading(angle) * (NEAREST + (FARTHEST - NEAREST) * distance[:, None])
+        distance, angle, rope, mass = uniforms(self.state.streams, rows, 4).T
+        goal = heading(angle) * (NEAREST + (FARTHEST - NEAREST) * distance[:, None])
         rope = self._within(self.settings.rope_length, rope)
         mass = self._within(self.settings.payload_mass, mass)
         self.restart(rows, np.column_stack([goal, rope, mass]))
@@ -95,17 +97,15 @@ class Crane(Game):
         physics.parameters["body_mass"][rows, self._body] = starts[:, 3]
         self.payload[rows] = starts[:, 2:3] * (0, 0, -1)
         state.start[rows], state.velocity[rows], state.time[rows] = starts, 0, 0
-        state.push[rows] = self.settings.push_speed * _heading(_draw(state.streams, rows, 1)[:, 0])
+        state.push[rows] = self.settings.push_speed * heading(
+            uniforms(state.streams, rows, 1)[:, 0]
+        )
         state.noise[rows] = self._level * self.settings.sensor_noise
         self._draw_errors(rows)
 
     def start_from(self, row: int, state: Any) -> None:
         """`state` is [goal x, goal y, rope length, payload mass]."""
-        try:
-            start = np.array(state, float).reshape(1, -1)
-        except (TypeError, ValueError):
-            start = np.zeros((1, 0))
-        self.restart(np.array([row]), start)
+        self.restart(np.array([row]), as_start(state))
 
     def observe(self, rows: Rows, seat: int) -> Array:
         """From the payload to the goal, from the trolley to the payload, the payload's velocity
@@ -113,7 +113,7 @@ class Crane(Game):
         state, payload = self.state, self.payload[rows, :2]
         true = state.start[rows, :2] - payload, payload - self.physics.qpos[rows, :2]
         read = np.hstack([*true, state.velocity[rows, :2]]) + state.errors[rows]
-        lengths = _length(read[:, :2]), _length(read[:, 4:])
+        lengths = length(read[:, :2]), length(read[:, 4:])
         return np.column_stack([read, self.physics.ctrl[rows], *lengths]).astype(np.float32)
 
     def step(self, rows: Rows, actions: Sequence[Array]) -> Outcome:
@@ -122,15 +122,15 @@ class Crane(Game):
         change = TOP_SPEED * actions[0].clip(-1, 1) - command
         physics.ctrl[rows] = command + change.clip(-reach, reach)
         goal, before = state.start[rows, :2], self.payload[rows]
-        was_away = _length(goal - before[:, :2])
+        was_away = length(goal - before[:, :2])
         if self.settings.push_speed:
-            self._push(rows, was_away <= _length(goal) / 2)
+            self._push(rows, was_away <= length(goal) / 2)
         blown = physics.step(rows, SUBSTEPS, current=True)
         after = self.payload[rows]
         state.velocity[rows] = velocity = (after - before) / STEP_SECONDS
         state.time[rows] += 1
         self._draw_errors(rows)
-        away, speed = _length(goal - after[:, :2]), _length(velocity)
+        away, speed = length(goal - after[:, :2]), length(velocity)
         success = (away < GOAL_RADIUS) & (speed < RESTING_SPEED) & ~blown
         reward = 2 * (was_away - away) - 0.1 * away - 0.05 * speed + 2 * success
         return Outcome(
@@ -149,7 +149,7 @@ class Crane(Game):
 
     def _draw_errors(self, rows: Rows) -> None:
         state = self.state
-        draws = 2 * _draw(state.streams, rows, len(_NOISE)) - 1
+        draws = 2 * uniforms(state.streams, rows, len(_NOISE)) - 1
         state.errors[rows] = state.noise[rows] * _NOISE * draws
 
     def _push(self, rows: Rows, is_due: Array) -> None:
@@ -157,20 +157,3 @@ class Crane(Game):
         self.state.push[rows] -= push
         mass = self.state.start[rows, 3:]
         self.physics.xfrc_applied[rows, self._body, :2] = mass * push / STEP_SECONDS
-
-
-@compiled
-def _draw(streams: Array, rows: Rows, count: int) -> Array:
-    draws = np.empty((len(rows), count))
-    for index, row in enumerate(rows):
-        for column in range(count):
-            draws[index, column] = uniform(streams, row)
-    return draws
-
-
-def _heading(turns: Array) -> Array:
-    return np.column_stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)])
-
-
-def _length(vectors: Array) -> Array:
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Protocol, Self, runtime_checkable
 
+import numpy as np
 import pydantic
 import torch
 from torch import Tensor
@@ -30,6 +31,14 @@ class Restartable(Protocol):
 
     def restart(self, rows: Rows, starts: Array) -> None:
         """Begin those rows' episodes anew, from what `starts` once gave."""
+
+
+def as_start(recorded: Any) -> Array:
+    """[1, numbers] for `restart`. What is not numbers has none, which `restart` will refuse."""
+    try:
+        return np.array(recorded, float).reshape(1, -1)
+    except (TypeError, ValueError):
+        return np.zeros((1, 0))
 
 
 def restartable_game(env: BatchedEnv) -> Restartable | None:

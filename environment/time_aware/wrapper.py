@@ -15,6 +15,8 @@ from environment.time_aware.settings import HIGHEST_RATIO, LOWEST_RATIO, TimeSet
 from environment.wrapper import WRAPPERS, Wrapper
 
 COST = "instability_cost"
+PAUSED, KEPT_REWARD = "clocks_paused", "kept_reward"
+"""A task's optional signals: a step that takes no time, and a reward that every stage pays."""
 MOST_COST, MOST_MISMATCH, MOST_RANDOM_PEAK = 10.0, 5.0, 1.5
 _TIME_INPUTS = {"kind": "box", "shape": [2], "scale": 1.0}
 
@@ -106,19 +108,22 @@ class TimeAware(Wrapper):
     def step(self, action: Tensor) -> Step:
         step, old = self.env.step(action), self.clocks
         instability = self._instability(step) * step.valid
+        ticking = step.valid
+        if PAUSED in step.signals:
+            ticking = ticking & ((step.signals[PAUSED] <= 0) | (old.steps == 0))
         self.last = self.clocks = clocks = old._replace(
-            remaining=old.remaining - old.ratio * self.step_seconds * step.valid,
-            steps=old.steps + step.valid,
+            remaining=old.remaining - old.ratio * self.step_seconds * ticking,
+            steps=old.steps + ticking,
             instability=torch.where(step.valid, instability, old.instability),
         )
         if self.settings.ratio_changes:
-            self._change_ratios(step.valid & ~step.done)
+            self._change_ratios(ticking & ~step.done)
         signals, done, final = step.signals, step.done, self._shown(step.final)
         if self.settings.time_mode != "fastest":
             excess = instability - clocks.ratio * clocks.peak
             signals = signals | {COST: excess.clamp(0, MOST_COST)}
         won = done & (signals["success"] > 0) if "success" in signals else torch.zeros_like(done)
-        reward = self._pay() * won
+        reward = self._pay() * won + signals.get(KEPT_REWARD, 0)
         # A simulator that resets late shows an episode's start only after a wasted step.
         starting = done | (clocks.steps == 0)
         if starting.any():

@@ -204,12 +204,14 @@ class PoolEnv(GameEnv):
         mask = self.game.action_mask(self._all, self._ego)
         if acting and mask is not None:
             self._check_mask(mask)
+        state = self.game.critic_state(self._all)
         return Observation(
             obs=torch.from_numpy(obs.astype(np.float32, copy=False)),
             peer_id=self._peer_id,
             policy_id=self._peer_id,
             labels=self._peer_labels,
             mask=None if mask is None else torch.from_numpy(np.array(mask, bool)),
+            state=None if state is None else torch.from_numpy(state),
         )
 
     def _for_ego(self, values: Array) -> Array:

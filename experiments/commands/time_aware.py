@@ -23,7 +23,7 @@ def main(words: Sequence[str]) -> int:
         "--env-name NAME --run-dir DIR [flags]\n       %(prog)s --play DIR",
         "Train a policy that finishes a task on any schedule, in five stages, and test "
         "it; the same command again continues. A training flag serves every stage in which it has "
-        "an effect. Crane has defaults of its own: see docs/time-aware.md.",
+        "an effect. Crane and the arm tasks have their own defaults: see docs/time-aware.md.",
         words,
     )
     parser.add_argument("--run-dir", metavar="DIR", help="Gets a folder for each stage.")

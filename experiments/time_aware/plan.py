@@ -26,13 +26,29 @@ STARTS_FROM = {FASTEST: "init_from", DISTIL: "distil_from", PUNCTUAL: "init_from
 _SET_HERE = ("time_mode", "time_bounds", "distil_from", "low_level_policy")
 _FOR_THE_FIRST_STAGE = ("init_from", "reset_critic", "curriculum", "no_curriculum")
 _STAND_IN = Bounds(seconds=(1,), peaks=(1,), entries=(0,), first_obs=((0,),), starts=((0,),))
+_ARM = {
+    "bounds_starts": 1000,
+    "bounds_repeats": 3,
+    "test_episodes": 200,
+    "outside_physics": {"mass_scale": 3},
+    "disturbance": {"object_push": 5},
+}
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "Crane": {
         "bounds_starts": 2000,
         "bounds_entries": (0, 1),
         "outside_physics": {"rope_length": [0.36, 0.4], "payload_mass": [2, 3]},
         "disturbance": {"push_speed": 0.3},
-    }
+    },
+    # The entries are the joint targets, and the objects' positions or the way between them.
+    "Drawer": {
+        **_ARM,
+        "bounds_entries": (*range(14, 21), 32, 33),
+        "outside_physics": {"drawer_friction": 5, "mass_scale": 2},
+        "disturbance": {"object_push": 20},
+    },
+    "CubeStack": _ARM | {"bounds_entries": (*range(14, 21), 29, 30, 36, 37)},
+    "Pour": _ARM | {"bounds_entries": (36, 37)},
 }
 
 

@@ -178,6 +178,12 @@ def test_a_checkpoint_holds_the_table_and_resumes_exactly(tmp_path):
     torch.testing.assert_close(whole.state_dict(), parts.state_dict(), atol=0, rtol=0)
 
 
+def test_a_paused_step_takes_no_time_and_a_kept_reward_is_paid():
+    steps = steps_of(env_of(**PUNCTUAL, time_ratio=0.5, env_kwargs={"pause_below": 0.1}), 3)
+    assert close(torch.cat([step.final.obs[:, 2] for step in steps]), [0.25] * 3)
+    assert close(torch.cat([step.reward for step in steps]), [0, 5, 5 + 1000 - 100 * 0.5])
+
+
 def test_another_signal_and_control_period_can_be_named():
     flags = {"time_mode": "distil", "instability_signal": "reward_dist", "step_seconds": 0.5}
     belt = env_of(**PUNCTUAL, time_ratio=0.5, env_kwargs={"key": "v"}, instability_signal="v")

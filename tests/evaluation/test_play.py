@@ -48,7 +48,11 @@ def played(game, path, episodes=2, seed=0):
 
 def test_every_built_in_game_of_several_players_has_controls():
     ours = {name for name, game in environment.GAMES.items() if game.__module__.startswith("env")}
-    assert ours - {"Crane", "LeggedForward"} == set(CONTROLS) == set(GAMES)
+    assert (
+        ours - {"Crane", "LeggedForward", "Drawer", "CubeStack", "Pour"}
+        == set(CONTROLS)
+        == set(GAMES)
+    )
 
 
 @pytest.mark.parametrize("game", GAMES)

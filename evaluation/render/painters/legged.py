@@ -3,9 +3,6 @@
 The view is a shear, not a perspective, so the ground is the same few sprites at every moment.
 """
 
-import itertools
-from typing import Any
-
 import numpy as np
 
 from environment import Game, PeerSet, Task
@@ -25,25 +22,21 @@ from evaluation.render.scene import (
     Scene,
     Shape,
     Text,
-    disc,
     stroke,
 )
+from evaluation.render.solids import View
 
 _WIDTH, _HEIGHT, _BAR = 640, 380, 30
 _UNIT = 160
 """Pixels in a metre."""
 _ORIGIN = np.array([250, 240])
 """Where the ground beneath the torso is drawn."""
-_VIEW = _UNIT * np.array([[1, 0], [0.3, -0.33], [0, -1]])
-_AWAY = np.array([-0.3, 1, -0.33])
-"""The direction that the view flattens to a point."""
+_VIEW = View(_UNIT, 0.3, 0.33)
+_points = _VIEW.points
 _FRAME_SECONDS = 0.04
 _GROUND, _LINES, _SHADOW, _VOID = "#e9e4d8", "#d2cbb9", "#c9c2b0", "#2b3442"
 _TERRAIN = "#8a6d3b"
 _NEAR_LIMB, _FAR_LIMB = "#39465a", "#8793a6"
-_CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
-_TURNS = np.exp(2j * np.pi * np.arange(16) / 16)
-_RING = np.column_stack([_TURNS.real, _TURNS.imag])
 
 
 @PAINTERS.register("LeggedForward")
@@ -89,46 +82,14 @@ class LeggedPainter(Painter):
         # Across the torso, by where each body is jointed: a limb then keeps its order and colour.
         left = data.xmat[robot.torso, 1::3]
         joints = data.xpos[model.geom_bodyid[robot.geoms]] - data.xpos[robot.torso]
-        depth = joints @ left * np.sign(left @ _AWAY)
+        depth = joints @ left * np.sign(left @ _VIEW.away)
         shapes = []
         for at in np.argsort(-depth, kind="stable"):
             geom = robot.geoms[at]
             limb = _FAR_LIMB if depth[at] > 0 else _NEAR_LIMB
             colour = AGENT if model.geom_bodyid[geom] == robot.torso else limb
-            shapes += self._shapes(model, data, geom, colour)
+            shapes += _VIEW.geom(model, data, geom, colour)
         return tuple(shapes)
-
-    def _shapes(self, model: Any, data: Any, geom: int, colour: str) -> list[Shape]:
-        kinds, kind, size = self._mujoco.mjtGeom, model.geom_type[geom], model.geom_size[geom]
-        centre, axes = data.geom_xpos[geom], data.geom_xmat[geom].reshape(3, 3).T
-        radius = round(float(size[0]) * _UNIT, 1)
-        if kind == kinds.mjGEOM_SPHERE:
-            return [disc(*_points(centre[None])[0], radius, colour)]
-        if kind == kinds.mjGEOM_CAPSULE:
-            ends = centre + np.outer((-1, 1), size[1] * axes[2])
-            return [stroke(colour, 2 * radius, *_points(ends))]
-        if kind == kinds.mjGEOM_BOX:
-            return [
-                Outline(_points(centre + (face * size) @ axes), colour, PAPER, 0.8)
-                for face in _faces_in_view(axes)
-            ]
-        if kind == kinds.mjGEOM_MESH:
-            mesh = model.mesh(model.geom_dataid[geom])
-            cloud = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
-        elif kind == kinds.mjGEOM_CYLINDER:
-            cloud = np.array([(*p, z) for p in size[0] * _RING for z in (-size[1], size[1])])
-        else:
-            rings = [np.insert(_RING, axis, 0, 1) for axis in range(3)]
-            cloud = np.vstack([*rings, _CORNERS / 3**0.5]) * model.geom_aabb[geom, 3:]
-        cloud = centre + cloud @ axes
-        outermost = dict.fromkeys((cloud @ _VIEW @ _RING.T).argmax(0).tolist())
-        return [Outline(_points(cloud[list(outermost)]), colour)]
-
-
-def _faces_in_view(axes: Array) -> list[Array]:
-    """[4, 3] corners for each of the three faces of a box that look at the camera."""
-    square = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])
-    return [np.insert(square, axis, -1 if axes[axis] @ _AWAY > 0 else 1, 1) for axis in range(3)]
 
 
 def _add_void(scene: Scene, track: Array, x: float, y: float) -> None:
@@ -164,11 +125,7 @@ def _add_figures(scene: Scene, game: LeggedForward) -> None:
         scene.add(Text(left, 19, figure, 14, INK, bold=True))
 
 
-def _points(places: Array) -> tuple[Point, ...]:
-    return tuple((u, v) for u, v in (places @ _VIEW).round(1).tolist())
-
-
 def _place(x: float, y: float) -> Point:
     """Of a point on the ground, measured from beneath the torso."""
-    u, v = (_ORIGIN + np.array([x, y, 0]) @ _VIEW).tolist()
+    u, v = (_ORIGIN + np.array([x, y, 0]) @ _VIEW.matrix).tolist()
     return u, v

@@ -1,0 +1,2 @@
+extends: time_plain.yaml
+eval_repeats: 200

@@ -1,0 +1,2 @@
+extends: [../shared/time_fastest.yaml, ../parts/arm.yaml]
+critic_warmup_updates: 20

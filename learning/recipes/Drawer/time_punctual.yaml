@@ -1,0 +1,1 @@
+extends: ../parts/arm_punctual.yaml
