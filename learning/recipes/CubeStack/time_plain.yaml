@@ -1,3 +1,3 @@
 extends: ../parts/arm_plain.yaml
-num_env_steps: 1M
-advice_decay_steps: 1M
+num_env_steps: 800k
+advice_decay_steps: 800k
