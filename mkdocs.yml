@@ -88,6 +88,7 @@ nav:
       - Constraints, curricula and teachers: control.md
       - Legged locomotion: legged.md
       - Time-aware policies: time-aware.md
+      - A robot arm: arm.md
       - Isaac-style simulators: isaac.md
   - Reference:
       - Commands: commands.md

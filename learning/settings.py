@@ -30,6 +30,9 @@ class RunSettings(Settings):
     """Start from the policy in this checkpoint or run folder."""
     reset_critic: bool = False
     """With --init-from, the critics and the reward normaliser start afresh."""
+    freeze_obs_normalizer: bool = False
+    """Keep that checkpoint's statistics of the observation. Otherwise they go on adapting, which
+    changes what its actor sees."""
     threads: int | None = pydantic.Field(None, ge=1, le=1024)
     """CPU threads; by default one for each core. Exact repeats need the same number."""
     device: str = "auto"
@@ -43,7 +46,7 @@ class RunSettings(Settings):
     @pydantic.model_validator(mode="after")
     def _check(self) -> Self:
         if not self.init_from:
-            self.needs("--init-from", "reset_critic")
+            self.needs("--init-from", "reset_critic", "freeze_obs_normalizer")
         if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", self.device):
             raise UserError(f"--device is auto, cpu, cuda or cuda:N, and not {self.device!r}.")
         if self.device.startswith("cuda") and not self.cuda:

@@ -261,6 +261,8 @@ class Trainer:
         policy, pretrained = self.policy, self.config[PretrainedSettings]
         if (source := self.config[RunSettings].init_from) and not saved:
             warm_start.adopt_policy(policy, self._classifier(), source)
+        if policy.obs_moments and self.config[RunSettings].freeze_obs_normalizer:
+            policy.obs_moments.is_frozen = True
         if pretrained.pretrained_encoder_dir:
             assert policy.encoder and policy.latent
             if not saved:

@@ -9,7 +9,7 @@ from environment.pictures import Picture, find_pictures
 from learning.model.belief.settings import BeliefSettings
 from learning.model.encoder.batched import reads_history
 from learning.model.network import NetworkSettings
-from learning.settings import CheckedSettings, Config, ModeSettings
+from learning.settings import CheckedSettings, Config, ModeSettings, RunSettings
 from learning.storage.pixels import NO_PICTURES, PixelCodec
 
 _NEVER_WAITS = "a learner that acts on every step (rewards arrive here while it waits)"
@@ -86,6 +86,7 @@ class InputSettings(CheckedSettings):
             )
         if not self.normalize_obs:
             self.needs("--normalize-obs", "obs_clip", "normalize_final_obs")
+            config[RunSettings].needs("--normalize-obs", "freeze_obs_normalizer")
         if spec.waits:
             self.needs(_NEVER_WAITS, "all_has_rew_done")
         if not (self.all_has_final_obs or config[TokenSettings].self_obs_mode):

@@ -71,6 +71,14 @@ def test_a_reset_critic_is_new_and_the_actor_is_kept(marksman):
         assert changed == ({"critic"} if reset else set())
 
 
+def test_a_loaded_normaliser_can_be_frozen(tmp_path):
+    source = run_in(tmp_path / "run", AIM, normalize_obs=True, num_env_steps=1)
+    for frozen in (False, True):
+        flags = {"init_from": source, "normalize_obs": True, "freeze_obs_normalizer": frozen}
+        mean = trained_for(1, AIM, **flags).policy.obs_moments.mean
+        assert torch.equal(mean, saved(source)["policy"]["obs_moments.mean"]) == frozen
+
+
 def test_the_level_moves_only_after_the_hold_and_falls_again():
     flags = {"curriculum_hold": 2, "curriculum_step": 0.25, "score_window": 10}
     trainer = trainer_for(LADDER, curriculum=True, env_kwargs={"reach": 0.3}, **flags)
@@ -260,6 +268,7 @@ def test_the_random_baseline_is_uniform_and_stays_so(env_name, mean, deviation):
         ({"curriculum": True}, "set_level"),
         ({"score_window": 5}, "--score-window has no effect"),
         ({"reset_critic": True}, "--init-from"),
+        ({"freeze_obs_normalizer": True}, "--init-from"),
         ({"rollback_kl": 1, "num_epochs": 1, "num_mini_batch": 1}, "second epoch"),
         ({"critic_only_obs": [2]}, "0 to 1"),
         ({"critic_only_obs": [1], "share_actor_critic": True}, "--share-actor-critic"),

@@ -1,2 +1,1 @@
-extends: [../shared/time_fastest.yaml, ../parts/arm.yaml]
-critic_warmup_updates: 20
+extends: ../parts/arm_fastest.yaml
