@@ -7,6 +7,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
+import torch
 
 PATIENCE = 300
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and process groups")
@@ -23,6 +24,9 @@ def forked(function, output=None, env=()):
 
     def child():
         os.setsid()
+        # OpenMP would wait for ever for threads that an earlier test started in the parent.
+        torch.set_num_threads(1)
+        torch.set_num_threads = lambda threads: None
         os.environ.update({name: str(value) for name, value in dict(env).items()})
         if output is not None:
             sys.stdout = sys.stderr = open(output, "w", buffering=1)  # noqa: PTH123, SIM115

@@ -2,7 +2,7 @@
 multi_agent: 2
 joint_training: true
 history_size: 1
-num_env_steps: 20M
+num_env_steps: 32M
 num_processes: 1024
 num_steps: 32
 num_epochs: 1
@@ -17,8 +17,8 @@ use_linear_lr_decay: true
 use_gae: true
 gamma: 0.95
 gae_lambda: 0.8
-entropy_coef: 0.05
-ent_coef_final: 0.003
+entropy_coef: 0.025
+ent_coef_final: 0.001
 ent_coef_decay_steps: 100%
 max_grad_norm: 2
 disable_clipped_value_loss: true
