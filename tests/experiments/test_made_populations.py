@@ -82,7 +82,7 @@ def test_a_member_alone_has_its_own_weights_in_every_seat():
         # Four members, each with the recipe's 1.5M steps, 128 environments and schedules.
         ("Overcooked", "mep", {"num_env_steps": 6e6, "num_processes": 512, "lr_decay_steps": 8e6}),
         ("OvercookedAI", "hsp", {"num_policies": 8, "normalize_obs": True, "separate_model": True}),
-        ("Hanabi", "comedi", {"num_env_steps": 20e6, "share_actor_critic": False}),
+        ("Hanabi", "comedi", {"num_env_steps": 32e6, "share_actor_critic": False}),
         ("MPE", "brdiv", {"multi_agent": 4, "critic_sees_partners": True}),
     ],
 )
