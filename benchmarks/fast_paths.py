@@ -25,7 +25,7 @@ SWITCHES = {
     "and torch's layers": ["learning.kernels.dense.DenseStack.suits"],
     "and torch's sampling and standardising": [
         "learning.model.distributions.is_plain",
-        "learning.model.normalisers.is_plain",
+        "learning.model.inputs.is_plain",
     ],
 }
 

@@ -31,7 +31,7 @@ from environment.vector.game_env import GameEnv
 from evaluation.contestants import RandomActor
 from evaluation.invocation import take
 from learning.acting.network_peer import check_network_peers
-from learning.acting.play import play
+from learning.acting.player import play
 
 MOST_PEER_SETS = 64
 """Of each pool."""

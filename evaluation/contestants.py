@@ -9,8 +9,7 @@ from environment.common.arrays import Array, Rows
 from evaluation.analysis import Analysis
 from evaluation.periods import Contestant, ResultsTable
 from evaluation.plan import Plan
-from learning.acting.play import PolicyActor
-from learning.acting.player import Player
+from learning.acting.player import Player, PolicyActor
 from learning.checkpoints.trained import Trained
 from learning.model.distributions import uniform_actions
 

@@ -14,7 +14,7 @@ from environment.common.arrays import Array, Rows
 from environment.vector.game_env import GameEnv
 from environment.vector.pool_env import Watch
 from evaluation.plan import Plan
-from learning.acting.play import play
+from learning.acting.player import play
 
 STEP_LIMIT = 10_000
 

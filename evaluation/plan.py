@@ -14,7 +14,7 @@ from learning.acting.network_peer import own_partners
 from learning.checkpoints.trained import Trained, describe_pool, require_same_spaces
 from learning.config.monitoring import MonitorSettings, require_playable
 from learning.settings import RunSettings
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 
 MOST_ROWS, MOST_OUTSIDE_ROWS = 1024, 32
 NUMBERS_IN_A_BLOCK = 2**19

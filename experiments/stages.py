@@ -15,7 +15,7 @@ from evaluation.plan import make_plan
 from evaluation.training import conclude, validate
 from learning import Config, Run
 from learning.acting.network_peer import check_network_peers
-from learning.acting.play import play
+from learning.acting.player import play
 from learning.checkpoints.resuming import differences, read_run
 from learning.checkpoints.trained import Trained, describe_pool, new_policy
 from learning.checkpoints.warm_start import adopt_policy

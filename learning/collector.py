@@ -11,8 +11,7 @@ from environment import BatchedEnv, Observation, Step
 from environment.common.arrays import Array
 from environment.common.transfers import on_host
 from environment.vector.pool_env import Watch
-from learning.acting.play import play
-from learning.acting.player import Player
+from learning.acting.player import Player, play
 from learning.algo.base import Algorithm
 from learning.algo.parts import RewardShaper, Setup, Steering
 from learning.metrics import EpisodeScores

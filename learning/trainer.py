@@ -14,6 +14,7 @@ from environment.common.global_random import Generators, global_generators_kept
 from environment.vector.pool_env import Matchmaker
 from learning import runtime
 from learning.algo.base import ALGORITHMS, RolledBack
+from learning.algo.pace import Classifier
 from learning.algo.parts import OBJECTIVES, Callback, Loss, Part, Setup
 from learning.algo.pretrained import BestResponses, PretrainedSettings
 from learning.checkpoints import warm_start
@@ -24,10 +25,9 @@ from learning.config.memory import require_memory
 from learning.config.monitoring import MonitorSettings
 from learning.config.signal_names import check_first_episodes
 from learning.metrics import EpisodeWindow
-from learning.model.classifier import Classifier
 from learning.model.network import NetworkSettings
 from learning.settings import Config, ModeSettings, RunSettings
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 from learning.storage.rollout import RolloutSettings, RolloutStorage
 from learning.teachers.settings import TeacherSettings
 from learning.teachers.stage import TeacherStage

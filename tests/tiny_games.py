@@ -7,7 +7,7 @@ from gymnasium import spaces
 from environment import GAMES, Game, GameSettings, Outcome, Peer, PeerSet, PeerSpec, Pools, Seat
 from learning import Trainer, configure
 from learning.acting.player import Player
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 
 SECRETS = 3
 LATENT = {

@@ -61,11 +61,7 @@ class KuhnPoker(Game):
 
     def start_from(self, row: int, state: Any) -> None:
         """`state` has `cards`: one for each seat, as 0, 1, 2 or as J, Q, K."""
-        names = [0, 1, 2, *rules.CARDS]
-        try:
-            cards = [names.index(card) % 3 for card in state["cards"]]
-        except (KeyError, IndexError, TypeError, ValueError):
-            cards = []
+        cards = rules.read_cards(state)
         if len(cards) != 2 or cards[0] == cards[1]:
             raise UserError(
                 f"The state needs two different cards, as in {{'cards': ['K', 'J']}}, "

@@ -1,5 +1,7 @@
 """The rules of Kuhn poker, as tables over the nodes of its betting tree."""
 
+from typing import Any
+
 import numpy as np
 
 from environment.common.arrays import Array, Rows, below, compiled
@@ -74,3 +76,12 @@ def observe(cards: Array, node: Array, rows: Rows, seat: int) -> Array:
         obs[i, STAGE_SEEN[node[row], seat]] = obs[i, OWN_CARD + cards[row, seat]] = 1
         obs[i, OTHER_CARD + cards[row, 1 - seat]] = IS_SHOWDOWN[node[row]]
     return obs
+
+
+def read_cards(state: Any) -> list[int]:
+    """The ranks of a user's `state["cards"]`; none if one of them is not 0, 1, 2, J, Q or K."""
+    names = [0, 1, 2, *CARDS]
+    try:
+        return [names.index(card) % 3 for card in state["cards"]]
+    except (KeyError, IndexError, TypeError, ValueError):
+        return []

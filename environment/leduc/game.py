@@ -9,6 +9,7 @@ from gymnasium import spaces
 from environment.common.arrays import Array, Rows, compiled, random_streams
 from environment.common.errors import UserError
 from environment.game import GAMES, Game, Outcome, Seat
+from environment.kuhn.rules import read_cards
 from environment.leduc import rules
 from environment.leduc.analysis import NUM_STATES, STATES
 from environment.leduc.peer import draw_pools
@@ -70,11 +71,7 @@ class LeducPoker(Game):
 
     def start_from(self, row: int, state: Any) -> None:
         """`state` has `cards`: seat 0's, seat 1's and the public one, as 0, 1, 2 or as J, Q, K."""
-        names = [0, 1, 2, *rules.CARDS]
-        try:
-            cards = [names.index(card) % 3 for card in state["cards"]]
-        except (KeyError, IndexError, TypeError, ValueError):
-            cards = []
+        cards = read_cards(state)
         if len(cards) != 3 or len(set(cards)) == 1:
             raise UserError(
                 "The state needs a card for each seat and the public one, not all alike, as in "

@@ -21,8 +21,7 @@ from evaluation.play.controls import CONTROLS
 from evaluation.render import PAINTERS
 from evaluation.render.belief import Belief, BeliefReader
 from evaluation.render.scene import Scene
-from learning.acting.play import PolicyActor
-from learning.acting.player import Player
+from learning.acting.player import Player, PolicyActor
 from learning.checkpoints.trained import Trained
 from learning.settings import RunSettings
 

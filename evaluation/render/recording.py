@@ -20,8 +20,7 @@ from evaluation.render.camera import Camera
 from evaluation.render.painter import PAINTERS, OwnFrames, Painter
 from evaluation.render.scene import Scene
 from evaluation.settings import OnlineSettings, Seed
-from learning.acting.play import PolicyActor, play
-from learning.acting.player import Player
+from learning.acting.player import Player, PolicyActor, play
 from learning.checkpoints.trained import Trained
 
 

@@ -14,8 +14,7 @@ from environment.common.arrays import Array, Rows
 from environment.time_aware import Bounds, TimeAware, TimeSettings
 from evaluation.tasks import choose_task
 from learning.acting.high_level import HighLevelSettings
-from learning.acting.play import PolicyActor, play
-from learning.acting.player import Player
+from learning.acting.player import Player, PolicyActor, play
 from learning.checkpoints.trained import Trained
 from learning.model.policy import LatentPolicy
 

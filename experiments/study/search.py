@@ -20,7 +20,7 @@ from learning import Config
 from learning.checkpoints.trained import describe_pool
 from learning.config.monitoring import MonitorSettings
 from learning.settings import RunSettings
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 
 
 @dataclass

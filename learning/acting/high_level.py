@@ -13,8 +13,7 @@ from environment import WRAPPERS, BatchedEnv, EnvSpec, Observation, Step, UserEr
 from environment.common.paths import user_path
 from environment.common.settings import Count, Whole
 from environment.spaces import ActionSpec
-from learning.acting.play import PolicyActor, play
-from learning.acting.player import Player
+from learning.acting.player import Player, PolicyActor, play
 from learning.checkpoints.trained import Trained, require_same_spaces
 from learning.settings import CheckedSettings, Config
 

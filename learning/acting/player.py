@@ -1,14 +1,16 @@
-"""A policy at play in many rows at once, with all that it remembers."""
+"""A policy at play in many rows at once, with all that it remembers, and the one
+decide-step-observe loop, which training, evaluation and replays all run."""
 
 import copy
 import dataclasses
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from environment import Observation, Step
+from environment import BatchedEnv, Observation, Step
 from environment.common.arrays import Array, Rows
 from environment.common.transfers import on_host
 from environment.vector.pool_env import Watch
@@ -21,7 +23,7 @@ from learning.model.inputs import InputSettings, TokenSettings, is_privileged
 from learning.model.policy import LatentPolicy, PolicyOutput
 from learning.settings import ModeSettings
 from learning.storage.batch import Batch
-from learning.storage.context import ContextRule, HistorySettings
+from learning.storage.history import ContextRule, HistorySettings
 from learning.storage.selection import Masked, Selection
 
 
@@ -221,3 +223,37 @@ class Player:
             parts.append(rows.take(self._recent.period_fraction()))
         if rows:
             self.history.add(rows, torch.cat(parts, 1))
+
+
+class Actor(Protocol):
+    def act(self, obs: Observation) -> Tensor:
+        """[rows, action parts]."""
+
+    def observe(self, step: Step) -> None:
+        """Take in what the last action led to."""
+
+
+def play(env: BatchedEnv, actor: Actor, obs: Observation | None = None) -> Iterator[Step]:
+    """Steps without end, from `obs` or else from what the environment shows now."""
+    obs = obs or env.observe()
+    while True:
+        step = env.step(actor.act(obs))
+        actor.observe(step)
+        yield step
+        obs = step.next
+
+
+class PolicyActor:
+    """A player that samples its actions, or takes the most likely ones."""
+
+    def __init__(self, player: Player, deterministic: bool = False) -> None:
+        self.player, self._deterministic = player, deterministic
+
+    def act(self, obs: Observation) -> Tensor:
+        self.decision = self.player.decide(obs, noisy=not self._deterministic)
+        distribution = self.decision.distribution
+        self.action = distribution.mode() if self._deterministic else distribution.sample()
+        return self.action
+
+    def observe(self, step: Step) -> None:
+        self.player.observe(self.decision, self.action, step)

@@ -7,16 +7,16 @@ from typing import Any, ClassVar
 
 from torch import Tensor
 
-from environment import EnvSpec
+from environment import EnvSpec, UserError
 from environment.common.registry import Registry
 from environment.common.settings import PositiveDuration, Repeats, Weight
 from learning.algo.optimiser import Optimiser, OptimiserSettings
 from learning.algo.parts import OBJECTIVES, Feature, Loss, Setup
+from learning.model.belief.settings import BeliefSettings
 from learning.model.policy import Outputs, PolicyOutput
 from learning.settings import CheckedSettings, Config, ModeSettings, RunSettings
 from learning.storage.batch import Batch
-from learning.storage.minibatches import Minibatches
-from learning.storage.rollout import RolloutStorage
+from learning.storage.rollout import Minibatches, RolloutStorage
 
 
 class RolledBack(Exception):
@@ -108,6 +108,12 @@ ALGORITHMS: Registry[type[Algorithm]] = Registry("algorithm")
 def check_support(config: Config) -> None:
     """Refuse the settings of parts that the run's algorithm does not support."""
     supports = ALGORITHMS[config[RunSettings].algo].supports
+    # Not `needs`: a recipe's belief would be dropped, and another method trained in its name.
+    if (belief := config[BeliefSettings].belief) and Feature.TRUST_REGION not in supports:
+        raise UserError(
+            f"{belief} (--belief) needs an algorithm that {Feature.TRUST_REGION}, such as "
+            "--algo ppo."
+        )
     for part in OBJECTIVES.values():
         if part.requires and part.requires not in supports:
             config[part.Settings].needs(f"an algorithm that {part.requires}, such as --algo ppo")

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from environment.common.arrays import Array
-from learning.algo.adam import FlatAdam
+from learning.algo.optimiser import FlatAdam
 from learning.kernels import ppo_loss
 from learning.kernels.dense import DenseStack, addresses, is_plain
 from learning.kernels.product import live_columns

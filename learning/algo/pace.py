@@ -12,10 +12,11 @@ policy's first step. `--recipe pace` and `--recipe paper` turn both on.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from environment import EnvSpec, Settings, UserError
 from environment.common.settings import (
@@ -25,7 +26,6 @@ from environment.common.settings import (
     WeightOrInf,
     steps_of,
 )
-from learning.algo.bonuses import BonusWatch, follow
 from learning.algo.parts import (
     Callback,
     Loss,
@@ -33,16 +33,37 @@ from learning.algo.parts import (
     Setup,
 )
 from learning.algo.pretrained import PretrainedSettings
+from learning.algo.reward_shapers import BonusWatch, follow
 from learning.algo.supervised_encoder import SupervisedEncoderSettings, SupervisedEncoderUpdate
 from learning.metrics import RETURN
 from learning.model.belief.settings import BeliefSettings
-from learning.model.classifier import Classifier
 from learning.model.encoder.batched import reads_history
+from learning.model.layers import Linear, short_log_softmax
 from learning.model.network import NetworkSettings
-from learning.model.policy import PolicyOutput
+from learning.model.policy import LatentPolicy, PolicyOutput
 from learning.settings import CheckedSettings, Config, ModeSettings
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 from learning.storage.rollout import RolloutStorage
+
+
+class Classifier(nn.Module):
+    """b(k | z): a linear head that names the peer in each seat."""
+
+    def __init__(self, latent_size: int, label_sizes: Sequence[int], gain: float = 1.0) -> None:
+        super().__init__()
+        self.label_sizes, self._gain = list(label_sizes), gain
+        self.head = Linear(latent_size, sum(label_sizes), gain=0.1)
+
+    @classmethod
+    def for_policy(cls, policy: LatentPolicy) -> "Classifier":
+        assert policy.latent
+        return cls(policy.latent_size, policy.spec.label_sizes, policy.latent.readout_gain)
+
+    def forward(self, z: Tensor) -> list[Tensor]:
+        """For each seat, [samples, classes] log-probabilities."""
+        logits = self.head(z if self._gain == 1 else z * self._gain)
+        seats = logits.split(self.label_sizes, 1) if len(self.label_sizes) > 1 else [logits]
+        return [short_log_softmax(seat) for seat in seats]
 
 
 class ClassificationSettings(SupervisedEncoderSettings):

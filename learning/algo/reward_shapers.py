@@ -1,4 +1,4 @@
-"""Training rewards from a game's signals: desires, weighted terms and visits to a key point."""
+"""Bonuses: what all of them share, and those that come from a game's signals."""
 
 from typing import Literal
 
@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from environment import EnvSpec, GameSettings, UserError
+from environment.common.output import warn
 from environment.common.settings import Count, Share, Weight, Whole
-from learning.algo.bonuses import BonusWatch, follow
 from learning.algo.parts import (
     RewardShaper,
     Setup,
@@ -15,6 +15,46 @@ from learning.algo.parts import (
 from learning.algo.schedules import ramp
 from learning.settings import CheckedSettings, Config, ModeSettings
 from learning.storage.rollout import RolloutStorage
+
+ROLLOUTS = 25
+"""In a row. A bonus may well lead at the start, while the game still pays nothing."""
+
+
+def follow(
+    values: Tensor, valid: Tensor, resets: Tensor, carried: Tensor, floor: float, keep_best: bool
+) -> tuple[Tensor, Tensor]:
+    """The level before and after each step: the last valid value, or with `keep_best` the best.
+
+    `values` is [steps, rows, columns]. After a step with `resets` the level returns to `floor`.
+    `carried` is the level from the rollout before, and is updated in place.
+    """
+    level, before, after = carried, [], []
+    for value, is_valid, reset in zip(values, valid[..., None], resets[..., None], strict=True):
+        before.append(level)
+        after.append(torch.where(is_valid, value.maximum(level) if keep_best else value, level))
+        level = after[-1].masked_fill(reset, floor)
+    levels = torch.stack(before), torch.stack(after)
+    carried.copy_(level)
+    return levels
+
+
+class BonusWatch:
+    """Warns once, when the bonus that `flag` pays has long outweighed the game's reward."""
+
+    def __init__(self, flag: str) -> None:
+        self._flag, self._streak, self._has_warned = flag, 0, False
+
+    def compare(self, bonus: Tensor, reward: Tensor) -> None:
+        """Each is a rollout's [steps, rows]."""
+        paid, earned = float(bonus.mean().abs()), float(reward.abs().mean())
+        self._streak = self._streak + 1 if paid > earned else 0
+        if self._streak == ROLLOUTS and not self._has_warned:
+            self._has_warned = True
+            warn(
+                f"the bonus of {self._flag} has outweighed the game's reward for {ROLLOUTS} "
+                f"rollouts ({paid:.2g} a step against {earned:.2g}), so the agent may prefer it "
+                "to the task. Try a lower weight."
+            )
 
 
 class DesireSettings(CheckedSettings):

@@ -18,7 +18,7 @@ from learning.algo.schedules import ramp
 from learning.model.policy import PolicyOutput
 from learning.settings import CheckedSettings, Config
 from learning.storage.batch import Batch
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 
 
 class SoftImitationSettings(CheckedSettings):

@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from environment.common.arrays import Array
 from environment.common.settings import Count, Repeats
 from learning.algo.optimiser import Optimiser, OptimiserSettings
 from learning.algo.parts import Setup
 from learning.algo.schedules import crossed
-from learning.model.classifier import Classifier
 from learning.model.policy import PolicyOutput
 from learning.settings import CheckedSettings
 from learning.storage.batch import Batch
-from learning.storage.context import HistoryIndex, HistorySettings
+from learning.storage.history import HistoryIndex, HistorySettings
 from learning.storage.packing import rank_in_group
 from learning.storage.rollout import RolloutStorage
 
@@ -50,7 +49,7 @@ class SupervisedEncoderUpdate:
         self,
         setup: Setup,
         settings: SupervisedEncoderSettings,
-        classifier: Classifier,
+        classifier: nn.Module,
         cross_entropy: Callable[[PolicyOutput, str], Tensor],
     ) -> None:
         history, encoder = setup.new_history(), setup.policy.encoder

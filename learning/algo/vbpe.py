@@ -18,7 +18,7 @@ from learning.model.inputs import InputSettings, TokenSettings
 from learning.model.network import NetworkSettings
 from learning.model.policy import Outputs, PolicyOutput
 from learning.settings import Config, ModeSettings
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 from learning.storage.rollout import RolloutSettings, RolloutStorage
 
 DATA_FILE = "data.pt"

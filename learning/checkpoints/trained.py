@@ -13,11 +13,10 @@ from environment.common.paths import user_path
 from environment.common.settings import steps_of
 from environment.pools.peers import Pool
 from learning.algo.base import ALGORITHMS
-from learning.algo.pace import ClassificationSettings
+from learning.algo.pace import ClassificationSettings, Classifier
 from learning.config.configuration import restore_config
 from learning.config.plugins import require_named_code
 from learning.files import checkpoint
-from learning.model.classifier import Classifier
 from learning.model.inputs import InputSettings, is_privileged
 from learning.model.policy import LatentPolicy
 from learning.settings import Config, ModeSettings, RunSettings

@@ -7,9 +7,9 @@ from torch import nn
 
 from environment import EnvSpec, GameSettings, Settings, Task, UserError
 from environment.common.settings import flag
+from learning.algo.pace import Classifier
 from learning.algo.pretrained import OPPONENT_ID, BestResponses
 from learning.checkpoints.trained import Trained, describe_pool, new_policy, require_same_spaces
-from learning.model.classifier import Classifier
 from learning.model.costs import CostSettings
 from learning.model.encoder.batched import EncoderSettings
 from learning.model.encoder.latents import LatentSettings

@@ -179,6 +179,7 @@ def continued_config(state: Mapping[str, Any], changes: Mapping[str, Any]) -> Co
 def _read_groups(
     values: Mapping[str, Any], game: type[Settings], is_stored: bool = False
 ) -> Config:
+    # The paper's command lines ask for VBPE by its objectives, beside `--algo ppo`.
     is_vbpe = ModeSettings.read_own(values).from_best_responses
     if is_vbpe and values.get("algo", "ppo") == "ppo":
         values = {**values, "algo": "vbpe"}

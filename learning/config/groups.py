@@ -23,7 +23,7 @@ from learning.model.encoder.latents import LatentSettings
 from learning.model.inputs import InputSettings, TokenSettings
 from learning.model.network import NetworkSettings
 from learning.settings import ModeSettings, RunSettings
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 from learning.storage.rollout import RolloutSettings
 
 Groups = list[type[Settings]]

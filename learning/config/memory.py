@@ -19,7 +19,7 @@ from learning.model.encoder.transformer import TransformerSettings
 from learning.model.inputs import InputSettings, TokenSettings, input_pictures, token_pictures
 from learning.model.network import NetworkSettings
 from learning.settings import Config, ModeSettings, RunSettings
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 from learning.storage.rollout import RolloutSettings
 
 _PROCESS_BYTES = 400e6

@@ -10,7 +10,7 @@ from learning.algo.callbacks.curriculum import CurriculumSettings
 from learning.algo.parts import OBJECTIVES
 from learning.model.encoder.batched import EncoderSettings
 from learning.settings import CheckedSettings, Config, ModeSettings
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 
 
 class MonitorSettings(CheckedSettings):

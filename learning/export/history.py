@@ -9,7 +9,7 @@ from torch import Tensor
 
 from learning.model.encoder.batched import HistoryEncoder
 from learning.model.encoder.pooling import Pooling
-from learning.storage.context import ContextRule
+from learning.storage.history import ContextRule
 
 State = dict[str, Tensor]
 

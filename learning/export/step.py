@@ -21,7 +21,7 @@ from learning.model.inputs import InputSettings, TokenSettings
 from learning.model.policy import LatentPolicy
 from learning.settings import ModeSettings
 from learning.storage.batch import Batch
-from learning.storage.context import ContextRule, HistorySettings
+from learning.storage.history import ContextRule, HistorySettings
 
 Tensors = dict[str, Tensor]
 

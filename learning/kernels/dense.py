@@ -16,10 +16,9 @@ from torch.nn import functional
 
 from environment.common.arrays import Array
 from learning.kernels import tiles
-from learning.kernels.activations import CODES
 from learning.kernels.product import IS_AVAILABLE
 from learning.kernels.threads import in_parallel
-from learning.kernels.tiles import TILE
+from learning.kernels.tiles import CODES, TILE
 
 LARGEST_WEIGHT = 2**18 - 1
 """A larger matrix does not fit in the cache, and is left to torch."""

@@ -14,9 +14,8 @@ from environment import EnvSpec, UserError
 from environment.common.registry import Registry
 from environment.common.settings import Count, Whole
 from environment.pictures import ChannelAxis, Picture, find_pictures
-from learning.model.arrangement import Arrangement
 from learning.model.convolution import Convolution, LayerShape, output_shape
-from learning.model.layers import MLP, Fused, Linear
+from learning.model.layers import MLP, Arrangement, Fused, Linear
 from learning.model.recurrent import CELLS
 from learning.settings import CheckedSettings, Config
 from learning.storage.batch import Batch

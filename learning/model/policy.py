@@ -23,19 +23,18 @@ from learning.model.encoder.batched import Encoder, EncoderSettings, HistoryEnco
 from learning.model.encoder.latents import Latent, LatentSettings, make_latent
 from learning.model.inputs import (
     InputSettings,
+    RunningMoments,
     TokenSettings,
     input_pictures,
     pixel_codec,
     token_pictures,
 )
 from learning.model.network import NETWORKS, Heads, Network, NetworkOutput, NetworkSettings, Table
-from learning.model.normalisers import RunningMoments
 from learning.settings import Config, ModeSettings
 from learning.storage.batch import Batch
-from learning.storage.context import ContextRule, HistorySettings
-from learning.storage.history import PeriodicHistoryStorage
-from learning.storage.minibatches import Batching
+from learning.storage.history import ContextRule, HistorySettings, PeriodicHistoryStorage
 from learning.storage.pixels import NO_PICTURES
+from learning.storage.rollout import Batching
 
 ACTION_GAIN = 0.01
 TOKEN_REWARD_CLIP = 10.0

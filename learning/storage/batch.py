@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from environment.common.arrays import Array
-from learning.storage.context import HistoryIndex
-from learning.storage.history import PackedHistory, PeriodicHistoryStorage
+from learning.storage.history import HistoryIndex, PackedHistory, PeriodicHistoryStorage
 from learning.storage.packing import Packed
 from learning.storage.pixels import NO_PICTURES, PixelCodec
 

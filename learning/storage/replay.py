@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from learning.storage.batch import NEXT, Batch
-from learning.storage.context import HistoryIndex
-from learning.storage.history import PeriodicHistoryStorage
+from learning.storage.history import HistoryIndex, PeriodicHistoryStorage
 from learning.storage.pixels import NO_PICTURES, PixelCodec
 from learning.storage.rollout import RolloutStorage
 

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 
 from environment import EnvSpec, Observation, Step, UserError
-from learning.acting.play import PolicyActor
-from learning.acting.player import Player
+from learning.acting.player import Player, PolicyActor
 from learning.algo.parts import (
     OBJECTIVES,
     Callback,

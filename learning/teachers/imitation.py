@@ -8,7 +8,7 @@ from learning.algo.parts import OBJECTIVES, Feature, Loss
 from learning.metrics import RETURN
 from learning.model.policy import PolicyOutput
 from learning.settings import Config
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 from learning.storage.rollout import RolloutStorage
 from learning.teachers.settings import TeacherSettings
 

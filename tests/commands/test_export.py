@@ -13,8 +13,8 @@ from environment import GAMES, UserError
 from learning import Agent, Trained
 from learning.export import spaces
 from learning.export.step import AgentStep
+from learning.model.inputs import RunningMoments
 from learning.model.network import NETWORKS, Network
-from learning.model.normalisers import RunningMoments
 from rapport.cli import main
 from tests.commands.runs import ROOT, saved
 from tests.evaluation.agents import opinionated

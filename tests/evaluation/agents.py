@@ -5,9 +5,9 @@ import torch
 from environment import GameSettings, Task
 from evaluation import OnlineSettings, online_test
 from learning import configure
+from learning.algo.pace import Classifier
 from learning.checkpoints.trained import Trained, describe_pool, new_policy
 from learning.files import checkpoint
-from learning.model.classifier import Classifier
 from tests.tiny_games import LATENT, SECRETS
 
 

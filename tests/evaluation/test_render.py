@@ -14,7 +14,7 @@ from evaluation.render.painters import foods
 from evaluation.render.panel import panel
 from evaluation.render.raster import rasterise, shorten
 from evaluation.render.scene import AGENT, Box, Scene, Text, signed
-from learning.model.classifier import Classifier
+from learning.algo.pace import Classifier
 from tests.evaluation.agents import opinionated, saved, untrained, voter
 from tests.tiny_games import LATENT
 

@@ -369,7 +369,7 @@ def test_the_recipes_keep_the_period_and_the_budget(game):
         ("CartPole-v1", "meliba", {}, "needs peers to model"),
         ("KuhnPoker", "plastic", {"train_pool_size": 1}, "two or more training peer sets"),
         ("KuhnPoker", "gscu", {"multi_agent": 2}, "self-play"),
-        ("Guess", "meliba", {"algo": "dqn"}, "needs --algo ppo"),
+        ("Guess", "meliba", {"algo": "dqn"}, "needs an algorithm that clips"),
         ("Guess", "plastic", {"latent_training": False}, "--latent-training"),
         ("Guess", "plastic", {"belief_model_steps": "100%"}, "must be below"),
         ("Guess", "gscu", {"gscu_embedding_steps": "85%"}, "never be trained"),

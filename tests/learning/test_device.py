@@ -7,7 +7,7 @@ import torch
 
 from evaluation import OnlineSettings, online_test
 from learning import Agent, Trainer
-from learning.acting.play import play
+from learning.acting.player import play
 from learning.checkpoints.trained import Trained
 from tests.learning.test_grid import through_a_file
 from tests.pretend_device import DEVICE, PretendDevice

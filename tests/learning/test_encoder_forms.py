@@ -6,9 +6,9 @@ import torch
 
 from learning.model.encoder import definition
 from learning.model.encoder.scan import doubling_scan, prefix_totals
-from learning.storage.context import ContextRule, HistoryIndex
-from learning.storage.minibatches import Minibatches
+from learning.storage.history import ContextRule, HistoryIndex
 from learning.storage.packing import Packed
+from learning.storage.rollout import Minibatches
 from tests.tiny_games import LATENT, skip_steps, trainer_for
 
 PERIOD = 4

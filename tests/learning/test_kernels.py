@@ -9,13 +9,13 @@ from torch.testing import assert_close
 
 from environment.spaces import ActionSpec
 from learning import PPO_, Network
-from learning.algo.adam import FlatAdam
 from learning.algo.fused_ppo import DirectGradients, FusedLoss
+from learning.algo.optimiser import FlatAdam
 from learning.kernels import dense
 from learning.kernels.product import IS_AVAILABLE
-from learning.model import distributions, normalisers
+from learning.model import distributions, inputs
+from learning.model.inputs import RunningMoments
 from learning.model.layers import ACTIVATIONS, MLP, Linear
-from learning.model.normalisers import RunningMoments
 from tests.control_envs import control_name
 from tests.tiny_games import LATENT, trainer_for, weights
 
@@ -303,6 +303,6 @@ def test_compiled_sampling_and_standardising_equal_torchs(monkeypatch):
         return distributions.Categorical(x, action, mask).sample(), moments(x)
 
     fast = results()
-    for module in (distributions, normalisers):
+    for module in (distributions, inputs):
         monkeypatch.setattr(module, "is_plain", lambda tensor: False)
     assert_close(fast, results(), atol=0, rtol=0)

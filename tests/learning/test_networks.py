@@ -10,8 +10,8 @@ from environment.pictures import Picture
 from environment.spaces import ActionSpec
 from learning.model import distributions
 from learning.model.convolution import Convolution
+from learning.model.inputs import RunningMoments
 from learning.model.layers import MANY_SAMPLES, Linear
-from learning.model.normalisers import RunningMoments
 from learning.model.recurrent import GRU, LSTM
 from learning.storage.batch import Batch
 from tests.tiny_games import LATENT, trained_for, trainer_for

@@ -10,7 +10,7 @@ from benchmarks.small_games import catch, corridor, passwords
 from environment import UserError
 from evaluation import OnlineSettings, online_test
 from learning import Trainer, configure
-from learning.algo.bonuses import ROLLOUTS, BonusWatch
+from learning.algo.reward_shapers import ROLLOUTS, BonusWatch
 from learning.files import checkpoint
 from learning.teachers.exam import INFORMED, MISINFORMED, UNTRAINED, Exam, Marks
 from learning.teachers.roster import Roster

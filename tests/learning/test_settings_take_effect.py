@@ -8,7 +8,7 @@ from evaluation import OnlineSettings, online_test
 from learning import Trainer, configure
 from learning.algo.optimiser import Optimiser
 from learning.config.configuration import continued_config
-from learning.storage.minibatches import Batching, Minibatches
+from learning.storage.rollout import Batching, Minibatches
 from tests.tiny_games import LATENT, trained_for, trainer_for, weights
 
 JOINT = {"joint_training": True}

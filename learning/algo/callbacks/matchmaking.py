@@ -14,7 +14,7 @@ from learning.algo.parts import (
 )
 from learning.model.encoder.batched import reads_history
 from learning.settings import CheckedSettings, Config, ModeSettings
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 from learning.storage.rollout import RolloutStorage
 
 MEMORY = 0.9

@@ -11,7 +11,7 @@ from learning.algo.parts import (
 )
 from learning.algo.ppo import PPOSettings
 from learning.model.costs import CostSettings
-from learning.model.normalisers import RunningMoments
+from learning.model.inputs import RunningMoments
 from learning.model.policy import PolicyOutput
 from learning.storage.returns import advantages, discounted_so_far
 from learning.storage.rollout import RolloutStorage

@@ -19,7 +19,7 @@ from learning.model.encoder.latents import LatentSettings
 from learning.model.layers import MLP
 from learning.model.policy import PolicyOutput
 from learning.settings import CheckedSettings, Config, ModeSettings
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 from learning.storage.rollout import RolloutSettings
 
 

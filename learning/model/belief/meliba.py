@@ -16,7 +16,7 @@ from learning.model.network import NetworkSettings
 from learning.model.recurrent import GRU
 from learning.settings import Config
 from learning.storage.batch import Batch
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 
 HEAD_GAIN = 3.0
 """With a smaller one the first means are lost in the prior's noise, and the decoder ignores z."""

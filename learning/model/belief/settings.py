@@ -5,7 +5,7 @@ from typing import Literal
 from environment import EnvSpec, UserError
 from environment.common.settings import Count, Duration, steps_of
 from learning.settings import CheckedSettings, Config, ModeSettings, RunSettings
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 
 
 class BeliefSettings(CheckedSettings):
@@ -47,8 +47,8 @@ class BeliefSettings(CheckedSettings):
             return "two or more training peer sets to tell apart, and this pool has one"
         if self.belief_evidence == "peer" and any(each.continuous for each in spec.peer_actions):
             return "--belief-evidence own, because the peers' actions are not discrete"
-        if config[RunSettings].algo != "ppo" or not (mode.latent_training and mode.e2e_obj):
-            return "--algo ppo, --latent-training and --e2e-obj"
+        if not (mode.latent_training and mode.e2e_obj):
+            return "--latent-training and --e2e-obj"
         if not config[HistorySettings].use_history:
             return "--use-history"
         return None

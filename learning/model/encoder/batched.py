@@ -19,7 +19,7 @@ from learning.model.layers import ACTIVATIONS, HIDDEN_GAIN, MLP
 from learning.model.network import NetworkSettings
 from learning.settings import CheckedSettings, Config, ModeSettings
 from learning.storage.batch import Batch
-from learning.storage.context import HistorySettings
+from learning.storage.history import HistorySettings
 
 
 class EncoderSettings(CheckedSettings):

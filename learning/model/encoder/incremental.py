@@ -10,8 +10,7 @@ from torch import Tensor
 from environment.common.arrays import Array
 from learning.model.encoder.batched import HistoryEncoder
 from learning.model.encoder.pooling import RunningPooling
-from learning.storage.context import ContextRule, HistoryIndex
-from learning.storage.history import PeriodicHistoryStorage
+from learning.storage.history import ContextRule, HistoryIndex, PeriodicHistoryStorage
 from learning.storage.packing import Packed
 from learning.storage.selection import Selection
 
