@@ -21,7 +21,7 @@ from learning.model.policy import PolicyOutput
 from learning.settings import ModeSettings
 from learning.storage.batch import NEXT, Batch
 from learning.storage.returns import discounted_so_far
-from learning.storage.rollout import RolloutSettings, RolloutStorage
+from learning.storage.rollout import Recorder, RolloutSettings, RolloutStorage
 from learning.storage.selection import Selection
 
 _BULK_SAMPLES = 4096
@@ -57,7 +57,8 @@ class Collector:
         self._period = torch.zeros(env.num_rows, dtype=torch.long, device=self.policy.device)
         self._discounted_return = torch.zeros(env.num_rows, device=self.policy.device)
         self._unseen_by_normaliser: list[tuple[Observation, Array]] = []
-        self._steering, self._records = self.setup.parts(Steering), list[dict[str, Tensor]]()
+        self._steering = self.setup.parts(Steering)
+        self._recorder = Recorder(self.settings.num_steps)
         self._observation: Observation = env.observe()
         self.episodes: Array | None = None
         """The totals of the episodes that ended in the last rollout."""
@@ -76,10 +77,11 @@ class Collector:
             belief.follow_training(self.setup.step, self.setup.total_steps)
         for step in islice(play(self.env, self, self._observation), self.settings.num_steps):
             self._observation = step.next
-        steps, self._records = self._records, []
         tokens = self.player.history.storage if self.player.history else None
-        rollout = RolloutStorage.from_steps(steps, tokens and tokens.snapshot(), self.policy.pixels)
-        del steps
+        rollout = RolloutStorage(
+            self._recorder.fields, tokens and tokens.snapshot(), self.policy.pixels
+        )
+        self._recorder = Recorder(self.settings.num_steps)
         for name in {"place", NEXT + "place"} & {*rollout.fields}:  # Acting keeps them on the host.
             rollout[name] = rollout[name].to(self.policy.device)
         self._update_normaliser()
@@ -149,7 +151,7 @@ class Collector:
                 self._unseen_by_normaliser.append((step.final, done))
             if len(self._unseen_by_normaliser) >= _STEPS_BETWEEN_NORMALISER_UPDATES:
                 self._update_normaliser()
-        self._records.append(self.policy.pixels.pack_fields(record))
+        self._recorder.add(self.policy.pixels.pack_fields(record))
 
     def _outcome(self, decision: PolicyOutput, action: Tensor, step: Step) -> dict[str, Tensor]:
         record = {

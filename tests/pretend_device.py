@@ -51,7 +51,8 @@ class PretendDevice(TorchFunctionMode):
         is_indexed = name in ("__getitem__", "__setitem__")
         if is_indexed and not is_there(args[0]):
             raise RuntimeError("a tensor on the host was indexed from the device")
-        has_mask = is_indexed and any(each.dtype == torch.bool for each in tensors[1:2])
+        indices = tree_leaves(args[1]) if is_indexed else []
+        has_mask = any(getattr(each, "dtype", None) is torch.bool for each in indices)
         if name in READS | WAITS or has_mask:
             self.calls.append("download")
         if strangers or (is_indexed and any(hasattr(a, "flags") for a in tree_leaves(args[1:]))):

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -28,14 +29,17 @@ def follow(
     `values` is [steps, rows, columns]. After a step with `resets` the level returns to `floor`.
     `carried` is the level from the rollout before, and is updated in place.
     """
-    level, before, after = carried, [], []
-    for value, is_valid, reset in zip(values, valid[..., None], resets[..., None], strict=True):
+    level, before, after = carried.cpu().numpy().copy(), [], []
+    arrays = (each.cpu().numpy() for each in (values, valid[..., None], resets[..., None]))
+    # On the host, where a long loop of small calls costs least.
+    for value, is_valid, reset in zip(*arrays, strict=True):
         before.append(level)
-        after.append(torch.where(is_valid, value.maximum(level) if keep_best else value, level))
-        level = after[-1].masked_fill(reset, floor)
-    levels = torch.stack(before), torch.stack(after)
-    carried.copy_(level)
-    return levels
+        after.append(np.where(is_valid, np.maximum(value, level) if keep_best else value, level))
+        level = np.where(reset, floor, after[-1])
+    carried.copy_(torch.from_numpy(level))
+    return torch.from_numpy(np.stack(before)).to(values), torch.from_numpy(np.stack(after)).to(
+        values
+    )
 
 
 class BonusWatch:

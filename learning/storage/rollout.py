@@ -42,6 +42,34 @@ class RolloutSettings(CheckedSettings):
             self.needs("--no-use-meta-episode", "use_proper_time_limit")
 
 
+class Recorder:
+    """Copies each step into [steps, rows, ...] fields, which are allocated when first seen.
+    A field that some steps lack is zero there."""
+
+    def __init__(self, num_steps: int) -> None:
+        self.fields: dict[str, Tensor] = {}
+        self._views: dict[str, Any] = {}
+        self._num_steps, self._step = num_steps, 0
+
+    def add(self, record: Mapping[str, Tensor]) -> None:
+        step, views = self._step, self._views
+        if record.keys() != views.keys():
+            for name in [name for name in record if name not in views]:
+                self.fields[name] = record[name].new_empty(self._num_steps, *record[name].shape)
+                views[name] = _quick_view(self.fields[name])
+                self.fields[name][:step].zero_()
+            for name in views.keys() - record.keys():
+                self.fields[name][step].zero_()
+        for name, value in record.items():
+            views[name][step] = _quick_view(value)
+        self._step += 1
+
+
+def _quick_view(tensor: Tensor) -> Any:
+    """NumPy assigns a small row in a third of torch's time."""
+    return tensor.numpy() if tensor.is_cpu else tensor
+
+
 class RolloutStorage:
     """Named fields, each [steps, rows, ...]. docs/architecture.md lists them.
 
@@ -67,14 +95,10 @@ class RolloutStorage:
         pixels: PixelCodec = NO_PICTURES,
     ) -> "RolloutStorage":
         """Stack what each step recorded. A field that some steps lack is zero there."""
-        examples: dict[str, Tensor] = {}
+        recorder = Recorder(len(steps))
         for step in steps:
-            examples |= step
-        fields = {}
-        for name, example in examples.items():
-            zeros = torch.zeros_like(example)
-            fields[name] = torch.stack([step.get(name, zeros) for step in steps])
-        return cls(fields, history, pixels)
+            recorder.add(step)
+        return cls(recorder.fields, history, pixels)
 
     def __getitem__(self, name: str) -> Tensor:
         return self.pixels.unpack_field(name, self.fields[name])

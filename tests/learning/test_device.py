@@ -55,8 +55,9 @@ def test_each_acting_step_makes_the_same_calls_and_one_transfer_each_way(
     trainer = trainer_for(game, recipe, **flags)
     collector, steps = trainer.collector, []
     moves = play(collector.env, collector, collector.env.observe())
+    next(moves)  # This one allocates the rollout.
     device.calls.clear()
-    for _ in itertools.islice(moves, 7):  # The normalisers are updated after eight.
+    for _ in itertools.islice(moves, 6):  # The normalisers are updated after eight.
         steps.append(device.calls.copy())
         device.calls.clear()
     assert [steps[0].count(way) for way in ("upload", "download")] == [1, 1]

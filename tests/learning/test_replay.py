@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from learning.storage.replay import Replay
+from learning.storage.rollout import Recorder
 from tests.tiny_games import LATENT, trainer_for
 
 
@@ -41,3 +42,12 @@ def test_the_target_is_refreshed_by_environment_steps(flags, monkeypatch):
     for _ in range(8):
         trainer.update()
     assert refreshed == [3, 7]
+
+
+def test_a_recorded_field_is_a_copy_and_zero_where_a_step_lacked_it():
+    recorder, reused = Recorder(3), torch.tensor([1.0, 2.0])
+    recorder.add({"reward": reused})
+    recorder.add({"reward": reused.add_(10), "final_value": reused})
+    recorder.add({"reward": reused.add_(10)})
+    assert recorder.fields["reward"].tolist() == [[1, 2], [11, 12], [21, 22]]
+    assert recorder.fields["final_value"].tolist() == [[0, 0], [11, 12], [0, 0]]
