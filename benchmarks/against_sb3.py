@@ -1,4 +1,4 @@
-"""PPO_ against stable-baselines3's PPO: `python -m benchmarks.against_sb3` (needs .[mujoco]).
+"""PPO against stable-baselines3's PPO: `python -m benchmarks.against_sb3` (needs .[mujoco]).
 
 Both have two tanh networks of 64-64, the same batch and epochs, one thread, and their
 environments in this process. Hopper normalises observations and rewards in both.

@@ -87,6 +87,7 @@ class EnvSpec:
         return tuple(len(names) for names in self.label_names)
 
     def to_dict(self) -> dict[str, Any]:
+        """As plain data, for a checkpoint."""
         return dataclasses.asdict(self)
 
     @classmethod

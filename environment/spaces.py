@@ -168,7 +168,7 @@ class ActionSpec:
 
     @cached_property
     def scaling(self) -> tuple[Array, Array, Array, Array]:
-        """Each part's centre, spread, low and high. A choice has its first option as centre."""
+        """Each part's centre, scale, low and high. A choice has its first option as centre."""
         low, high = np.array(self.low), np.array(self.high)
         if not self.continuous:
             return low, np.ones_like(low), low, high
@@ -178,20 +178,20 @@ class ActionSpec:
 
     def to_native(self, actions: Array) -> Array:
         """Rows of a learner's actions as legal members of the space."""
-        centre, spread, low, high = self.scaling
-        native = np.clip(centre + spread * actions, low, high) if self.continuous else actions + low
+        centre, scale, low, high = self.scaling
+        native = np.clip(centre + scale * actions, low, high) if self.continuous else actions + low
         return native.astype(self.dtype, copy=False).reshape(len(actions), *self.shape)
 
     def encode(self, native: Array) -> Array:
         """Rows of native actions, with choices as one-hot blocks and numbers within ±1."""
-        centre, spread, _, _ = self.scaling
+        centre, scale, _, _ = self.scaling
         offset = np.reshape(native, (-1, self.parts)) - centre
         if not self.has_choices:
-            return np.asarray(offset / spread, np.float32)
+            return np.asarray(offset / scale, np.float32)
         if not self.continuous:
             return one_hot(offset.astype(np.int64), self.choices)
         encoded = one_hot(np.where(self.is_real, 0, offset).astype(np.int64), self.widths)
-        encoded[:, self.is_real.repeat(self.widths)] = (offset / spread)[:, self.is_real]
+        encoded[:, self.is_real.repeat(self.widths)] = (offset / scale)[:, self.is_real]
         return encoded
 
     def members(self, native: Array) -> list[Any]:

@@ -17,7 +17,7 @@ from learning.algo.parts import (
     RewardShaper,
     Steering,
 )
-from learning.algo.ppo import PPO_
+from learning.algo.ppo import PPO, PPO_
 from learning.algo.vbpe import VBPE
 from learning.checkpoints.trained import Trained
 from learning.config.configuration import configure
@@ -28,6 +28,7 @@ from learning.model.network import NETWORKS, Network
 from learning.model.policy import LatentPolicy, PolicyOutput
 from learning.run import Run
 from learning.settings import CheckedSettings, Config
+from learning.storage.batch import Batch
 from learning.storage.history import PeriodicHistoryStorage
 from learning.storage.returns import advantages
 from learning.storage.rollout import RolloutSettings, RolloutStorage
@@ -40,11 +41,13 @@ __all__ = [
     "ENCODERS",
     "NETWORKS",
     "OBJECTIVES",
+    "PPO",
     "PPO_",
     "VBPE",
     "Agent",
     "Aggregation",
     "Algorithm",
+    "Batch",
     "Callback",
     "CheckedSettings",
     "Config",

@@ -65,6 +65,8 @@ class Collector:
 
     @torch.no_grad()
     def collect(self) -> RolloutStorage:
+        """Play --num-steps in every row. The rollout has the training reward, log-probabilities
+        and values, each [steps, rows], and lacks only the advantages."""
         with self.setup.generators:
             return self._collect()
 
@@ -121,6 +123,7 @@ class Collector:
         self.refresh()
 
     def act(self, obs: Observation) -> Tensor:
+        """[rows, action parts]: the algorithm's choice, unless a `Steering` part takes over."""
         record = self.player.inputs(obs)
         decision = self.player.evaluate(record)
         action = self.algorithm.act(decision)
@@ -133,6 +136,7 @@ class Collector:
         return action
 
     def observe(self, step: Step) -> None:
+        """Let the player remember the step, and record it with the inputs that chose its action."""
         player, (observation, decision, action, record) = self.player, self._pending
         record |= self._outcome(decision, action, step) | {"labels": observation.labels}
 

@@ -116,7 +116,7 @@ class ModeSettings(CheckedSettings):
     recon_obj: bool = False
     """Train them by VBPE to act as the pretrained best responses do."""
     value_obj: bool = False
-    """Train them by VBPE to reach the best responses' values. On an individual PPO_ run, train
+    """Train them by VBPE to reach the best responses' values. On an individual PPO run, train
     the Q head that this needs."""
     use_latent_critic: bool = False
     """One critic that sees the latent, in place of one critic for each opponent."""

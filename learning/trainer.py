@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from inspect import getattr_static
 from typing import Any
 
 import torch
@@ -15,7 +14,14 @@ from environment.vector.pool_env import Matchmaker
 from learning import runtime
 from learning.algo.base import ALGORITHMS, RolledBack
 from learning.algo.pace import Classifier
-from learning.algo.parts import OBJECTIVES, Callback, Loss, Part, Setup
+from learning.algo.parts import (
+    OBJECTIVES,
+    Callback,
+    Loss,
+    Setup,
+    has_usual_switch,
+    notes_on_switches,
+)
 from learning.algo.pretrained import BestResponses, PretrainedSettings
 from learning.checkpoints import warm_start
 from learning.checkpoints.trained import Trained, describe_pool, new_policy, require_same_spaces
@@ -82,7 +88,7 @@ class Trainer:
         wrap: Callable[[BatchedEnv], BatchedEnv],
     ) -> None:
         config, run, spec = self.config, self.config[RunSettings], self.task.training_spec
-        self.task.notes += config[NetworkSettings].picture_notes(spec)
+        self.task.notes += config[NetworkSettings].picture_notes(spec) + notes_on_switches(config)
         if side := config.to_dict().get("picture_size"):
             self.task.notes.append(
                 f"--picture-size shrinks pictures to {side} pixels a side or less."
@@ -200,6 +206,7 @@ class Trainer:
         }
 
     def close(self) -> None:
+        """Close the environments, and stop their workers."""
         self.collector.env.close()
         if self._teachers:
             self._teachers.close()
@@ -316,7 +323,7 @@ def _wanted_parts(config: Config, spec: EnvSpec, saved: dict[str, Any] | None) -
         for name, part in OBJECTIVES.items()
         if (
             config[part.Settings].changed()
-            if saved and getattr_static(part, "is_wanted") is getattr_static(Part, "is_wanted")
+            if saved and has_usual_switch(part)
             else part.is_wanted(config, spec)
         )
     ]

@@ -22,6 +22,8 @@ _GRASP_HEIGHT, _DROP = 0.004, 0.008
 
 @GAMES.register("CubeStack")
 class CubeStack(ArmGame):
+    """A robot arm puts a small cube on a large one."""
+
     scene, moving = "cube_stack.xml", ("object", "target")
     home = (0, -0.0418, 0, -2.3343, 0, 2.2925, 0.7854)
     start_names = "the small cube's x, y and yaw, the large one's, 7 joint offsets"

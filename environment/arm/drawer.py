@@ -21,6 +21,8 @@ _BITE = 0.008
 
 @GAMES.register("Drawer")
 class Drawer(ArmGame):
+    """A robot arm pulls a drawer open by its handle."""
+
     Settings = DrawerSettings
     settings: DrawerSettings
     scene, moving = "drawer.xml", ("object",)

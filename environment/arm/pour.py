@@ -24,6 +24,8 @@ _CARRYING_TILT, _POURING_TILT = 1.2, 2.1
 
 @GAMES.register("Pour")
 class Pour(ArmGame):
+    """A robot arm pours a bead from one cup into another."""
+
     signals = (*ArmGame.signals, PAUSED, KEPT_REWARD)
     scene, moving, grip = "pour.xml", ("object", "target", "bead"), 2 * RADIUS
     home = (0.5348, 0.8046, -0.0774, -2.0461, -1.0939, 1.4846, 0.5003)

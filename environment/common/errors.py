@@ -14,7 +14,7 @@ from environment.common.output import escape_unencodable_output, output_may_clos
 
 # torch's CPU allocator, CUDA's libraries and MuJoCo have no exception type for it.
 _WORDING = re.compile("out of memory|allocate memory|not enough memory|bad_alloc|ALLOC_FAILED")
-_SB3_NAMES = {
+_NAMES_ELSEWHERE = {
     "learning_rate": "lr",
     "total_timesteps": "num_env_steps",
     "n_steps": "num_steps",
@@ -35,9 +35,22 @@ _SB3_NAMES = {
     "save_freq": "save_interval",
     "n_eval_episodes": "repeats",
     "tensorboard_log": "tensorboard",
-    "device": "cuda",
+    "env_id": "env_name",
+    "num_envs": "num_processes",
+    "anneal_lr": "use_linear_lr_decay",
+    "num_minibatches": "num_mini_batch",
+    "update_epochs": "num_epochs",
+    "norm_adv": "minibatch_advantage_norm",
+    "clip_coef": "clip_param",
+    "clip_vloss": "disable_clipped_value_loss",
+    "torch_deterministic": "cuda_deterministic",
+    "track": "wandb",
+    "wandb_entity": "wandb_user_name",
+    "target_network_frequency": "target_update_period",
+    "start_e": "expl_eps",
+    "end_e": "expl_eps_final",
 }
-"""Our setting for each of Stable-Baselines3's, where the spelling would suggest a wrong one."""
+"""Our setting for Stable-Baselines3's and CleanRL's, where spelling would suggest a wrong one."""
 AFTER_COMMAND: list[Callable[[int], None]] = []
 """Each is told a command's exit status, for libraries that would end the process with their own."""
 
@@ -77,7 +90,7 @@ def cannot(action: str, path: object) -> Iterator[None]:
 def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:
     """A sentence that names the nearest known word, or nothing when none is near."""
     by_lower_case = {name.lower(): name for name in known}
-    ours = _SB3_NAMES.get(word.replace("-", "_"), "")
+    ours = _NAMES_ELSEWHERE.get(word.replace("-", "_"), "")
     nearest = [name for name in (ours, ours.replace("_", "-")) if name and name in by_lower_case]
     nearest = nearest or difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     return f" Did you mean {prefix}{by_lower_case[nearest[0]]}?" if nearest else ""

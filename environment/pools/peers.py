@@ -78,6 +78,7 @@ class PeerSpec:
     """A coarser name, which held-out peers may share."""
 
     def label(self, labels: str) -> str:
+        """The class that the classifier should name, with this value of --peer-labels."""
         return self.kind if labels == "kind" and self.kind else self.identity
 
 

@@ -7,14 +7,14 @@ from environment import Settings, UserError
 from environment.common.flags import add_flags
 from environment.common.paths import user_path
 from environment.overcooked_ai.settings import OvercookedAISettings
+from evaluation.cloning.fitting import FitSettings, fit_clone
+from evaluation.cloning.human_games import find_table, read_human_games
+from evaluation.cloning.played_games import find_played_games, read_played_games
+from evaluation.cloning.recorded import RecordedGame
 from evaluation.commands import new_parser
 from evaluation.export import destination
 from evaluation.invocation import take
 from learning import runtime
-from learning.cloning.fitting import FitSettings, fit_clone
-from learning.cloning.human_games import find_table, read_human_games
-from learning.cloning.played_games import find_played_games, read_played_games
-from learning.cloning.recorded import RecordedGame
 from learning.files.checkpoint import write_atomically
 
 

@@ -33,8 +33,11 @@ def main(words: Sequence[str]) -> int:
 def _games() -> str:
     rows = {}
     for name, game in GAMES.items():
-        package = sys.modules.get(game.__module__.rpartition(".")[0])
-        about = (package.__doc__ if package else None) or game.__doc__ or ""
+        package = sys.modules.get(home := game.__module__.rpartition(".")[0])
+        shares_package = (
+            sum(other.__module__.startswith(f"{home}.") for other in GAMES.values()) > 1
+        )
+        about = (package.__doc__ if package and not shares_package else None) or game.__doc__ or ""
         rows[name] = about.strip().split("\n\n")[0]
     return _table("Games (--env-name)", rows | {"others": f"Give {outside_forms()}."})
 

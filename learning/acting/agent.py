@@ -74,10 +74,10 @@ class Agent:
             raise UserError("observe() reports the result of an action: call act() first.")
         if not np.isfinite(reward):
             raise UserError(f"The reward is {reward}.")
-        seen, no = self._observation(next_obs), torch.tensor([False])
+        observation, no = self._observation(next_obs), torch.tensor([False])
         step = Step(
-            next=seen,
-            final=seen,
+            next=observation,
+            final=observation,
             reward=torch.tensor([reward], dtype=torch.float32),
             terminated=torch.tensor([bool(done)]),
             truncated=no,
@@ -121,17 +121,17 @@ class Agent:
             raise UserError("This agent has a network for each opponent: call reset(opponent=K).")
 
     def _acting_on(self, obs: Any, mask: Any) -> Observation:
-        seen, action = self._observation(obs), self._spec.action
+        observation, action = self._observation(obs), self._spec.action
         if mask is None and action.has_choices:
             mask = find_mask(obs, {})
         if mask is None:
-            return seen
+            return observation
         if not action.has_choices:
             raise UserError("This agent's actions are continuous, so they take no mask.")
-        seen.mask = torch.from_numpy(read_mask(mask, action))[None]
-        if not seen.mask.any():
+        observation.mask = torch.from_numpy(read_mask(mask, action))[None]
+        if not observation.mask.any():
             raise UserError("The action mask has no legal action.")
-        return seen
+        return observation
 
     def _observation(self, obs: Any) -> Observation:
         spec = self._spec

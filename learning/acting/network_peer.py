@@ -130,11 +130,11 @@ class _Slots:
     def act(self, slots: Rows, obs: Array, mask: Array | None) -> Array:
         self._close_moves(slots, obs, is_over=False)
         self._obs[slots] = obs
-        seen = self._observation(self._obs)
+        observation = self._observation(self._obs)
         if mask is not None:
-            seen.mask = torch.ones(len(self.rows), mask.shape[1], dtype=torch.bool)
-            seen.mask[slots] = torch.from_numpy(mask != 0)
-        inputs = self._player.inputs(seen)
+            observation.mask = torch.ones(len(self.rows), mask.shape[1], dtype=torch.bool)
+            observation.mask[slots] = torch.from_numpy(mask != 0)
+        inputs = self._player.inputs(observation)
         inputs["action"] = self._player.evaluate(inputs).distribution.sample()
         if self._remembers:
             self._is_open[slots] = True
@@ -163,10 +163,10 @@ class _Slots:
         inputs = self._player.inputs(self._observation(self._obs), noisy=False) | self._move
         valid, never = torch.from_numpy(closing), torch.zeros(len(closing), dtype=torch.bool)
         self._obs[slots] = next_obs
-        seen = self._observation(self._obs)
+        observation = self._observation(self._obs)
         step = Step(
-            next=seen,
-            final=seen,
+            next=observation,
+            final=observation,
             reward=torch.from_numpy(self.reward.copy()),
             terminated=valid if is_over else never,
             truncated=never,

@@ -97,6 +97,7 @@ class Player:
         return {name: field for name, field in fields.items() if field is not None}
 
     def evaluate(self, inputs: dict[str, Tensor]) -> PolicyOutput:
+        """The policy's output for these `inputs`, with z from the running history."""
         return self.policy(
             Batch(inputs), self.history.read() if self.history else None, critic=False
         )

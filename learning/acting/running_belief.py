@@ -37,8 +37,8 @@ class RunningBelief:
         if step.peers:
             fields |= {"peer_obs": step.peers.obs, "peer_action": step.peers.action}
         # Only what it declares: training's steps also hold what the peers did, for the losses.
-        seen = Batch({name: rows.take(fields[name]) for name in self._belief.reads})
-        self._change(rows, lambda state: self._belief.update(state, seen, self.stage))
+        batch = Batch({name: rows.take(fields[name]) for name in self._belief.reads})
+        self._change(rows, lambda state: self._belief.update(state, batch, self.stage))
 
     def end_episodes(self, rows: Selection) -> None:
         self._change(rows, lambda state: self._belief.end_episodes(state, self.stage))

@@ -40,9 +40,9 @@ class DQNSettings(CheckedSettings):
     dueling: bool = False
     """Q is a state's value plus each action's centred advantage."""
     expl_eps: Share = 1.0
-    """The chance of a random legal action, at the start."""
+    """The probability of a random legal action, at the start."""
     expl_eps_final: Share = 0.05
-    """That chance, at the end of its decay."""
+    """That probability, at the end of its decay."""
     expl_decay_steps: Count = 100_000
     """The steps that the decay takes."""
 

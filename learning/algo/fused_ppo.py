@@ -1,4 +1,4 @@
-"""PPO_'s two fast paths on a CPU, where torch's calls cost more than their arithmetic.
+"""PPO's two fast paths on a CPU, where torch's calls cost more than their arithmetic.
 
 `FusedLoss` gives the loss and its gradient by compiled code. `DirectGradients` also takes that
 through the networks without autograd, when nothing else learns. Both are tested against ppo.py.

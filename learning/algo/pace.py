@@ -8,7 +8,8 @@ training peer k. PACE is PPO over whole periods, with one more loss and one more
 
 L_cls makes z hold who the peer is, and r_id pays for actions that reveal it. c falls to 0, so the
 task has the last word. During a warm-up only L_cls trains, so that r_id means something from the
-policy's first step. `--recipe pace` and `--recipe paper` turn both on.
+policy's first step. `--recipe paper` is the authors' form. In a game that it does not know,
+`--recipe pace` pays only for each rise of the period's best b, so that dawdling earns nothing.
 """
 
 import math

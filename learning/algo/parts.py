@@ -232,6 +232,29 @@ def check_weights(config: Config) -> None:
     for part in OBJECTIVES.values():
         settings = config[part.Settings]
         weights, others = _weights(settings), set(settings.changed())
-        goes_by_weights = getattr_static(part, "is_wanted") is getattr_static(Part, "is_wanted")
-        if goes_by_weights and weights and not any(weights.values()) and others - weights.keys():
+        if (
+            has_usual_switch(part)
+            and weights
+            and not any(weights.values())
+            and others - weights.keys()
+        ):
             settings.needs(" or ".join(map(flag, weights)), *(others - weights.keys()))
+
+
+def has_usual_switch(part: type[Part]) -> bool:
+    return bool(getattr_static(part, "is_wanted") is getattr_static(Part, "is_wanted"))
+
+
+def notes_on_switches(config: Config) -> list[str]:
+    """For each plug-in's part that may have a weight under a name that does not show it."""
+    notes = []
+    for name, part in OBJECTIVES.items():
+        settings, fields = config[part.Settings], part.Settings.model_fields.values()
+        is_plugin = not part.__module__.startswith("learning.")
+        has_number = any(isinstance(each.default, float) and each.default for each in fields)
+        if is_plugin and has_usual_switch(part) and has_number and not _weights(settings):
+            notes.append(
+                f"The part {name} is {'on' if settings.changed() else 'off'}. It has no setting "
+                "named *_coef or *_weight, so it is on only while one differs from its default."
+            )
+    return notes

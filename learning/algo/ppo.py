@@ -32,7 +32,7 @@ ADAPTIVE_RANGE = (1e-6, 1e-2)
 
 
 class PPOSettings(EpochSettings):
-    """PPO_ (--algo ppo)"""
+    """PPO (--algo ppo)"""
 
     clip_param: Threshold = 0.2
     """Clip range of the ratio, and of the change in value."""
@@ -185,14 +185,14 @@ class PPO_(EpochAlgorithm):
             return None
         fused = FusedLoss(self.policy, self.settings, self.entropy_coef)
 
-        def goes_on(terms: Terms) -> bool:
+        def should_continue(terms: Terms) -> bool:
             if is_near := self._watch_kl(terms.kl):
                 terms.log(self.logger)
             return is_near
 
         def loss(out: PolicyOutput) -> Tensor | None:
             terms = fused.of_output(out)
-            return terms.as_loss(out) if goes_on(terms) else None
+            return terms.as_loss(out) if should_continue(terms) else None
 
         is_usual = _runs(self, EpochAlgorithm.minibatches) and _runs(self.optimiser, Optimiser.step)
         is_alone = is_usual and not self._losses
@@ -202,13 +202,16 @@ class PPO_(EpochAlgorithm):
 
         @torch.no_grad()
         def step(batch: Batch) -> bool:
-            if not goes_on(terms := fused(batch, *direct.forward(batch))):
+            if not should_continue(terms := fused(batch, *direct.forward(batch))):
                 return False
             direct.backward(terms)
             self.logger.add("optimiser/grad_norm", self.optimiser.follow_gradients())
             return True
 
         return step
+
+
+PPO = PPO_
 
 
 def _runs(owner: object, method: Callable[..., object]) -> bool:

@@ -22,18 +22,18 @@ from learning.storage.history import HistorySettings
 
 
 class SoftImitationSettings(CheckedSettings):
-    """Soft imitation (PPO_)"""
+    """Soft imitation (PPO)"""
 
     soft_imitation_init_prob: Share = 0.0
-    """The chance, at the start, that the opponent's best response μ plays an episode."""
+    """The probability, at the start, that the opponent's best response μ plays an episode."""
     soft_imitation_decay_steps: Count | None = None
-    """That chance falls to zero over this many steps."""
+    """That probability falls to zero over this many steps."""
     soft_imitation_prob_dist: Literal["const", "linear"] = "const"
     """It is the same in every episode of a period, or rises to its full value in the last."""
     soft_imitation_ratio_clip: Positive | None = None
     """In those episodes the clip range is scaled by π_old/μ, up to this."""
     soft_imitation_init_ppo_clip: Positive | None = None
-    """Their clip range starts at this, and reaches --clip-param as the chance reaches zero."""
+    """Their clip range starts at this, and reaches --clip-param as the probability reaches zero."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not self.soft_imitation_init_prob:

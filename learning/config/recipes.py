@@ -88,8 +88,12 @@ def _find(name: str, flags: Mapping[str, Any]) -> Path:
         return FOLDER / "by_space" / f"{_kind_of_task(env_name, settings, name)}.yaml"
     if name not in known:
         choices = sorted({*known, "default"} - {"base"})
+        hint = did_you_mean(name, choices)
+        folders = (each for each in sorted(FOLDER.iterdir()) if each.name[0].isupper())
+        if owners := [each.name for each in folders if name in names(each.name)]:
+            hint = f" That one is for --env-name {', '.join(owners)}."
         raise UserError(
-            f"{env_name} has no recipe {name!r}.{did_you_mean(name, choices)} It has "
+            f"{env_name} has no recipe {name!r}.{hint} It has "
             f"{', '.join(choices)}; a file of your own needs its suffix, such as .yaml."
         )
     return known[name]

@@ -47,7 +47,7 @@ def categorical(
 def gaussian(
     parameters: Array, action: Array, widths: Array, entropy_weight: float
 ) -> tuple[Array, Array, Array, Array]:
-    """The same for parameters that are the means, and then the logs of the deviations."""
+    """The same for parameters that are the means, and then the log stds."""
     parts = len(widths)
     log_prob, entropy = np.zeros(len(action), np.float32), np.zeros(parts)
     of_log_prob, of_entropy = np.empty_like(parameters), np.zeros_like(parameters)

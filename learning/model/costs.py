@@ -21,7 +21,7 @@ class CostSettings(CheckedSettings):
     cost_limits: tuple[Annotated[Weight, Limit(1e38)], ...] = (0.0,)
     """The discounted cost that each may reach."""
     normalize_costs: bool = False
-    """Divide each cost by the running deviation of its discounted sum."""
+    """Divide each cost by the running std of its discounted sum."""
 
     def for_each(self, name: str) -> tuple[float, ...]:
         values: tuple[float, ...] = getattr(self, name)

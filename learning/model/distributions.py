@@ -28,10 +28,10 @@ class ActionSettings(CheckedSettings):
     """Continuous actions"""
 
     action_dist: Literal["gaussian", "state_gaussian", "beta"] = "gaussian"
-    """A Gaussian whose learned spread is the same in every state, one whose variance is a
+    """A Gaussian whose learned std is the same in every state, one whose variance is a
     softplus of the state, or a Beta distribution between the bounds."""
     log_std_init: Annotated[float, Limit(20)] = 0.0
-    """The log of the `gaussian` spread at the start, with the bounds at ±1."""
+    """The log of the `gaussian` std at the start, with the bounds at ±1."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         if not spec.action.continuous:

@@ -76,7 +76,7 @@ class InputSettings(CheckedSettings):
     critic_only_obs: tuple[Whole, ...] = ()
     """Entries of the flattened observation, counted from 0, that the actor does not see."""
     normalize_reward: bool = False
-    """Divide training rewards by the running deviation of the discounted return."""
+    """Divide training rewards by the running std of the discounted return."""
     reward_scale: Positive = 1.0
     """Multiplies training rewards. Reported returns are never scaled."""
 
@@ -87,8 +87,8 @@ class InputSettings(CheckedSettings):
         if is_shared and config[ModeSettings].individual and spec.num_policies > 1:
             raise NoEffect(
                 "normalize_obs" if self.normalize_obs else "normalize_reward",
-                "A normaliser would let one policy's data change another: drop --normalize-obs "
-                "and --normalize-reward, or train a single policy (--joint-training).",
+                "A normaliser would let one policy's data change another, so --normalize-obs "
+                "and --normalize-reward need a single policy (--joint-training).",
             )
         if not self.normalize_obs:
             self.needs("--normalize-obs", "obs_clip", "normalize_final_obs")

@@ -143,7 +143,8 @@ class LatentPolicy(nn.Module):
         """Encoder → z → actor and critics, for the batch's steps.
 
         `encoded` [steps, encoder outputs] or `z` [steps, latent size] replaces the stages before
-        it. An actor or critic that is turned off is run only if it is read after all.
+        it. An actor or critic that is turned off is run only if it is read after all, and then
+        with or without gradients as this call was.
         """
         out = PolicyOutput(self, batch)
         if self.encoder and self.latent:
@@ -179,7 +180,7 @@ class LatentPolicy(nn.Module):
 
     @property
     def memory_size(self) -> int:
-        """Another name for `hidden_state_size`."""
+        """The released name of `hidden_state_size`."""
         return self.hidden_state_size
 
     @property
@@ -222,8 +223,8 @@ class LatentPolicy(nn.Module):
             )
         if self.outputs.uniform:
             return {"action": (action.width * (1 + action.continuous), 0.0)}
-        has_spread = action.continuous and self.config[ActionSettings].action_dist != "gaussian"
-        return {"action": (action.width * (1 + has_spread), ACTION_GAIN)}
+        has_std = action.continuous and self.config[ActionSettings].action_dist != "gaussian"
+        return {"action": (action.width * (1 + has_std), ACTION_GAIN)}
 
     def _critic_heads(self) -> Heads:
         heads = {"value": (1, 1.0)} if self.outputs.critic else {}
@@ -256,6 +257,7 @@ class PolicyOutput:
 
     @cached_property
     def distribution(self) -> Distribution:
+        """π(a | o, z) for each step, with illegal actions masked out."""
         policy, heads = self.policy, self.actor.heads
         parameters = heads["action"]
         if policy.outputs.dueling:

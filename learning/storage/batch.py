@@ -94,7 +94,7 @@ class Batch:
         return zeros.index_add(0, group, values * weights) / counts
 
     def standardise(self, values: Tensor, where: Tensor | None = None) -> Tensor:
-        """`values` with a mean of 0 and a deviation of 1 in each group."""
+        """`values` with a mean of 0 and a std of 1 in each group."""
         group = self["policy_id"] if self.groups > 1 else 0
         centred = values - self.mean(values, where)[group]
         return centred / (self.mean(centred.square(), where).sqrt()[group] + 1e-8)

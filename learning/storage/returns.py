@@ -33,14 +33,26 @@ def advantages(rollout: RolloutStorage, gamma: float, gae_lambda: float) -> Tens
     Where `ends` is set the return is cut, and goes on with `final_value` (zero unless it
     bootstraps). An invalid step takes no time: its reward and ending pass to the step before.
     """
-    assert rollout.last_value is not None
     value, valid, not_done = rollout["value"], rollout["valid"], (~rollout["ends"]).float()
+    # A truncated episode's last reward carries the value of the state in which it was cut.
     reward = rollout["training_reward"] + gamma * rollout.fields.get("final_value", 0.0)
-    discounted, last = gamma * value, gamma * rollout.last_value
-    if not valid.all():
-        skipping = not_done * ~valid
-        discounted = accumulate_backwards(torch.where(valid, discounted, reward), skipping, last)
-    discounted_next_value = torch.cat([discounted[1:], last[None]])
-    delta = reward + not_done * discounted_next_value - value
+    delta = reward + not_done * _gamma_next_value(rollout, reward, gamma) - value
     decay = not_done * torch.where(valid, gamma * gae_lambda, 1.0)
-    return accumulate_backwards(delta * valid, decay, torch.zeros_like(last)) * valid
+    # From the last step to the first: A[t] = delta[t] + decay[t] * A[t + 1].
+    return accumulate_backwards(delta * valid, decay, torch.zeros_like(value[0])) * valid
+
+
+def _gamma_next_value(rollout: RolloutStorage, reward: Tensor, gamma: float) -> Tensor:
+    """γ V_{t+1}. Across invalid steps: their rewards, and then γ V of the next valid one."""
+    assert rollout.last_value is not None
+    valid, gamma_value, last = (
+        rollout["valid"],
+        gamma * rollout["value"],
+        gamma * rollout.last_value,
+    )
+    if not valid.all():
+        is_skipped = (~rollout["ends"] & ~valid).float()
+        gamma_value = accumulate_backwards(
+            torch.where(valid, gamma_value, reward), is_skipped, last
+        )
+    return torch.cat([gamma_value[1:], last[None]])

@@ -62,7 +62,7 @@ class Distillation(Loss, Steering, Callback):
         policy = teacher.policy.to(setup.policy.device)
         if teacher.is_privileged or policy.knows_peer or not policy.outputs.critic:
             raise UserError(
-                f"{path} cannot teach: that takes one policy trained by PPO_, with no privileged "
+                f"{path} cannot teach: that takes one policy trained by PPO, with no privileged "
                 "history."
             )
         if policy.spec.action != setup.spec.action:

@@ -12,9 +12,9 @@ from environment import UserError
 from environment.overcooked_ai.clone import SHIPPED, Clone, clone_inputs
 from environment.overcooked_ai.layout import CLASSIC, Layout
 from environment.overcooked_ai.state import DOWN, INTERACT, UP, WAIT
-from learning.cloning.fitting import FitSettings, fit_clone
-from learning.cloning.human_games import find_table
-from learning.cloning.recorded import RecordedGame, replay
+from evaluation.cloning.fitting import FitSettings, fit_clone
+from evaluation.cloning.human_games import find_table
+from evaluation.cloning.recorded import RecordedGame, replay
 from rapport.cli import main
 from tests.commands.runs import QUICK, same_weights
 from tests.environment.tasks import task

@@ -13,7 +13,7 @@ import rapport
 from environment import GAMES, GameSettings
 from environment.adapters import simulators
 from environment.adapters.callables import Namer, callables_given
-from environment.common.errors import _SB3_NAMES
+from environment.common.errors import _NAMES_ELSEWHERE
 from environment.common.paths import ROOT, shipped_agents
 from environment.common.registry import Registry
 from environment.pools.pool_files import PoolFile
@@ -138,6 +138,8 @@ def test_a_study_and_its_cross_play_take_lambdas():
             r"evaluate\(\) has no .* Did you mean repeats",
         ),
         (lambda: rapport.evaluate("kuhn", watch_tower=True), "not a setting of KuhnPoker"),
+        (lambda: rapport.train("KuhnPoker", clip_coef=1), r"Did you mean clip_param\?"),
+        (lambda: rapport.train("KuhnPoker", "dqn"), "That one is for --env-name CartPole-v1"),
         (lambda: rapport.train("KuhnPoker", learning_rate=1), r"Did you mean lr\?"),
         (lambda: rapport.train("KuhnPoker", total_timesteps=1), "Did you mean num_env_steps"),
         (lambda: rapport.train("KuhnPoker", callback=None), "Did you mean callbacks"),
@@ -162,7 +164,9 @@ def test_a_shipped_agent_gives_way_to_a_run_of_its_name():
 
 def test_each_of_stable_baselines_names_leads_to_a_setting(capsys):
     groups = (*all_groups(), evaluation.OnlineSettings)
-    assert set(_SB3_NAMES.values()) <= {name for group in groups for name in group.model_fields}
+    assert set(_NAMES_ELSEWHERE.values()) <= {
+        name for group in groups for name in group.model_fields
+    }
     assert main(["train", "--env-name", "KuhnPoker", "--total-timesteps", "1"]) == 2
     assert "Did you mean --num-env-steps?" in capsys.readouterr().err
 

@@ -12,9 +12,9 @@ from environment.overcooked_ai.cook import Cook
 from environment.overcooked_ai.layout import CLASSIC, Layout
 from environment.overcooked_ai.observations import features
 from environment.overcooked_ai.state import COOK_TIME, INTERACT
-from learning.cloning.frames import read_columns
-from learning.cloning.human_games import find_table, read_human_games, rows_of_games
-from learning.cloning.recorded import replay
+from evaluation.cloning.frames import read_columns
+from evaluation.cloning.human_games import find_table, read_human_games, rows_of_games
+from evaluation.cloning.recorded import replay
 from tests.environment.cooks_oracle import (
     ACTIONS,
     LAYOUTS,

@@ -15,6 +15,8 @@ from environment.overcooked_ai.clone import clone_inputs
 from environment.overcooked_ai.cook import Cook
 from environment.saved_games import ROW, SavedGame
 from environment.vector.pool_env import PoolEnv
+from evaluation.cloning.played_games import read_played_games
+from evaluation.cloning.recorded import samples
 from evaluation.play import CONTROLS
 from evaluation.play.match import Match, Partner
 from evaluation.play.messages import Act
@@ -23,8 +25,6 @@ from evaluation.render import PAINTERS, Painter
 from learning import Trained, configure
 from learning.acting.player import Player
 from learning.checkpoints.trained import new_policy
-from learning.cloning.played_games import read_played_games
-from learning.cloning.recorded import samples
 from rapport.cli import main
 from tests.evaluation.agents import untrained
 from tests.evaluation.serving import GAMES, partner

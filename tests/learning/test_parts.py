@@ -60,6 +60,21 @@ def test_with_a_weight_of_zero_a_part_is_off_and_its_other_settings_are_refused(
         trainer_for("Guess", shrink_coef=0, shrink_power=3)
 
 
+@pytest.mark.parametrize(("flags", "state"), [({}, "off"), ({"bonus_decay": 0.5}, "on")])
+def test_a_run_says_whether_a_part_without_a_named_weight_is_on(flags, state, register):
+    class BonusSettings(Settings):
+        """Bonus"""
+
+        bonus_scale: float = 0.1
+        bonus_decay: float = 0.99
+
+    register(OBJECTIVES, "shrink", Shrink)
+    register(OBJECTIVES, "bonus", type("Bonus", (Loss,), {"Settings": BonusSettings}))
+    trainer = trainer_for("Guess", **flags)
+    assert [note.split(".")[0] for note in trainer.task.notes] == [f"The part bonus is {state}"]
+    assert ("bonus" in trainer.setup.objectives) == (state == "on")
+
+
 def test_a_run_from_when_that_weight_left_it_off_resumes_without_it(register):
     saved = trained_for(1, "Guess").state_dict()
     del saved["parts"]

@@ -87,8 +87,8 @@ class Advice(Loss):
         native = native.where(given[..., None], 0)
         if not native.isfinite().all():
             raise UserError(f"The game's signal {name} advises an action that is not finite.")
-        centre, spread, low, high = map(native.new_tensor, action.scaling)
-        advised = (native.clamp(low, high) - centre) / spread
+        centre, scale, low, high = map(native.new_tensor, action.scaling)
+        advised = (native.clamp(low, high) - centre) / scale
         if self.setup.policy.distribution_class is Beta:
             advised = advised.clamp(-BETA_LIMIT, BETA_LIMIT)
         return advised, given

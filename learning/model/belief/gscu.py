@@ -93,7 +93,7 @@ class GSCU(Belief):
         return super().restart(state) | {"steps": state["steps"]}
 
     def embeddings(self) -> tuple[Tensor, Tensor]:
-        """The training peers' Gaussians: means and log-deviations, each [pool size, embedding]."""
+        """The training peers' Gaussians: means and log stds, each [pool size, embedding]."""
         means, log_stds = (TABLE_GAIN * self.table).chunk(2, 1)
         return means, log_stds
 
@@ -139,7 +139,7 @@ class GSCU(Belief):
         self, evidence: Tensor, mean: Tensor, log_std: Tensor, prior: tuple[Tensor, Tensor]
     ) -> Tensor:
         """[rows]: the expected negative log-likelihood of [rows, steps, features] evidence, plus
-        the KL from the prior. Gaussians are means and log-deviations, each [rows, embedding]."""
+        the KL from the prior. Gaussians are means and log stds, each [rows, embedding]."""
         # Two points on each axis have the Gaussian's mean and covariance, with no sampling noise.
         axes = math.sqrt(self._dim) * torch.eye(self._dim, device=mean.device)
         points = mean[:, None] + log_std.exp()[:, None] * torch.cat([axes, -axes])

@@ -31,7 +31,7 @@ class TransformerSettings(CheckedSettings):
     tf_ff_dim: Count = 128
     """Width of the feed-forward part."""
     tf_dropout: Share = 0.0
-    """Dropout while learning. PPO_ allows it only for an encoder that is trained apart."""
+    """Dropout while learning. PPO allows it only for an encoder that is trained apart."""
     tf_pos_emb: Literal["sinusoidal", "none"] = "sinusoidal"
     """How an element learns its place in the episode, or among the episodes."""
 

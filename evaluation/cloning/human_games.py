@@ -12,8 +12,8 @@ from environment import UserError
 from environment.common.arrays import Array
 from environment.overcooked_ai.layout import CLASSIC, Layout
 from environment.overcooked_ai.state import DIRECTIONS, INTERACT
-from learning.cloning.frames import read_columns
-from learning.cloning.recorded import RecordedGame
+from evaluation.cloning.frames import read_columns
+from evaluation.cloning.recorded import RecordedGame
 
 _OLD_NAMES = {"random0": "forced_coordination", "random3": "counter_circuit"}
 _MOVES = [*DIRECTIONS, (0, 0)]

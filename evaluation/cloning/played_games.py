@@ -7,7 +7,7 @@ import numpy as np
 
 from environment.overcooked_ai import OvercookedAI
 from environment.saved_games import SavedGame
-from learning.cloning.recorded import RecordedGame
+from evaluation.cloning.recorded import RecordedGame
 
 
 def find_played_games(folder: Path) -> list[Path]:

@@ -12,7 +12,7 @@ from environment import Settings, UserError
 from environment.common.settings import Count, Limit, Whole
 from environment.overcooked_ai.clone import Clone
 from environment.overcooked_ai.state import INTERACT
-from learning.cloning.recorded import RecordedGame, samples
+from evaluation.cloning.recorded import RecordedGame, samples
 
 _HIDDEN_DIMS, _LR, _BATCH_SIZE, _HELD_OUT = (64, 64), 1e-3, 64, 0.15
 
