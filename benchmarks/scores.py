@@ -33,8 +33,15 @@ CASES = {
     "hanabi-self-play": "--env-name Hanabi --recipe self_play --threads 1",
     "mpe": "--env-name MPE",
     "mpe-paper": "--env-name MPE --recipe paper --threads 1",
-    "mpe-no-history": "--env-name MPE --no-use-history --threads 1",
-    "mpe-no-history-no-visits": "--env-name MPE --no-use-history --visit-reward-coef 0 --threads 1",
+    "mpe-with-visits": "--env-name MPE --recipe with_visits",
+    "mpe-no-history": "--env-name MPE --recipe no_history --num-env-steps 18M "
+    "--ent-coef-decay-steps 100% --threads 1",
+    "mpe-best-responses": "--recipe benchmarks/mpe_best_responses.yaml --threads 1",
+    "foraging": "--env-name Foraging --threads 1",
+    "foraging-no-history": "--env-name Foraging --recipe no_history --threads 1",
+    "foraging-five": "--env-name Foraging --train-pool-size 5 --threads 1",
+    "foraging-five-no-history": "--env-name Foraging --train-pool-size 5 --recipe no_history "
+    "--threads 1",
     "cartpole": "--env-name CartPole-v1",
     "cartpole-dqn": "--env-name CartPole-v1 --recipe dqn",
     "lunar-lander": "--env-name LunarLander-v3",

@@ -1,3 +1,2 @@
-extends: pace
-auxiliary_policy_cls_coef: 0.3
-policy_cls_reward_coef: 0
+extends: rapport
+replaces: with_visits

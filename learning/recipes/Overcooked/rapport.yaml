@@ -4,10 +4,10 @@ desire_share: 0
 advice_coef: 0
 peer_labels: identity
 reward_scale: 1
-num_env_steps: 24M
+num_env_steps: 18M
 ent_coef_decay_steps: 100%
 # A teacher masters only some of the nine dishes, and the first may not have one to hand over.
-teacher_steps: 37.5%
+teacher_steps: 50%
 max_teachers: 5
 teacher_handover: false
 # The dishes that the student learns last would be left half learned.
