@@ -77,13 +77,13 @@ class Collector:
             self.env.set_level(self.setup.level)
         if belief := self.player.belief:
             belief.follow_training(self.setup.step, self.setup.total_steps)
+        self._recorder = Recorder(self.settings.num_steps)
         for step in islice(play(self.env, self, self._observation), self.settings.num_steps):
             self._observation = step.next
         tokens = self.player.history.storage if self.player.history else None
         rollout = RolloutStorage(
             self._recorder.fields, tokens and tokens.snapshot(), self.policy.pixels
         )
-        self._recorder = Recorder(self.settings.num_steps)
         for name in {"place", NEXT + "place"} & {*rollout.fields}:  # Acting keeps them on the host.
             rollout[name] = rollout[name].to(self.policy.device)
         self._update_normaliser()

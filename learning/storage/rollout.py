@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from environment import EnvSpec
+from environment import EnvSpec, UserError
 from environment.common.arrays import Array
 from environment.common.errors import MissingSignal, did_you_mean
 from environment.common.settings import Count, Share
@@ -49,25 +49,38 @@ class Recorder:
     def __init__(self, num_steps: int) -> None:
         self.fields: dict[str, Tensor] = {}
         self._views: dict[str, Any] = {}
+        self._kinds: dict[str, tuple[torch.dtype, torch.Size]] = {}
         self._num_steps, self._step = num_steps, 0
 
     def add(self, record: Mapping[str, Tensor]) -> None:
-        step, views = self._step, self._views
-        if record.keys() != views.keys():
-            for name in [name for name in record if name not in views]:
-                self.fields[name] = record[name].new_empty(self._num_steps, *record[name].shape)
-                views[name] = _quick_view(self.fields[name])
-                self.fields[name][:step].zero_()
-            for name in views.keys() - record.keys():
-                self.fields[name][step].zero_()
         for name, value in record.items():
-            views[name][step] = _quick_view(value)
+            if (value.dtype, value.shape) != self._kinds.get(name):
+                self._make_room(name, value)
+                value = value.to(self.fields[name].dtype)
+            self._views[name][self._step] = _quick_view(value)
+        if len(record) < len(self.fields):
+            for name in self.fields.keys() - record.keys():
+                self.fields[name][self._step].zero_()
         self._step += 1
+
+    def _make_room(self, name: str, value: Tensor) -> None:
+        """Allocate the field or, as `torch.stack` would, widen its type."""
+        field = self.fields.get(name)
+        if field is None:
+            field = value.new_empty(self._num_steps, *value.shape)
+            field[: self._step].zero_()
+        elif field.shape[1:] != value.shape:
+            raise UserError(
+                f"The rollout's field {name} had the shape {tuple(field.shape[1:])} at one step, "
+                f"and {tuple(value.shape)} at another."
+            )
+        self.fields[name] = field = field.to(torch.promote_types(field.dtype, value.dtype))
+        self._views[name], self._kinds[name] = _quick_view(field), (field.dtype, value.shape)
 
 
 def _quick_view(tensor: Tensor) -> Any:
-    """NumPy assigns a small row in a third of torch's time."""
-    return tensor.numpy() if tensor.is_cpu else tensor
+    """NumPy assigns a small row sooner than torch."""
+    return tensor.numpy() if tensor.is_cpu and tensor.dtype is not torch.bfloat16 else tensor
 
 
 class RolloutStorage:
@@ -97,7 +110,7 @@ class RolloutStorage:
         """Stack what each step recorded. A field that some steps lack is zero there."""
         recorder = Recorder(len(steps))
         for step in steps:
-            recorder.add(step)
+            recorder.add({name: value.detach() for name, value in step.items()})
         return cls(recorder.fields, history, pixels)
 
     def __getitem__(self, name: str) -> Tensor:

@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from environment import UserError
 from learning.storage.replay import Replay
 from learning.storage.rollout import Recorder
 from tests.tiny_games import LATENT, trainer_for
@@ -51,3 +52,28 @@ def test_a_recorded_field_is_a_copy_and_zero_where_a_step_lacked_it():
     recorder.add({"reward": reused.add_(10)})
     assert recorder.fields["reward"].tolist() == [[1, 2], [11, 12], [21, 22]]
     assert recorder.fields["final_value"].tolist() == [[0, 0], [11, 12], [0, 0]]
+
+
+@pytest.mark.parametrize("first", [torch.bool, torch.int64, torch.bfloat16, torch.float64])
+def test_recorded_steps_of_several_types_are_what_stacking_them_gives(first):
+    steps = [torch.ones(2, dtype=first), torch.tensor([0.7, 1.9]), torch.zeros(2, dtype=first)]
+    recorder = Recorder(4)
+    for step in steps:
+        recorder.add({"mine": step})
+    torch.testing.assert_close(recorder.fields["mine"][:3], torch.stack(steps), atol=0, rtol=0)
+    with pytest.raises(UserError, match=r"mine had the shape \(2,\) at one step, and \(1,\)"):
+        recorder.add({"mine": torch.ones(1)})
+
+
+def test_a_rollout_after_an_interrupted_one_is_whole(monkeypatch):
+    collector = trainer_for("Ragged").collector
+    observe = collector.observe
+
+    def interrupt(step):
+        observe(step)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(collector, "observe", interrupt)
+        collector.collect()
+    assert collector.collect().shape == (9, 6)

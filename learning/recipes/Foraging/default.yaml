@@ -1,4 +1,5 @@
 extends: rapport
+replaces: rapport
 # A teacher here does no better for being told the peer, so the student gets every step.
 teacher_steps: 0
 policy_cls_warmup_steps: 0

@@ -6,6 +6,6 @@ ent_coef_decay_steps: 100%
 # One teacher serves every peer set.
 teacher_steps: 10%
 max_teachers: 1
-# A tower is near, so the first episode need not be given over to finding out.
+# The prey show their paths in ordinary play, so no episode need be given over to finding out.
 policy_cls_reward_coef: 5
 policy_cls_reward_decay_steps: 80%
