@@ -73,8 +73,8 @@ class Linear(nn.Module):
         if z is None or self.latent_weight is None:
             return y
         if flat:
-            return y.addmm_(z, self.latent_weight.squeeze(0))
-        return y.baddbmm_(z, self.latent_weight)
+            return y.addmm(z, self.latent_weight.squeeze(0))
+        return y.baddbmm(z, self.latent_weight)
 
     @torch.no_grad()
     def start_like_torch(self) -> None:

@@ -306,3 +306,14 @@ def test_compiled_sampling_and_standardising_equal_torchs(monkeypatch):
     for module in (distributions, inputs):
         monkeypatch.setattr(module, "is_plain", lambda tensor: False)
     assert_close(fast, results(), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("shape", [(5,), (2, 5)])
+def test_layers_with_a_latent_run_under_autocast(shape):
+    torch.manual_seed(0)
+    mlp = MLP(3, [8], "relu", 2, num_policies=len(shape), latent_size=4)
+    x, z = torch.randn(*shape, 3), torch.randn(*shape, 4)
+    with torch.autocast("cpu", torch.bfloat16):
+        y = mlp(x, z)
+    assert y.dtype == torch.bfloat16
+    assert_close(y.float(), mlp(x, z), atol=0.05, rtol=0.05)
