@@ -223,6 +223,7 @@ def test_a_participant_comes_back_after_closing_the_tab_and_their_text_stays_tex
     )
 
     def answer():
+        page.wait_for_selector("#questions")  # The last round's form is there, hidden and ticked.
         page.locator("[name=q0]").nth(5).check()
         page.locator("[name=q1]").first.check()
         page.fill("textarea", "=<b>x")
