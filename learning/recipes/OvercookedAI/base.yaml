@@ -1,7 +1,8 @@
 # What every method shares on classic Overcooked.
 num_env_steps: 5M
-num_processes: 96
-num_steps: 100
+# Each update encodes every kitchen's whole history again, so few kitchens play for long.
+num_processes: 48
+num_steps: 200
 num_epochs: 2
 num_mini_batch: 8
 hidden_dims: [64, 64]
