@@ -4,7 +4,7 @@ A layer is `activation(input @ weight + bias)`, and the first also adds `z @ lat
 weight has a first axis of independent policies. The loops themselves are in tiles.py.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -111,7 +111,7 @@ class DenseStack:
         for sums in others:
             torch._foreach_add_(list(gradients), sums)
 
-    def by_torch(self, x: Tensor, z: Tensor | None, parameters: Sequence[Tensor]) -> Tensor:
+    def by_torch(self, x: Tensor, z: Tensor | None, *parameters: Tensor) -> Tensor:
         """The same result from plain torch calls, whose gradient has a gradient too."""
         y = x
         for layer, name in enumerate(self._names):
@@ -140,10 +140,9 @@ class _DenseLayers(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, of_y: Tensor) -> tuple[Tensor | None, ...]:
         x, z, _, *parameters = ctx.saved_tensors
-        is_batched = torch._C._functorch.is_legacy_batchedtensor(of_y)
-        if torch.is_grad_enabled() or is_batched or not is_plain(of_y):
-            inputs = [x, z, *parameters]
-            return None, *_gradients_by_torch(ctx.stack, inputs, ctx.needs_input_grad[1:], of_y)
+        if needs_torch(of_y):
+            inputs, needed = [x, z, *parameters], ctx.needs_input_grad[1:]
+            return None, *gradients_by_torch(ctx.stack.by_torch, inputs, needed, of_y)
         of_inputs = [
             each.new_zeros(each.shape) if is_needed else None
             for each, is_needed in zip((x, z), ctx.needs_input_grad[1:], strict=False)
@@ -154,14 +153,19 @@ class _DenseLayers(torch.autograd.Function):
         return None, *of_inputs, *gradients
 
 
-def _gradients_by_torch(
-    stack: DenseStack, inputs: list[Any], needed: Sequence[bool], of_y: Tensor
-) -> list[Tensor | None]:
+def needs_torch(of_y: Tensor) -> bool:
     """For `create_graph=True`, as in a gradient penalty, and for a batch of gradients."""
+    is_batched = torch._C._functorch.is_legacy_batchedtensor(of_y)
+    return torch.is_grad_enabled() or is_batched or not is_plain(of_y)
+
+
+def gradients_by_torch(
+    function: Callable[..., Tensor], inputs: Sequence[Any], needed: Sequence[bool], of_y: Tensor
+) -> list[Tensor | None]:
     with torch.enable_grad():
         # Views, so that a tied weight's gradient is counted once for each use.
         views: list[Any] = [None if each is None else each.view_as(each) for each in inputs]
-        y = stack.by_torch(views[0], views[1], views[2:])
+        y = function(*views)
     sources = list(compress(views, needed))
     found = iter(torch.autograd.grad(y, sources, of_y, create_graph=torch.is_grad_enabled()))
     return [next(found) if is_needed else None for is_needed in needed]

@@ -21,7 +21,7 @@ _LEAK, _ZERO, _ONE, _TWO = f32(0.01), f32(0), f32(1), f32(2)
 
 
 @vectorised
-def _expm1(x: f32) -> f32:
+def expm1(x: f32) -> f32:
     """eˣ − 1 = 2ⁿ (eʳ − 1) + 2ⁿ − 1, where r = x − n ln 2 is small enough for Taylor's series."""
     x = f32(-30) if x < -30 else x
     x = f32(30) if x > 30 else x
@@ -42,11 +42,11 @@ def activate(kind: int, x: Array) -> None:
             x[i] = x[i] * slope if x[i] < 0 else x[i]
     elif kind == ELU:
         for i in range(len(x)):
-            curved = _expm1(x[i])
+            curved = expm1(x[i])
             x[i] = x[i] if x[i] > 0 else curved
     elif kind == TANH:
         for i in range(len(x)):
-            rise = _expm1(_TWO * x[i])
+            rise = expm1(_TWO * x[i])
             x[i] = rise / (rise + _TWO)
 
 
@@ -105,14 +105,14 @@ def _copy(source: Array, target: Array) -> None:
 
 
 @compiled
-def _repeat_row(row: Array, target: Array) -> None:
+def repeat_row(row: Array, target: Array) -> None:
     for i in range(len(target)):
         for j in range(target.shape[1]):
             target[i, j] = row[0, j]
 
 
 @compiled
-def _add_rows(rows: Array, total: Array) -> None:
+def add_rows(rows: Array, total: Array) -> None:
     for i in range(len(rows)):
         for j in range(rows.shape[1]):
             total[0, j] += rows[i, j]
@@ -141,7 +141,7 @@ def forward(
             outputs = _matrix(room, start, count, width)
             if layer == len(activations) - 1:
                 outputs = _rows(y, policy, first, count)
-            _repeat_row(_matrix(parameters[2 * layer + 1], policy * width, 1, width), outputs)
+            repeat_row(_matrix(parameters[2 * layer + 1], policy * width, 1, width), outputs)
             weight = _matrix(parameters[2 * layer], policy * height * width, height, width)
             add_product(inputs, weight, outputs)
             if layer == 0 and z.size:
@@ -200,7 +200,7 @@ def backward(
                 if layer == 0:
                     inputs = _rows(x, policy, first, count)
                 of_bias = _matrix(sums[share, 2 * layer + 1], policy * width, 1, width)
-                _add_rows(gradient, of_bias)
+                add_rows(gradient, of_bias)
                 of_weight = _matrix(sums[share, 2 * layer], policy * height * width, height, width)
                 add_transposed_product(inputs, gradient, of_weight)
                 if layer:

@@ -179,7 +179,7 @@ def test_melibas_loss_is_that_of_a_loop_over_steps(monkeypatch):
     assert len(set(periods.lengths)) > 1 and batch["belief_memory"][periods.starts].any()
     for t in range(len(batch)):
         memory = batch["belief_memory"][t : t + 1]
-        after = meliba.gru.advance(meliba.gates(steps)[t : t + 1], memory)
+        after = meliba.gru.advance(meliba.gru.from_input(meliba.read(steps)[t : t + 1]), memory)
         old, new = (
             torch.distributions.Normal(mean, (0.5 * log_variance).exp())
             for mean, log_variance in map(meliba.posterior, (memory, after))

@@ -16,6 +16,7 @@ from learning.kernels.product import IS_AVAILABLE
 from learning.model import distributions, inputs
 from learning.model.inputs import RunningMoments
 from learning.model.layers import ACTIVATIONS, MLP, Linear
+from learning.model.recurrent import GRU
 from tests.control_envs import control_name
 from tests.tiny_games import LATENT, trainer_for, weights
 
@@ -317,3 +318,30 @@ def test_layers_with_a_latent_run_under_autocast(shape):
         y = mlp(x, z)
     assert y.dtype == torch.bfloat16
     assert_close(y.float(), mlp(x, z), atol=0.05, rtol=0.05)
+
+
+@needs_fused_layers
+@pytest.mark.parametrize(
+    ("inputs", "size", "counts"), [(1, 1, [1]), (7, 37, [5] * 4), (20, 64, [61, 60, 7, 7, 1])]
+)
+def test_the_compiled_gru_equals_torchs_in_double_precision(inputs, size, counts):
+    torch.manual_seed(0)
+    gru = GRU(inputs, size, 1)
+    gru.from_input.start_like_torch()
+    gru.from_memory.start_like_torch()
+    x, first = 3 * torch.randn(sum(counts), inputs), torch.randn(counts[0], size)
+    direction = torch.randn(sum(counts), size)
+
+    def results(dtype):
+        given = [each.to(dtype).requires_grad_() for each in (x, first)]
+        sources = [*given, *gru.to(dtype).parameters()]
+        states = gru.unroll(*given, counts)
+        score = (states * direction).sum()
+        gradients = torch.autograd.grad(score, sources, retain_graph=True)
+        [slope] = torch.autograd.grad(score, given[0], create_graph=True)
+        return states, *gradients, *torch.autograd.grad(slope.square().sum(), sources)
+
+    fast, plain = results(torch.float32), results(torch.float64)
+    assert "GRUSteps" in fast[0].grad_fn.next_functions[0][0].name()
+    for ours, theirs in zip(fast, plain, strict=True):
+        assert_close(ours.double(), theirs, rtol=1e-4, atol=1e-4)

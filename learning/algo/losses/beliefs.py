@@ -169,7 +169,7 @@ class MelibaLoss(BeliefLoss):
         """The encoder's [steps, width] memory before and after each step. A period that began in
         an earlier rollout goes on from the memory that acting had."""
         meliba, first = cast(Meliba, self.belief), batch["belief_memory"][periods.starts]
-        after = unroll(meliba.gru, meliba.gates(steps), first, periods)
+        after = unroll(meliba.gru, meliba.read(steps), first, periods)
         starts = torch.as_tensor(periods.starts, device=after.device)
         return after.roll(1, 0).index_copy(0, starts, first), after
 
@@ -181,22 +181,19 @@ class MelibaLoss(BeliefLoss):
         at, owner = (torch.as_tensor(each, device=z.device) for each in (index, futures.sequence))
         character, state = z.chunk(2, 1)
         inputs = [self.embed(steps.obs).index_select(0, at), character.index_select(0, owner)]
-        gates = self.gru.from_input(torch.cat(inputs, 1))
-        hidden = unroll(self.gru, gates, self.first_state(state).tanh(), futures)
+        hidden = unroll(self.gru, torch.cat(inputs, 1), self.first_state(state).tanh(), futures)
         guesses = self.head(torch.cat([hidden, steps.action[at]], 1)).split(self._widths, 1)
         truths = batch["peer_action"][at].split(self._widths, 1)
         seats = map(prediction_error, guesses, truths, self.setup.spec.peer_actions)
         return (torch.stack(list(seats), 1) * batch["peer_acted"][at]).sum(1)
 
 
-def unroll(gru: GRU, gates: Tensor, first: Tensor, sequences: Packed) -> Tensor:
+def unroll(gru: GRU, inputs: Tensor, first: Tensor, sequences: Packed) -> Tensor:
     """The state after each element of sequences that lie end to end, from their `first` states."""
     # With the longest first, those that are still running are a prefix, and nothing is padded.
     longest_first = np.argsort(-sequences.lengths, kind="stable")
     by_time = np.lexsort((np.argsort(longest_first)[sequences.sequence], sequences.position))
-    order, back = (torch.as_tensor(x, device=gates.device) for x in (by_time, np.argsort(by_time)))
-    hidden, states = first[longest_first], []
-    for now in gates.index_select(0, order).split(np.bincount(sequences.position).tolist()):
-        hidden = gru.advance(now, hidden if len(now) == len(hidden) else hidden[: len(now)])
-        states.append(hidden)
-    return torch.cat(states).index_select(0, back)
+    order, back = (torch.as_tensor(x, device=first.device) for x in (by_time, np.argsort(by_time)))
+    counts = np.bincount(sequences.position).tolist()
+    states = gru.unroll(inputs.index_select(0, order), first[longest_first], counts)
+    return states.index_select(0, back)

@@ -52,12 +52,12 @@ class Meliba(Belief):
         return {"belief": z, "belief_memory": state["hidden_state"].clone()}
 
     def update(self, state: State, step: Batch, stage: Stage | None) -> State:
-        gates = self.gates(self.reader(step))
-        return {"hidden_state": self.gru.advance(gates, state["hidden_state"])}
+        read = self.read(self.reader(step))
+        return {"hidden_state": self.gru.unroll(read, state["hidden_state"], [len(read)])}
 
-    def gates(self, steps: StepParts) -> Tensor:
-        """[steps, 3 × width]: what each step gives the GRU."""
-        return self.gru.from_input(self.embed(torch.cat(steps, 1)))
+    def read(self, steps: StepParts) -> Tensor:
+        """[steps, width]: what each step gives the GRU."""
+        return self.embed(torch.cat(steps, 1))
 
     def posterior(self, hidden_state: Tensor) -> tuple[Tensor, Tensor]:
         """Means and log-variances, each [steps, 2 × latent_dim]: the character, then the state."""
