@@ -246,8 +246,8 @@ class IdentificationReward(RewardShaper):
     def _unit(self) -> float:
         if not self.settings.policy_cls_reward_relative:
             return 1.0
-        if self.setup.teachers:
-            return self.setup.teachers.value_of_knowing
+        if teachers := self.setup.teachers:
+            return teachers.value_of_knowing * teachers.is_of_use
         episodes = self.setup.window.episodes
         return float(episodes[:, RETURN].std()) if episodes is not None and len(episodes) else 0.0
 

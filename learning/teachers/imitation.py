@@ -80,6 +80,8 @@ class Imitation(Loss):
     def _present_weight(self) -> float:
         setup, settings = self.setup, self.settings
         assert setup.teachers
+        if not setup.teachers.is_of_use:
+            return 0.0
         means = setup.window.means(partial=True)
         headroom = 1.0 if means is None else setup.teachers.headroom(float(means[RETURN]))
         fading = setup.ramp(settings.imitation_decay_steps, settings.imitation_coef, 0)

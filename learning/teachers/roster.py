@@ -17,6 +17,7 @@ SERVED_SHARE = 0.7
 TOLERATED_SHARE = 0.1
 """No further teacher is trained for less than this share of the pool."""
 NO_RELIANCE = 0.05
+USEFUL_RELIANCE = 0.1
 SHARPNESS = 2.0
 """Multiplies a teacher's logits, to take out the noise that its entropy bonus left."""
 _BULK_SAMPLES = 8192
@@ -50,6 +51,12 @@ class Roster:
             return unserved
         # Either peers are all alike, or the first teacher has failed all of them alike.
         return everyone if len(self.policies) == 1 and self.reliance < NO_RELIANCE else everyone[:0]
+
+    @property
+    def is_of_use(self) -> bool:
+        """Teachers that gain little from being told the peer are only short runs without history.
+        A student that learned from them would stay with the way to play that they settled on."""
+        return self.reliance >= USEFUL_RELIANCE
 
     def _has_fallen_short(self) -> bool:
         """Whether the latest teacher ended far below the first one, with the same peers. Then the

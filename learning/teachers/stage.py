@@ -71,7 +71,7 @@ class TeacherStage:
         self.roster.add(trainer.policy.requires_grad_(False), *self._exam.results())
         self._plan = self._plan[1:] if len(self.roster.next_peers) else []
         self.close()
-        if self.is_over and hands_over(self._setup.config):
+        if self.is_over and self.roster.is_of_use and hands_over(self._setup.config):
             hand_over(self.roster.policies[0], self._setup.policy)
         for name, value in self.roster.figures().items():
             logger.add(name, value)
