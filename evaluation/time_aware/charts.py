@@ -12,7 +12,7 @@ from environment.common.arrays import Array
 from evaluation.render.scene import AGENT, FAINT, GOOD, INK, MUTED, PEER
 from evaluation.report.plotting import chart_style
 from evaluation.time_aware.scoring import NOMINAL
-from evaluation.time_aware.summary import title_of
+from evaluation.time_aware.summary import by_setting, title_of
 
 _DOTS_PER_INCH = 150
 
@@ -47,6 +47,25 @@ def draw_sweep(results: Mapping[str, Any]) -> bytes:
             axes.set(xlabel="time ratio")
             axes.set_ylim(bottom=min(axes.get_ylim()[0], 0))
         figure.legend(loc="outside lower center", ncols=7)
+        return _png(figure)
+
+
+def draw_robustness(results: Mapping[str, Any]) -> bytes:
+    """A column for each setting."""
+    with chart_style():
+        ranges = by_setting(results)
+        figure = Figure((1 + 3.5 * len(ranges), 5.6))
+        columns = figure.subplots(2, len(ranges), sharex="col", sharey="row", squeeze=False).T
+        for (success, mismatch), (setting, points) in zip(columns, ranges.items(), strict=True):
+            values, colours = [point["value"] for point in points], (AGENT, GOOD, PEER, MUTED)
+            for name, colour in zip(points[0]["scores"], colours, strict=False):
+                scores, line = [p["scores"][name] for p in points], {"color": colour, "marker": "."}
+                success.plot(values, [each["success"] for each in scores], label=name, **line)
+                mismatch.plot(values, _column(scores, "relative_mismatch"), **line)
+            success.set(title="Success", ylim=(-0.03, 1.03))
+            mismatch.set(title="Mismatch, as a share of the schedule", xlabel=setting)
+        mismatch.set_ylim(bottom=0)
+        figure.legend(*success.get_legend_handles_labels(), loc="outside lower center", ncols=4)
         return _png(figure)
 
 

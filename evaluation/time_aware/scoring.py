@@ -20,10 +20,12 @@ from learning.checkpoints.trained import Trained
 from learning.model.policy import LatentPolicy
 
 RATIOS = tuple(tenths / 10 for tenths in range(2, 11))
+FEW_RATIOS = (0.2, 0.6, 1.0)
 STRETCH = 4
 NOMINAL = "nominal"
 
 Changes = dict[str, pydantic.JsonValue]
+Values = Annotated[list[float], Field(min_length=1)]
 Summary = dict[str, Any]
 """`success`, and for each measure its `mean` and `deviation` over successes: None without any."""
 
@@ -38,6 +40,9 @@ class ScoringSettings(Settings):
     '{rope_length: 0.4}' or '{env_kwargs: {gravity: 12}}'. The sweep is repeated with them."""
     disturbance: Changes | None = None
     """Likewise, its settings that push the object."""
+    physics_ranges: dict[str, Values | dict[str, Values]] = Field({})
+    """Values for each of some of the task's settings, such as '{rope_length: [0.2, 0.4, 0.6]}' or
+    '{env_kwargs: {gravity: [8, 12]}}'. Each value is tested alone, at three ratios."""
     stage_shares: tuple[Positive, ...] = (0.15, 0.35, 0.15, 0.35)
     """The stage-wise test's shares of the schedule: fast, slow, fast and so on."""
     mean_ratio: Annotated[float, Field(gt=LOWEST_RATIO, lt=HIGHEST_RATIO)] = 0.5
@@ -48,7 +53,18 @@ class ScoringSettings(Settings):
         others = {"outside_physics": self.outside_physics, "disturbance": self.disturbance}
         return {NOMINAL: {}} | {name: changes for name, changes in others.items() if changes}
 
-    @pydantic.field_validator("outside_physics", "disturbance", mode="before")
+    @property
+    def physics_points(self) -> list[tuple[str, float, Changes]]:
+        """Each has its setting's name, its value, and the changes to the task that make it."""
+        points: list[tuple[str, float, Changes]] = []
+        for name, given in self.physics_ranges.items():
+            if isinstance(given, list):
+                points += [(name, each, {name: each}) for each in given]
+            else:
+                points += [(key, each, {name: {key: each}}) for key in given for each in given[key]]
+        return points
+
+    @pydantic.field_validator("outside_physics", "disturbance", "physics_ranges", mode="before")
     @classmethod
     def _read_changes(cls, value: Any) -> Any:
         return value and OutsideSettings.read_mapping(value)
@@ -73,6 +89,7 @@ def score_all(
         blind["init_stretched"] = baselines["init"], STRETCH
     episodes, conditions = settings.test_episodes, settings.conditions
     total = len(conditions) * (len(RATIOS) + len(blind)) + 2
+    total += len(settings.physics_points) * (len(FEW_RATIOS) + ("fastest" in baselines))
     bar = tqdm(total=total, unit=" tests", disable=None, leave=False)
 
     def score(
@@ -93,6 +110,13 @@ def score_all(
         }
         return {"changes": changes, "sweep": sweep, "baselines": others}
 
+    def at_point(name: str, value: float, changes: Changes) -> dict[str, Any]:
+        policy = agent.policy
+        scores = {f"ratio {r:g}": score(task_at(agent, r, changes), policy) for r in FEW_RATIOS}
+        if "fastest" in baselines:
+            scores["fastest"] = score(task_at(agent, 1, changes), baselines["fastest"])
+        return {"setting": name, "value": value, "scores": scores}
+
     def in_stages(fast: float, slow: float) -> Summary:
         stages = Stages(settings.stage_shares, fast, slow)
         summary = score(task_at(agent, settings.mean_ratio), agent.policy, stages=stages)
@@ -101,6 +125,7 @@ def score_all(
     with bar:
         return {
             "conditions": {name: under(changes) for name, changes in conditions.items()},
+            "robustness": [at_point(*point) for point in settings.physics_points],
             "stage_wise": {
                 "shares": settings.stage_shares,
                 "staged": in_stages(*stage_ratios(settings.stage_shares, settings.mean_ratio)),

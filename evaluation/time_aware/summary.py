@@ -18,6 +18,16 @@ def title_of(condition: str) -> str:
     return condition.replace("_", " ").capitalize()
 
 
+def by_setting(results: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    """The points of each range of physics, in rising order."""
+    ranges: dict[str, list[dict[str, Any]]] = {
+        each["setting"]: [] for each in results["robustness"]
+    }
+    for point in sorted(results["robustness"], key=lambda each: each["value"]):
+        ranges[point["setting"]].append(point)
+    return ranges
+
+
 def describe_results(results: Mapping[str, Any]) -> str:
     lines = []
     for name, condition in results["conditions"].items():
@@ -26,6 +36,12 @@ def describe_results(results: Mapping[str, Any]) -> str:
         for label, each in (scores | condition["baselines"]).items():
             means = (_mean(each, measure) for measure in _COLUMNS.values())
             lines.append(_line(f"  {label}", f"{each['success']:.2%}", *means))
+        lines.append("")
+    for setting, points in by_setting(results).items():
+        lines += [f"Success by {setting}", _line("", *points[0]["scores"])]
+        for point in points:
+            successes = (f"{each['success']:.2%}" for each in point["scores"].values())
+            lines.append(_line(f"  {point['value']:g}", *successes))
         lines.append("")
     lines.append(_line("Stage-wise", "success", "fast", "slow", "mismatch", "slow I"))
     for name in ("staged", "constant"):

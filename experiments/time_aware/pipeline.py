@@ -110,7 +110,7 @@ class _Pipeline:
             print(f"warning: schedules reach {longest:.3g} s, but episodes end at {limit:.3g} s.")
 
     def conclude(self) -> None:
-        from evaluation.time_aware.charts import draw_stages, draw_sweep
+        from evaluation.time_aware.charts import draw_robustness, draw_stages, draw_sweep
         from evaluation.time_aware.film import write_film
 
         root = self._root
@@ -133,11 +133,12 @@ class _Pipeline:
         print(f"\n{describe_results(results)}\n", flush=True)
         write_atomically(root / "sweep.png", draw_sweep(results))
         write_atomically(root / "stages.png", draw_stages(results))
+        (root / "robustness.png").unlink(missing_ok=True)
+        if results["robustness"]:
+            write_atomically(root / "robustness.png", draw_robustness(results))
         if is_new or not (root / "ratios.gif").exists():
             write_film(agent, root / "ratios.gif")
-        print(
-            f"{root} holds {POLICY}, sweep.json, tests.json, sweep.png, stages.png and ratios.gif."
-        )
+        print(f"{root} holds {POLICY}, sweep.json, tests.json, their plots and ratios.gif.")
 
     def _result(self, stage: str) -> Path:
         names = (*_WRITES[stage], "latest")

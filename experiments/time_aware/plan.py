@@ -32,6 +32,7 @@ _ARM = {
     "test_episodes": 200,
     "outside_physics": {"mass_scale": 3},
     "disturbance": {"object_push": 5},
+    "physics_ranges": {"mass_scale": [1, 3, 10, 30]},
 }
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "Crane": {
@@ -39,6 +40,10 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "bounds_entries": (0, 1),
         "outside_physics": {"rope_length": [0.36, 0.4], "payload_mass": [2, 3]},
         "disturbance": {"push_speed": 0.3},
+        "physics_ranges": {
+            "rope_length": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
+            "payload_mass": [1, 3, 10],
+        },
     },
     # The entries are the joint targets, and the objects' positions or the way between them.
     "Drawer": {
@@ -46,6 +51,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "bounds_entries": (*range(14, 21), 32, 33),
         "outside_physics": {"drawer_friction": 5, "mass_scale": 2},
         "disturbance": {"object_push": 20},
+        "physics_ranges": {"drawer_friction": [1.4, 5, 10, 20, 40]},
     },
     "CubeStack": _ARM | {"bounds_entries": (*range(14, 21), 29, 30, 36, 37)},
     "Pour": _ARM | {"bounds_entries": (36, 37)},
@@ -136,7 +142,8 @@ class Plan:
     def _check_conditions(self, config: Config) -> None:
         spec = config.task().spec
         untrained = Trained(new_policy(config, spec), None, [], 0)
-        for name, changes in self.scoring.conditions.items():
+        points = [("physics_ranges", changes) for *_, changes in self.scoring.physics_points]
+        for name, changes in [*self.scoring.conditions.items(), *points]:
             try:
                 if foreign := changes.keys() - type(config[GameSettings]).model_fields.keys():
                     raise UserError(f"{min(foreign)} is not a setting of {self._env_name}.")

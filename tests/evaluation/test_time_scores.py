@@ -7,10 +7,12 @@ import torch
 from environment import UserError
 from evaluation.__main__ import main
 from evaluation.time_aware import TimedAgent, dashboard
+from evaluation.time_aware.charts import draw_robustness
 from evaluation.time_aware.keyboard import play_by_keys
 from evaluation.time_aware.measuring import BoundsSettings, measure_bounds, spread_evenly
 from evaluation.time_aware.scoring import ScoringSettings, plain_sweep, play, score_all
 from evaluation.time_aware.stages import stage_ratios
+from evaluation.time_aware.summary import by_setting, describe_results
 from evaluation.time_aware.trial import open_trial, task_at
 from learning import Agent
 from tests.evaluation.agents import saved
@@ -156,3 +158,15 @@ def test_keys_change_the_ratio_within_its_range(monkeypatch):
     play_by_keys(steady_agent(**PUNCTUAL), {"env_kwargs": {"goals": [NEVER]}})
     assert [each.ratio for each in readings] == pytest.approx([0.5, 0.6, 0.2, 1])
     assert [each.remaining for each in readings] == pytest.approx([0.25, 0.19, 0.17, 0.07])
+
+
+def test_each_value_of_a_range_of_physics_is_scored_alone():
+    settings = ScoringSettings(test_episodes=2, physics_ranges="{env_kwargs: {gear: [1, 0.0625]}}")
+    agent, fastest = steady_agent(**PUNCTUAL), steady_agent(action=1.0).policy
+    results = score_all(agent, {"fastest": fastest}, settings, 2, 0)
+    # In low gear the agent needs 40 steps, and the fastest policy 27 of the 30 that it may take.
+    [points] = by_setting(results).values()
+    successes = {p["value"]: [each["success"] for each in p["scores"].values()] for p in points}
+    assert list(successes.items()) == [(0.0625, [0, 0, 0, 1]), (1, [1, 1, 1, 1])]
+    assert "0.0625 0.00% 0.00% 0.00% 100.00%" in " ".join(describe_results(results).split())
+    assert draw_robustness(results).startswith(b"\x89PNG")

@@ -170,6 +170,8 @@ def test_the_crane_trains_alone_and_is_drawn(tmp_path):
         (["--bounds-repeats", "3"], "--bounds-repeats has no effect"),
         (["--costs", "cost"], "would replace the bound"),
         (["--outside-physics", "{env_kwargs: {wind: 1}}"], "--outside-physics: "),
+        (["--physics-ranges", "{wind: [1, 2]}"], "--physics-ranges: wind is not a setting"),
+        (["--physics-ranges", "{wind: []}"], "at least 1 item"),
     ],
 )
 def test_a_mistake_in_any_stage_is_found_before_any_work(flags, cause, tmp_path, capsys):
