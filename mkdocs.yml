@@ -84,6 +84,7 @@ nav:
       - Classic Overcooked: overcooked-ai.md
       - Hanabi and Leduc poker: cards.md
       - Results: results.md
+      - The comparison of methods: comparison.md
   - Robots:
       - Constraints, curricula and teachers: control.md
       - Legged locomotion: legged.md

@@ -1,20 +1,21 @@
 """The agents that ship with the project, and the studies behind its tables."""
 
+from collections import Counter
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 from benchmarks import comparison
 from evaluation import OnlineSettings, online_test
-from experiments.jobs import RunnerSettings
-from experiments.study.plan import plan_study
-from learning import Trained
+from experiments.study.file import StudyFile
+from experiments.study.folder import read_table
+from learning import Trained, configure
 from learning.files import checkpoint
 
 AGENTS = Path(__file__).parents[1] / "rapport" / "agents"
-SHARED = ("num_env_steps", "hidden_dims", "lr", "gamma", "normalize_obs", "all_has_all_time_steps")
-AIDS = ("advice_coef", "desire_share", "visit_reward_coef", "reward_terms", "reward_weights")
-AIDS += ("advice_signal", "advice_decay_steps", "reward_scale", "entropy_coef", "ent_coef_final")
+SHARED = ("num_env_steps", "hidden_dims", "gamma", "history_size", "normalize_obs")
+AIDS = ("advice_coef", "desire_share", "visit_reward_coef", "reward_terms")
 
 
 @pytest.mark.parametrize(
@@ -29,26 +30,33 @@ def test_a_shipped_agent_beats_what_can_be_had_without_adapting(name, measure, w
 
 
 @pytest.mark.parametrize("study", comparison.SHOWN)
-def test_a_published_study_treats_its_methods_alike_and_lists_them_all(study, tmp_path):
-    runs = plan_study(comparison.STUDIES / f"{study}.yaml", tmp_path, RunnerSettings(), (), {})
-    assert len({repr([run.job.settings[name] for name in SHARED + AIDS]) for run in runs}) == 1
-    page = comparison.PAGE.read_text(encoding="utf-8")
-    table = page.split(f"comparison {study} -->")[1].split("\n\n")[0]
-    assert {line.split("`")[1] for line in table.splitlines()[3:]} == {r.method.name for r in runs}
+def test_a_published_study_gives_its_methods_the_same_steps_and_no_aid(study):
+    file = StudyFile.load(comparison.STUDIES / f"{study}.yaml")
+    configs = [configure(file.env_name, each, **file.settings).to_dict() for each in file.recipes]
+    assert len({repr([config[name] for name in SHARED]) for config in configs}) == 1
+    assert not any(config.get(name) for config in configs for name in AIDS)
+    if (kept := comparison.RESULTS / study).exists():
+        runs = {(row["recipe"], int(row["seed"])) for row in read_table(kept / "results.csv")}
+        assert runs == set(product(file.recipes, file.seeds))
+        trials = Counter(row["recipe"] for row in read_table(kept / "tuning.csv"))
+        assert trials == dict.fromkeys(file.recipes, file.tuning.trials)
+
+
+def test_the_comparisons_page_shows_the_tables_that_are_kept():
+    assert comparison.PAGE.read_text(encoding="utf-8") == comparison.renewed_page()
 
 
 def test_a_table_is_made_from_a_studys_files(tmp_path):
-    for seed, first, last in ((1, -1, 0), (2, 0, 3)):
-        (tmp_path / str(seed)).mkdir()
-        episodes = ", ".join(f'{{"return": {{"mean": {each}}}}}' for each in (first, last))
-        (tmp_path / str(seed) / "evaluation.json").write_text(
-            f'{{"return": {{"mean": {(first + last) / 2}}}, "per_episode": [{episodes}]}}'
-        )
-    (tmp_path / "results.csv").write_text("recipe,seed,run\na,1,1\na,2,2\n")
+    for name in comparison.COPIED:
+        (tmp_path / name).touch()
+    (tmp_path / "results.csv").write_text("recipe,seed,return\na,1,-0.5\na,2,1.5\n")
     (tmp_path / "summary.csv").write_text(
         "measure,method,statistic,value,low,high\nreturn,a,mean,0.5,-0.5,1.5\nsuccess,a,mean,0,0,0\n"
     )
-    table = comparison.table(tmp_path, "return", digits=1)
+    scores = "a,1,1,-2\na,1,2,0\na,1,1,0\na,1,2,0\na,2,1,0\na,2,2,3\n"
+    (tmp_path / "episodes.csv").write_text(f"method,seed,episode,return\n{scores}")
+    comparison.keep_tables(tmp_path, tmp_path / "kept", "return")
+    table = comparison.table(tmp_path / "kept", "return", digits=1)
     assert table.endswith("| `a` | −0.5 | 1.5 | **0.5** [−0.5, 1.5] | −0.5 | 1.5 |\n")
-    page = "<!-- python -m benchmarks.comparison mpe -->\n{}\n| another table |\n"
+    page = "<!-- python -m benchmarks.comparison: mpe -->\n{}\n| another table |\n"
     assert comparison.with_table(page.format("| old |\n"), "mpe", table) == page.format(table)

@@ -1,11 +1,19 @@
 extends: ../shared/rapport.yaml
 # The key point is a signal that this game adds.
 visit_reward_coef: 0
-num_env_steps: 18M
+lr: 6e-3
 ent_coef_decay_steps: 100%
 # One teacher serves every peer set.
 teacher_steps: 10%
 max_teachers: 1
 # The prey show their paths in ordinary play, so no episode need be given over to finding out.
-policy_cls_reward_coef: 5
+policy_cls_reward_coef: 1.2
 policy_cls_reward_decay_steps: 80%
+# They show them faintly, in the reward at each place and time, which takes a stronger encoder.
+all_has_all_time_steps: true
+pre_hidden_dims: [64, 64]
+latent_dim: 32
+auxiliary_policy_cls_coef: 1
+# A period has one peer set, so a smaller minibatch holds too few labels.
+num_mini_batch: 10
+num_epochs: 3
