@@ -32,7 +32,7 @@ _ARM = {
     "test_episodes": 200,
     "outside_physics": {"mass_scale": 3},
     "disturbance": {"object_push": 5},
-    "physics_ranges": {"mass_scale": [1, 3, 10, 30]},
+    "physics_ranges": {"mass_scale": [1, 3, 6, 10]},
 }
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "Crane": {
@@ -51,7 +51,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
         "bounds_entries": (*range(14, 21), 32, 33),
         "outside_physics": {"drawer_friction": 5, "mass_scale": 2},
         "disturbance": {"object_push": 20},
-        "physics_ranges": {"drawer_friction": [1.4, 5, 10, 20, 40]},
+        "physics_ranges": {"drawer_friction": [1.4, 5, 10, 20]},
     },
     "CubeStack": _ARM | {"bounds_entries": (*range(14, 21), 29, 30, 36, 37)},
     "Pour": _ARM | {"bounds_entries": (36, 37)},
