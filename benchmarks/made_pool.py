@@ -2,7 +2,7 @@
 
 For each layout it makes one pool. For each seed it then trains `self_play`, and `default` and
 `no_history` on that pool, and scores their last checkpoints with the human proxy, in both seats.
-Nothing is chosen by the proxy. Runs have one thread, and finished ones in --run-dir are reused.
+The proxy chooses no checkpoint. Runs have one thread, and finished ones in --run-dir are reused.
 """
 
 import argparse

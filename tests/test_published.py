@@ -35,6 +35,7 @@ def test_a_published_study_gives_its_methods_the_same_steps_and_no_aid(study):
     configs = [configure(file.env_name, each, **file.settings).to_dict() for each in file.recipes]
     assert len({repr([config[name] for name in SHARED]) for config in configs}) == 1
     assert not any(config.get(name) for config in configs for name in AIDS)
+    assert "| new |" in comparison.with_table(comparison.renewed_page(), study, "| new |\n")
     if (kept := comparison.RESULTS / study).exists():
         runs = {(row["recipe"], int(row["seed"])) for row in read_table(kept / "results.csv")}
         assert runs == set(product(file.recipes, file.seeds))

@@ -25,7 +25,6 @@ STRETCH = 4
 NOMINAL = "nominal"
 
 Changes = dict[str, pydantic.JsonValue]
-Values = Annotated[list[float], Field(min_length=1)]
 Summary = dict[str, Any]
 """`success`, and for each measure its `mean` and `deviation` over successes: None without any."""
 
@@ -40,7 +39,7 @@ class ScoringSettings(Settings):
     '{rope_length: 0.4}' or '{env_kwargs: {gravity: 12}}'. The sweep is repeated with them."""
     disturbance: Changes | None = None
     """Likewise, its settings that push the object."""
-    physics_ranges: dict[str, Values | dict[str, Values]] = Field({})
+    physics_ranges: Changes | None = None
     """Values for each of some of the task's settings, such as '{rope_length: [0.2, 0.4, 0.6]}' or
     '{env_kwargs: {gravity: [8, 12]}}'. Each value is tested alone, at three ratios."""
     stage_shares: tuple[Positive, ...] = (0.15, 0.35, 0.15, 0.35)
@@ -57,11 +56,14 @@ class ScoringSettings(Settings):
     def physics_points(self) -> list[tuple[str, float, Changes]]:
         """Each has its setting's name, its value, and the changes to the task that make it."""
         points: list[tuple[str, float, Changes]] = []
-        for name, given in self.physics_ranges.items():
-            if isinstance(given, list):
-                points += [(name, each, {name: each}) for each in given]
-            else:
-                points += [(key, each, {name: {key: each}}) for key in given for each in given[key]]
+        for name, given in (self.physics_ranges or {}).items():
+            is_nested = isinstance(given, dict)
+            for key, values in (given if isinstance(given, dict) else {name: given}).items():
+                listed = values if isinstance(values, list) else []
+                numbers = [each for each in listed if isinstance(each, int | float)]
+                if not numbers or numbers != values:
+                    raise ValueError(f"--physics-ranges: {key} needs a list of numbers.")
+                points += [(key, x, {name: {key: x} if is_nested else x}) for x in numbers]
         return points
 
     @pydantic.field_validator("outside_physics", "disturbance", "physics_ranges", mode="before")
@@ -73,6 +75,7 @@ class ScoringSettings(Settings):
     def _check(self) -> Self:
         if len(self.stage_shares) < 2 or not math.isclose(sum(self.stage_shares), 1, abs_tol=1e-3):
             raise ValueError("--stage-shares takes two or more shares that add up to 1.")
+        _ = self.physics_points
         return self
 
 

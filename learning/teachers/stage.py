@@ -7,6 +7,7 @@ import torch
 
 from environment import BatchedEnv
 from environment.common.arrays import Array, Rows
+from environment.common.output import warn
 from environment.common.settings import steps_of
 from learning.algo.parts import Setup
 from learning.checkpoints.trained import Trained
@@ -71,7 +72,12 @@ class TeacherStage:
         self.roster.add(trainer.policy.requires_grad_(False), *self._exam.results())
         self._plan = self._plan[1:] if len(self.roster.next_peers) else []
         self.close()
-        if self.is_over and self.roster.is_of_use and hands_over(self._setup.config):
+        if self.is_over and not self.roster.is_of_use:
+            warn(
+                "the teachers did hardly better for being told the peer, so the student learns "
+                "without them, and without its bonus."
+            )
+        elif self.is_over and hands_over(self._setup.config):
             hand_over(self.roster.policies[0], self._setup.policy)
         for name, value in self.roster.figures().items():
             logger.add(name, value)

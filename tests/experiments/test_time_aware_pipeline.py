@@ -171,7 +171,7 @@ def test_the_crane_trains_alone_and_is_drawn(tmp_path):
         (["--costs", "cost"], "would replace the bound"),
         (["--outside-physics", "{env_kwargs: {wind: 1}}"], "--outside-physics: "),
         (["--physics-ranges", "{wind: [1, 2]}"], "--physics-ranges: wind is not a setting"),
-        (["--physics-ranges", "{wind: []}"], "at least 1 item"),
+        (["--physics-ranges", "{wind: []}"], "wind needs a list of numbers"),
     ],
 )
 def test_a_mistake_in_any_stage_is_found_before_any_work(flags, cause, tmp_path, capsys):

@@ -241,7 +241,7 @@ def test_the_student_starts_with_the_first_teachers_layers_and_new_heads(handove
 
 @pytest.mark.parametrize(("misinformed", "is_taken"), [(0.8, True), (0.95, False)])
 def test_the_student_takes_nothing_from_teachers_that_hardly_need_the_peer(
-    misinformed, is_taken, monkeypatch
+    misinformed, is_taken, monkeypatch, capsys
 ):
     found = marks([0] * 3, [1] * 3, [misinformed] * 3)
     monkeypatch.setattr(Exam, "results", lambda exam: (found, np.arange(3)))
@@ -251,6 +251,7 @@ def test_the_student_takes_nothing_from_teachers_that_hardly_need_the_peer(
     assert torch.equal(layers[0].weight, layers[1].weight) == is_taken
     assert setup.objectives["imitation"]._present_weight() == is_taken
     assert setup.objectives["identification"]._unit() == pytest.approx(0.2 * is_taken)
+    assert ("learns without them" in capsys.readouterr().err) != is_taken
 
 
 def test_no_third_teacher_follows_one_that_ends_far_below_the_first():
