@@ -1,5 +1,6 @@
 """The agents that ship with the project, and the studies behind its tables."""
 
+import json
 from collections import Counter
 from itertools import product
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from benchmarks import comparison
 from evaluation import OnlineSettings, online_test
+from evaluation.__main__ import main as evaluate
 from experiments.study.file import StudyFile
 from experiments.study.folder import read_table
 from learning import Trained, configure
@@ -61,3 +63,11 @@ def test_a_table_is_made_from_a_studys_files(tmp_path):
     assert table.endswith("| `a` | −0.5 | 1.5 | **0.5** [−0.5, 1.5] | −0.5 | 1.5 |\n")
     page = "<!-- python -m benchmarks.comparison: mpe -->\n{}\n| another table |\n"
     assert comparison.with_table(page.format("| old |\n"), "mpe", table) == page.format(table)
+
+
+def test_the_shipped_drawer_agent_keeps_a_schedule(capsys):
+    flags = "--finish-in 7 --fresh-starts --deterministic --repeats 4 --no-references --json"
+    assert evaluate(["run", "drawer", *flags.split()]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert scores["success"]["mean"] == 1
+    assert scores["duration"]["mean"] == pytest.approx(7, rel=0.15)

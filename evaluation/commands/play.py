@@ -83,7 +83,10 @@ def prepare(
     else:
         folder = user_path(settings.out or "runs/play")
         sources = {name: name for name in agents} or shipped_agents()
-        partners = [Partner(name, Trained.load(source)) for name, source in sources.items()]
+        loaded = {name: Trained.load(source) for name, source in sources.items()}
+        # A shipped robot has no seat for a person.
+        offered = (name for name in loaded if agents or loaded[name].policy.spec.peer_actions)
+        partners = [Partner(name, loaded[name]) for name in offered]
         new_visit = functools.partial(FreePlay, partners, folder, settings.speed)
     with cannot("write to", folder):
         (folder / "games").mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,10 @@ frame_skip: 10
 horizon: 300
 # With the usual 0.5, a scripted jump lasts only half as long.
 action_scale: 0.8
-entropy_coef: 0.005
+entropy_coef: 0.002
+# With the usual cost of a fall and the usual noise, it creeps and never reaches a gap.
+fall_cost: 50
+log_std_init: -1
 rewarded_speed: 3
 # A point every 5 cm. The narrowest gap, at the lowest level, is 6 cm wide.
 forward_profile: true
