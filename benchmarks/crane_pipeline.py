@@ -9,9 +9,9 @@ import json
 import time
 from pathlib import Path
 
+from evaluation.time_aware.scoring import FEW_RATIOS
 from experiments.time_aware import train_time_aware
 
-RATIOS = (0.2, 0.6, 1.0)
 LEAST_SUCCESS, MOST_MISMATCH, MOST_PEAK_SHARE = 0.9, 0.15, 0.5
 
 
@@ -23,7 +23,7 @@ def score(seed: int, folder: Path, threads: int) -> tuple[list[str], bool]:
     wall, cpu = (time.monotonic() - wall) / 60, (time.process_time() - cpu) / 60
     lines, is_met, peaks = [f"seed {seed}: {wall:.1f} min, {cpu:.1f} CPU-min"], True, []
     for each in json.loads((folder / "tests.json").read_text())["conditions"]["nominal"]["sweep"]:
-        if each["ratio"] not in RATIOS:
+        if each["ratio"] not in FEW_RATIOS:
             continue
         if not each["success"]:
             return [*lines, f"  ratio {each['ratio']}: no success"], False

@@ -9,10 +9,10 @@ from evaluation.render.gif import encode_gif
 from evaluation.render.raster import rasterise
 from evaluation.render.scene import PAPER, Scene
 from evaluation.time_aware.dashboard import open_dashboard
+from evaluation.time_aware.scoring import FEW_RATIOS
 from learning.checkpoints.trained import Trained
 from learning.files.checkpoint import write_atomically
 
-RATIOS = (0.2, 0.6, 1.0)
 _SCALE, _MARGIN = 0.72, 16
 _MOST_FRAMES, _SHORTEST_FRAME, _LAST_FRAME = 240, 0.04, 2.0
 
@@ -21,7 +21,7 @@ def write_film(agent: Trained, path: Path) -> None:
     """It runs in real time, so a long episode shows only some of its steps."""
     columns: list[list[Scene]] = []
     span = None
-    for ratio in RATIOS:
+    for ratio in FEW_RATIOS:
         with open_dashboard(agent, ratio, seed=0, span=span) as dashboard:
             seconds = dashboard.trial.timed.step_seconds
             span = span or dashboard.reading.remaining / ratio
