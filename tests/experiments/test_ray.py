@@ -26,6 +26,7 @@ from tests.experiments.commands import (
     assert_same_study,
     run,
     study_file,
+    table,
 )
 from tests.forks import PATIENCE, forked, in_a_fork, status_of, wait_until
 
@@ -126,6 +127,23 @@ def test_a_study_that_loses_its_worker_gets_the_results_of_a_local_one(populatio
         assert (second / name).read_bytes() == (here / "runs/quick-seed2" / name).read_bytes()
     assert checkpoint_names(second) == checkpoint_names(here / "runs/quick-seed2")
     assert Trained.load(second).pool == Trained.load(here / "runs/quick-seed2").pool
+
+
+@needs_ray
+@pytest.mark.usefixtures("without_pages")
+def test_a_search_on_a_cluster_tries_and_chooses_as_a_local_one(nodes, tmp_path):
+    pytest.importorskip("optuna")
+    space = "{lr: {low: 1e-4, high: 1, log: true}}"
+    file = study_file(tmp_path, f"tuning: {{trials: 2, round_size: 1, space: {space}}}", "[2]")
+    here, there, log = tmp_path / "local", tmp_path / "ray", tmp_path / "output"
+    assert run("study", file, "--run-dir", here) == 0
+    command = ("study", file, "--run-dir", there, "--ray", nodes.answer())
+    with forked(lambda: run(*command), log, nodes.env) as process:
+        wait_until(lambda: any(nodes.scratch.glob("rapport-*/quick-trial*")), process)
+        assert status_of(process) == 0, log.read_text()
+    trials = table(there / "tuning.csv")
+    assert trials == table(here / "tuning.csv") and len({row["settings"] for row in trials}) == 2
+    assert_same_study(here, there)
 
 
 def has_reached(folder, step):
