@@ -71,3 +71,13 @@ def test_the_shipped_drawer_agent_keeps_a_schedule(capsys):
     scores = json.loads(capsys.readouterr().out)
     assert scores["success"]["mean"] == 1
     assert scores["duration"]["mean"] == pytest.approx(7, rel=0.15)
+
+
+def test_the_shipped_quadruped_crosses_the_gaps_that_it_sees(capsys):
+    def scores(flags=""):
+        assert evaluate(f"run gaps --repeats 4 --no-references --json {flags}".split()) == 0
+        return json.loads(capsys.readouterr().out)
+
+    seeing, misled = scores(), scores("--forward-window 19.6 21.6 1.5")
+    assert seeing["gaps_crossed"]["mean"] >= 5 > 2 > misled["gaps_crossed"]["mean"]
+    assert seeing["crossing_rate"]["mean"] >= 0.8

@@ -183,8 +183,9 @@ def test_a_gap_is_drawn_where_it_is():
     made = task("LeggedForward", scene="gaps")
     put(game, (1.5, 0, 2))
     board = PAINTERS["LeggedForward"](made, made.pools.eval[0]).board(game)
-    dark = np.flatnonzero(np.array(rasterise(board))[240].max(1) < 100)
-    assert (dark[0], dark[-1]) == pytest.approx((250 + 160, 250 + 240), abs=2)
+    red, _, blue = np.array(rasterise(board))[240].T[:3].astype(int)
+    gap = np.flatnonzero(blue > red + 10)  # The ground is sandy.
+    assert (gap[0], gap[-1]) == pytest.approx((250 + 160, 250 + 240), abs=2)
     assert "gaps crossed: 0" in texts(board)
 
 

@@ -195,6 +195,7 @@ def test_with_no_agent_the_shipped_ones_are_offered(visit, tmp_path):
     with visit(out=str(tmp_path), token="a secret in the link") as (page, _):
         page.wait_for_selector("#agents button")
         check_layout(page, "menu", "agents")
+        assert page.locator("#agents button").count() == 3, "a robot has no seat for a person"
         page.click("#agents button:has-text('Overcooked'):not(:has-text('AI'))")
         page.wait_for_selector("text=The clock starts")
         page.check("#waits")

@@ -34,7 +34,7 @@ _ORIGIN = np.array([250, 240])
 _VIEW = View(_UNIT, 0.3, 0.33)
 _points = _VIEW.points
 _FRAME_SECONDS = 0.04
-_GROUND, _LINES, _SHADOW, _VOID = "#e9e4d8", "#d2cbb9", "#c9c2b0", "#2b3442"
+_GROUND, _LINES, _SHADOW, _VOID = "#e9e4d8", "#d2cbb9", "#c9c2b0", "#a9c6cf"
 _TERRAIN = "#8a6d3b"
 _NEAR_LIMB, _FAR_LIMB = "#39465a", "#8793a6"
 
