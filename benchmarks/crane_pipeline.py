@@ -13,6 +13,7 @@ from evaluation.time_aware.scoring import FEW_RATIOS
 from experiments.time_aware import train_time_aware
 
 LEAST_SUCCESS, MOST_MISMATCH, MOST_PEAK_SHARE = 0.9, 0.15, 0.5
+LEAST_STAGED_SUCCESS = 0.95
 
 
 def score(seed: int, folder: Path, threads: int) -> tuple[list[str], bool]:
@@ -22,7 +23,8 @@ def score(seed: int, folder: Path, threads: int) -> tuple[list[str], bool]:
         raise SystemExit(128 + stopped_by)
     wall, cpu = (time.monotonic() - wall) / 60, (time.process_time() - cpu) / 60
     lines, is_met, peaks = [f"seed {seed}: {wall:.1f} min, {cpu:.1f} CPU-min"], True, []
-    for each in json.loads((folder / "tests.json").read_text())["conditions"]["nominal"]["sweep"]:
+    tests = json.loads((folder / "tests.json").read_text())
+    for each in tests["conditions"]["nominal"]["sweep"]:
         if each["ratio"] not in FEW_RATIOS:
             continue
         if not each["success"]:
@@ -35,6 +37,11 @@ def score(seed: int, folder: Path, threads: int) -> tuple[list[str], bool]:
             f"peak {peaks[-1]:.2f} m/s"
         )
     lines.append(f"  the slowest peak is {peaks[0] / peaks[-1]:.2f} of the fastest")
+    for name in ("staged", "constant"):
+        each = tests["stage_wise"][name]
+        slow = each["slow_instability"]["mean"]
+        lines.append(f"  {name}: success {each['success']:.2%}, slow stages' instability {slow}")
+        is_met &= each["success"] >= LEAST_STAGED_SUCCESS
     return lines, is_met and peaks[0] < MOST_PEAK_SHARE * peaks[-1]
 
 

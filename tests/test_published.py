@@ -1,6 +1,7 @@
 """The agents that ship with the project, and the studies behind its tables."""
 
 import json
+import re
 from collections import Counter
 from itertools import product
 from pathlib import Path
@@ -81,3 +82,13 @@ def test_the_shipped_quadruped_crosses_the_gaps_that_it_sees(capsys):
     seeing, misled = scores(), scores("--forward-window 19.6 21.6 1.5")
     assert seeing["gaps_crossed"]["mean"] >= 5 > 2 > misled["gaps_crossed"]["mean"]
     assert seeing["crossing_rate"]["mean"] >= 0.8
+
+
+def test_a_shipped_agent_is_filmed_in_the_task_that_the_flags_ask_for(tmp_path, capsys):
+    def frames(ratio):
+        flags = f"--time-ratio {ratio} --deterministic --scale 0.25 --out"
+        assert evaluate(["render", "drawer", *flags.split(), str(tmp_path / "a.gif")]) == 0
+        return int(re.search(r"(\d+) frames", capsys.readouterr().out)[1])
+
+    assert frames(0.5) / frames(1) == pytest.approx(2, rel=0.2)
+    assert evaluate(["render", "kuhn", "--time-ratio", "1"]) == 2

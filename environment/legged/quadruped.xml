@@ -4,28 +4,32 @@
   <option integrator="implicitfast"/>
 
   <default>
-    <geom type="capsule" contype="1" conaffinity="0" solref="0.01 1"/>
+    <geom solref="0.01 1"/>
     <joint axis="0 1 0" armature="0.02"/>
     <position kp="500" kv="40" inheritrange="1"/>
-    <default class="hip">
-      <joint axis="1 0 0" range="-0.8 0.8"/>
-      <geom type="sphere" size="0.06" mass="1.7"/>
-    </default>
-    <default class="thigh">
-      <joint range="-0.9 2.3"/>
-      <geom fromto="0 0 0 0 0 -0.3" size="0.036" mass="2.3"/>
-    </default>
-    <default class="shin">
-      <joint range="-2.8 -0.25"/>
-      <geom fromto="0 0 0 0 0 -0.32" size="0.018" mass="0.3"/>
-    </default>
-    <default class="foot">
-      <geom type="sphere" pos="0 0 -0.355" size="0.04" mass="0.1"/>
+    <!-- In a class, or a terrain that is included beside it would not collide with it either. -->
+    <default class="quadruped">
+      <geom type="capsule" contype="1" conaffinity="0"/>
+      <default class="hip">
+        <joint axis="1 0 0" range="-0.8 0.8"/>
+        <geom type="sphere" size="0.06" mass="1.7"/>
+      </default>
+      <default class="thigh">
+        <joint range="-0.9 2.3"/>
+        <geom fromto="0 0 0 0 0 -0.3" size="0.036" mass="2.3"/>
+      </default>
+      <default class="shin">
+        <joint range="-2.8 -0.25"/>
+        <geom fromto="0 0 0 0 0 -0.32" size="0.018" mass="0.3"/>
+      </default>
+      <default class="foot">
+        <geom type="sphere" pos="0 0 -0.355" size="0.04" mass="0.1"/>
+      </default>
     </default>
   </default>
 
   <worldbody>
-    <body name="torso" pos="0 0 0.75">
+    <body name="torso" pos="0 0 0.75" childclass="quadruped">
       <freejoint/>
       <geom type="box" size="0.42 0.11 0.08" mass="32"/>
       <body name="fl_hip" pos="0.3 0.09 0" childclass="hip">

@@ -1,5 +1,6 @@
 """A robot in its scene: how it stands, how it is driven, and what its parts are."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from environment.common.arrays import Array
 from environment.common.errors import UserError, did_you_mean, missing_extra
+from environment.common.output import warn
 from environment.common.settings import flag
 from environment.legged import terrain
 from environment.legged.height_map import HeightMap
@@ -20,6 +22,8 @@ _MENAGERIE = {
 }
 _ANYMAL_BENDS = {"F_HFE": 0.4, "F_KFE": -0.8, "H_HFE": -0.4, "H_KFE": 0.8}
 """By the ends of its joints' names. Its file has straight legs, and faces -x."""
+_HOW = "Match their contype and conaffinity, or add a <pair>."
+_warn_once = functools.cache(warn)
 
 
 class Robot:
@@ -29,10 +33,7 @@ class Robot:
         self.torso = int(model.jnt_bodyid[0])
         is_own = model.body_rootid == self.torso
         self.bodies = slice(self.torso, self.torso + int(is_own.sum()))
-        collides = (model.geom_contype | model.geom_conaffinity) != 0
-        pairs = np.stack([model.pair_geom1, model.pair_geom2], 1)
-        own_in_pair = is_own[model.geom_bodyid[pairs]]
-        collides[pairs[own_in_pair.sum(1) == 1]] = True
+        collides = _collisions(model, is_own[model.geom_bodyid])
         self.geoms = np.flatnonzero(is_own[model.geom_bodyid] & collides)
         """Those that collide."""
         if not len(self.geoms):
@@ -88,12 +89,21 @@ class Robot:
         is_fixed = model.body_dofnum[model.body_weldid[model.geom_bodyid]] == 0
         geoms = [
             geom
-            for geom in np.flatnonzero(is_fixed & collides).tolist()
+            for geom in np.flatnonzero(is_fixed).tolist()
             if model.geom(geom).name not in terrain.OWN_GEOMS
             and (settings.scene == "file" or not terrain.is_floor(model.geom_type[geom]))
         ]
+        has_bits = (model.geom_contype | model.geom_conaffinity) != 0
+        ghosts = [geom for geom in geoms if has_bits[geom] and not collides[geom]]
+        geoms = [geom for geom in geoms if collides[geom]]
         if settings.scene == "file" and not geoms:
-            raise UserError(f"--scene file: {self._name} has no fixed geom that collides.")
+            raise UserError(
+                f"--scene file: {self._name} has no fixed geom that collides with the robot. {_HOW}"
+            )
+        if ghosts:
+            name = model.geom(ghosts[0]).name or f"geom {ghosts[0]}"
+            more = f" and {len(ghosts) - 1} more" * (len(ghosts) > 1)
+            _warn_once(f"{self._name}: it passes through {name}{more}, and is blind to it. {_HOW}")
         return HeightMap(model, np.array(geoms)) if geoms else None
 
     def _stand(self, settings: LeggedSettings) -> Any:
@@ -112,13 +122,15 @@ class Robot:
         mujoco.mj_normalizeQuat(model, data.qpos)
         if not model.nkey:
             data.qpos[2] = 10
-            mujoco.mj_kinematics(model, data)
-            clearances = np.array([self._height_of(geom, data) for geom in self.geoms.tolist()])
-            if self.height_map and settings.scene == "file":
-                clearances -= self.height_map.at(data.geom_xpos[self.geoms, :2])
-            if np.isinf(clearances).all():
-                raise UserError(f"--scene file: {self._name} has no ground beneath the robot.")
-            data.qpos[2] -= clearances.min()
+        mujoco.mj_kinematics(model, data)
+        ground = np.zeros(1)
+        if self.height_map and settings.scene == "file":
+            ground = self.height_map.at(data.geom_xpos[self.geoms, :2])
+        if np.isinf(ground).all():
+            raise UserError(f"--scene file: {self._name} has no ground beneath the robot.")
+        if not model.nkey:
+            heights = np.array([self._height_of(geom, data) for geom in self.geoms.tolist()])
+            data.qpos[2] -= (heights - ground).min()
         mujoco.mj_fwdPosition(model, data)
         return data
 
@@ -156,6 +168,18 @@ class Robot:
                     f"Its named bodies are: {', '.join(known) or 'none'}."
                 )
         return np.unique(np.array([known[name] for name in names], np.int64))
+
+
+def _collisions(model: Any, is_own: Array) -> Array:
+    """[geoms]: the robot's that can touch something, and the others that can touch the robot."""
+    types, affinities = (
+        np.where(is_own, -1, np.bitwise_or.reduce(bits[is_own]))
+        for bits in (model.geom_contype, model.geom_conaffinity)
+    )
+    collides = ((model.geom_contype & affinities) | (model.geom_conaffinity & types)) != 0
+    pairs = np.stack([model.pair_geom1, model.pair_geom2], 1)
+    collides[pairs[is_own[pairs].sum(1) == 1]] = True
+    return np.asarray(collides)
 
 
 def _find_file(robot: str) -> Path:

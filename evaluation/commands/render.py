@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,12 @@ from environment import Settings, UserError
 from environment.common.flags import add_flags
 from environment.common.paths import user_path
 from evaluation.commands import new_parser
+from evaluation.commands.run import load_for, task_groups
 from evaluation.invocation import take
 from evaluation.render.recording import Recording, RecordingSettings, record
 from evaluation.render.video import video_destination, write_video
 from evaluation.render.window import Window, live_viewer
-from learning.checkpoints.trained import Trained
-from learning.config.input_files import warn_of_inputs
+from evaluation.tasks import choose_task
 
 _ENDLESS = {"max_steps": 10**15}
 
@@ -43,32 +43,34 @@ def main(words: Sequence[str]) -> int:
         metavar="FILE",
         help="A .gif or .mp4 file; by default replay.gif, in the run folder if one is given.",
     )
-    add_flags(parser, [RecordingSettings, VideoSettings])
+    add_flags(parser, [RecordingSettings, VideoSettings, *task_groups()])
     options = parser.parse(words)
-    video, source = take(VideoSettings, options), user_path(options["source"])
+    video, source = take(VideoSettings, options), user_path(options.pop("source"))
+    file, _ = options.pop("out"), options.pop("plugin")
     endless = _ENDLESS if video.live and "max_steps" not in options else {}
     period = take(RecordingSettings, options).model_copy(update=endless)  # Beyond the flag's limit.
     torch.set_num_threads(1)  # One row is played, so more would only wait for each other.
     if video.live:
-        if options["out"]:
+        if file:
             raise UserError("Choose one of --live and --out.")
         with closing(Window("--live", "--out writes a video.")) as window:
             viewer = live_viewer(window, source.resolve().name, video.scale, video.fps)
-            _record(source, period, viewer=viewer)
+            _record(source, period, options, viewer=viewer)
         return 0
     default = (source if source.is_dir() else Path()) / "replay.gif"
-    out = video_destination(user_path(options["out"] or default))
+    out = video_destination(user_path(file or default))
     _draw_without_display()
-    recording = _record(source, period)
+    recording = _record(source, period, options)
     write_video(recording, out, video.scale, video.fps)
     print(f"Wrote {out}: {len(recording.moments):,} frames, {out.stat().st_size / 1e6:.2f} MB.")
     return 0
 
 
-def _record(source: Path, period: RecordingSettings, **options: Any) -> Recording:
-    trained = Trained.load(source)
-    warn_of_inputs(source)
-    recording = record(trained, trained.task(), period, own_frames=True, **options)
+def _record(
+    source: Path, period: RecordingSettings, changes: Mapping[str, Any], **options: Any
+) -> Recording:
+    trained = load_for(source, changes, period.pool)
+    recording = record(trained, choose_task(trained, changes), period, own_frames=True, **options)
     for note in recording.notes:
         print(note)
     return recording

@@ -50,8 +50,11 @@ class GameChoice(Settings):
 
 
 def option_groups() -> list[type[Settings]]:
-    wrappers = [wrapper.Settings for wrapper in WRAPPERS.values()]
-    return [OnlineSettings, CommandSettings, GameChoice, *game_groups(), *wrappers]
+    return [OnlineSettings, CommandSettings, GameChoice, *task_groups()]
+
+
+def task_groups() -> list[type[Settings]]:
+    return [*game_groups(), *(wrapper.Settings for wrapper in WRAPPERS.values())]
 
 
 def main(words: Sequence[str]) -> int:
@@ -77,11 +80,7 @@ def score(
     latents = None if command.latents is None else destination("--latents", command.latents, ".npz")
     if not latents:
         settings.needs("--latents", "latent_periods")
-    seat = GameSettings.read({"player_id": flags.get("player_id", 0)}).player_id
-    trained = Trained.load(path, seat if "player_id" in flags else None)
-    _refuse_training_flags(flags, settings.pool or default_pool(trained))
-    if not flags.keys() & {"pool_file", "env_name"}:
-        warn_of_inputs(path)
+    trained = load_for(path, flags, settings.pool)
     if latents and not (trained.policy.latent and settings.latent_periods):
         raise UserError("--latents needs an agent with a latent, and --latent-periods above 0.")
     trained.to(runtime.prepare(command.threads, command.cuda))
@@ -96,6 +95,16 @@ def score(
     if latents:
         write_latents(result, latents)
     return result
+
+
+def load_for(path: Path, changes: Mapping[str, Any], pool: str | None) -> Trained:
+    """The agent that is to play with these changes to its task."""
+    seat = GameSettings.read({"player_id": changes.get("player_id", 0)}).player_id
+    trained = Trained.load(path, seat if "player_id" in changes else None)
+    _refuse_training_flags(changes, pool or default_pool(trained))
+    if not changes.keys() & {"pool_file", "env_name"}:
+        warn_of_inputs(path)
+    return trained
 
 
 def _refuse_training_flags(flags: Mapping[str, Any], pool: str) -> None:

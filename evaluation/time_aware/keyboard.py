@@ -23,7 +23,7 @@ def play_by_keys(agent: Trained, changes: Mapping[str, Any] | None = None) -> No
     torch.set_num_threads(1)  # One row is played, so more would only wait for each other.
     with (
         open_dashboard(agent, FIRST_RATIO, 0, changes) as dashboard,
-        closing(Window("--play", "ratios.gif shows three ratios.")) as window,
+        closing(Window("--play", "`rapport render --time-ratio` films one.")) as window,
     ):
         controls, seconds, rest = _Controls(window.pygame), dashboard.trial.timed.step_seconds, 0.0
         while (keys := window.wait(1 / seconds)) is not None and window.pygame.K_q not in keys:

@@ -41,15 +41,19 @@ class Trial:
         self.first_obs = self._for_policy(self.env.observe()).obs
         """What the policy saw as each row's latest episode began."""
         self._held: Tensor | float = 0.0
+        self._age = torch.zeros_like(env.clocks.steps)
+        """Of each row's episode, in steps. The clocks may pause."""
 
     def act(self, obs: Observation) -> Tensor:
         obs, steps = self._for_policy(obs), self.timed.clocks.steps
         self.first_obs = torch.where(steps[:, None] == 0, obs.obs, self.first_obs)
-        action, self._is_due = self._actor.act(obs), steps % self._stretch == 0
+        self._age = torch.where(steps == 0, 0, self._age + 1)
+        action, self._is_due = self._actor.act(obs), self._age % self._stretch == 0
         if self._stretch > 1:
-            action = self._held = torch.where(
-                self._is_due[:, None], action / self._stretch, self._held
-            )
+            centre, scale, low, high = map(action.new_tensor, self.env.spec.action.scaling)
+            rest = (torch.zeros_like(low).clamp(low, high) - centre) / scale
+            smaller = rest + (action - rest) / self._stretch
+            action = self._held = torch.where(self._is_due[:, None], smaller, self._held)
         return action
 
     def observe(self, step: Step) -> None:

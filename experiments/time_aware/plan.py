@@ -17,6 +17,7 @@ from evaluation.time_aware.measuring import BoundsSettings
 from evaluation.time_aware.scoring import ScoringSettings
 from experiments.stages import may_report_success
 from learning import Config, configure
+from learning.algo.losses.advice import AdviceSettings
 from learning.checkpoints.trained import Trained, new_policy, require_same_spaces
 from learning.config.signal_names import no_success
 from learning.model.distributions import uniform_actions
@@ -24,7 +25,10 @@ from learning.model.distributions import uniform_actions
 PLAIN, FASTEST, DISTIL, PUNCTUAL = TRAINED_STAGES = ("plain", "fastest", "distil", "punctual")
 STARTS_FROM = {FASTEST: "init_from", DISTIL: "distil_from", PUNCTUAL: "init_from"}
 _SET_HERE = ("time_mode", "time_bounds", "distil_from", "low_level_policy")
-_FOR_THE_FIRST_STAGE = ("init_from", "reset_critic", "curriculum", "no_curriculum")
+_FOR_THE_FIRST_STAGE = (
+    *("init_from", "reset_critic", "curriculum", "no_curriculum"),
+    *AdviceSettings.model_fields,  # A controller knows nothing of the schedule.
+)
 _STAND_IN = Bounds(seconds=(1,), peaks=(1,), entries=(0,), first_obs=((0,),), starts=((0,),))
 _ARM = {
     "bounds_starts": 1000,

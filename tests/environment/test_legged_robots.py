@@ -1,11 +1,13 @@
 """Other robots than the built-in one: the user's XML, and Menagerie's by name."""
 
+import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from environment import Task, UserError
+from environment import Task, UserError, legged
 from environment.legged import LeggedForward
 from evaluation.render import PAINTERS
 from evaluation.render.raster import rasterise
@@ -173,11 +175,35 @@ def test_a_sloping_plane_is_seen_without_end(load):
 
 
 @pytest.mark.parametrize(
-    ("world", "message"), [("", "no fixed geom that collides"), (STEPS, "no ground beneath")]
+    ("text", "message"),
+    [
+        (walker(), "no fixed geom that collides"),
+        (walker(world=STEPS), "no ground beneath"),
+        (walker(world=STEPS, rest="<keyframe><key/></keyframe>"), "no ground beneath"),
+        (
+            walker(world='<geom type="plane" size="1 1 1" contype="2" conaffinity="2"/>'),
+            "no fixed geom that collides with the robot",
+        ),
+    ],
+    ids=range(4),
 )
-def test_a_file_without_ground_is_no_scene(load, world, message):
+def test_a_file_without_ground_is_no_scene(load, text, message):
     with pytest.raises(UserError, match=f"--scene file: .* {message}"):
-        load(walker(world=world), scene="file")
+        load(text, scene="file")
+
+
+def test_a_shape_that_the_robot_passes_through_is_named_and_not_seen(load, capsys):
+    box = '<geom name="step" type="box" pos="1 0 0" size=".2 .2 .1" contype="1" conaffinity="1"/>'
+    game = load(with_paired_feet().replace("<worldbody>", f"<worldbody>{box}"), **AHEAD)
+    assert game.observe(ROW, 0)[0, -4:] == pytest.approx([0.43] * 4, abs=1e-4)
+    assert "it passes through step" in capsys.readouterr().err
+
+
+def test_the_built_in_robot_stands_on_a_terrain_that_is_included_beside_it(load, tmp_path):
+    shutil.copy(Path(legged.__file__).with_name("quadruped.xml"), tmp_path)
+    floor = '<worldbody><geom type="plane" size="1 1 1"/></worldbody>'
+    game = load(f'<mujoco><include file="quadruped.xml"/>{floor}</mujoco>', scene="file")
+    assert not falls_within(game, 60)
 
 
 def test_every_kind_of_shape_is_drawn_where_it_is(load):

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import torch
+from gymnasium.spaces import Box
 
 from environment import UserError
 from evaluation.__main__ import main
@@ -103,15 +104,20 @@ def test_every_score_by_hand():
     assert [each for each in staged["profile"] if each is not None] == [1, 1, 1]
 
 
-def test_a_stretched_action_is_held():
-    agent = steady_agent(**PUNCTUAL, env_kwargs={"goals": [NEVER]})
+@pytest.mark.parametrize(
+    ("high", "pause_below", "expected"), [(1, 0, 1.1), (1, NEVER - 0.15, 1.1), (3, 0, 1.325)]
+)
+def test_a_stretched_action_is_a_quarter_and_held(high, pause_below, expected, monkeypatch):
+    """The belt's speed is 1 + action / 2. Between -1 and 3, 0 stands for 1, and 0.8 for 2.6."""
+    monkeypatch.setattr(BeltEnv, "action_space", Box(-1, high, (1,)))
+    agent = steady_agent(**PUNCTUAL, env_kwargs={"goals": [NEVER], "pause_below": pause_below})
     with open_trial(task_at(agent, 1), agent.policy, 1, 0, stretch=4) as trial:
         speeds = []
         for step in range(6):
             agent.policy.actor.heads["action"].bias.fill_(0.2 * step)
             trial.step()
             speeds.append(float(trial.timed.last.instability))
-    assert speeds == pytest.approx([1, 1, 1, 1, 1.1, 1.1])
+    assert speeds == pytest.approx([1 + (high - 1) / 16] * 4 + [expected] * 2)
 
 
 def test_short_episodes_count_no_more_often_than_long_ones():

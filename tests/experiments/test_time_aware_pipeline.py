@@ -144,6 +144,14 @@ def test_a_flag_serves_the_stages_in_which_it_has_an_effect():
     assert all(each["rope_length"] == (0.5,) for each in stages) and stages[3]["gamma"] == 1
 
 
+def test_only_the_first_stage_is_advised():
+    plan = Plan("Drawer", {"advice_coef": 3})
+    weights = [
+        plan.config(each, "source", TABLE).to_dict()["advice_coef"] for each in TRAINED_STAGES
+    ]
+    assert weights == [3, 0, 0, 0]
+
+
 def test_the_crane_trains_alone_and_is_drawn(tmp_path):
     flags = "--env-name Crane --threads 1 --horizon 4 --num-processes 4 --num-steps 4 "
     flags += "--num-env-steps 16 --num-mini-batch 2 --eval-repeats 0"

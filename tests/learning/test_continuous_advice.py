@@ -6,7 +6,7 @@ import torch
 from environment import UserError
 from environment.isaac.reading import read_signals
 from learning import configure
-from tests.control_envs import control_name
+from tests.control_envs import Aim, Coached, control_name
 from tests.tiny_games import trained_for, trainer_for
 
 COACHED, FLAGS = control_name("Coached"), {"advice_coef": 1, "use_dummy_vec_env": True}
@@ -22,6 +22,13 @@ def test_advice_in_the_tasks_units_is_learned_from_the_steps_that_have_it(action
     expected = torch.stack([target, torch.full_like(target, bound)], -1)[given]
     torch.testing.assert_close(rollout["advice"][given], expected)
     assert (rollout["action"][given] - expected).abs().mean() < 0.15
+
+
+def test_a_controller_may_fall_silent(monkeypatch, capsys):
+    trainer = trained_for(1, COACHED, **FLAGS)
+    monkeypatch.setattr(Coached, "step", Aim.step)
+    trainer.update()
+    assert "no advice in a whole rollout" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

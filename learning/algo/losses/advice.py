@@ -78,6 +78,8 @@ class Advice(Loss):
 
     def _numbers(self, rollout: RolloutStorage, name: str) -> tuple[Tensor, Tensor]:
         """Likewise with [steps, rows, parts], from the task's units to bounds of ±1."""
+        if self.setup.step and f"signal/{name}" not in rollout.fields:  # The first had to have it.
+            return torch.zeros_like(rollout["action"]), torch.zeros_like(rollout["valid"])
         action, given = self.setup.spec.action, rollout.signal(name, "--advice-coef") > 0
         names = [f"{name}/{part}" for part in range(action.parts + 1)]
         if [f"signal/{each}" in rollout.fields for each in names[-2:]] != [True, False]:

@@ -1,4 +1,4 @@
-# The crane's departures from the paper: its own time_punctual.yaml gives the reasons.
+# It departs from the paper for the reasons that Crane/time_punctual.yaml gives.
 extends: [../shared/time_punctual.yaml, arm.yaml]
 num_env_steps: 12M
 num_steps: 128
