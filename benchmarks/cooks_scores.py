@@ -7,6 +7,7 @@ runs/cooks, where finished runs are reused. Every score is over both seats.
 import argparse
 import json
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -46,6 +47,7 @@ def clone_with_proxy(layout: str, episodes: int) -> Array:
 def timed_training(flags: list[str], folder: Path) -> str:
     """In a process of its own, so that the time includes start-up. It has no validation."""
     if not (record := folder / "seconds.json").exists():
+        shutil.rmtree(folder, ignore_errors=True)  # A run that was stopped cannot be timed.
         started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
         command = "-m rapport train --env-name OvercookedAI --threads 1 --no-cuda"
         quiet = "--eval-interval 0 --eval-repeats 0 --run-dir"

@@ -1,4 +1,4 @@
-# The game has no aid to leave out.
+# The game has no shaping to leave out.
 env_name: Foraging
 recipes: [rapport, default, pace, generalist, liamx, lilix, meliba, plastic, no_history]
 seeds: [1, 2, 3]

@@ -1,5 +1,6 @@
 """How far a command's jobs have come, on standard error."""
 
+import re
 import sys
 import time
 from collections.abc import Sequence
@@ -14,10 +15,11 @@ _SECONDS_BETWEEN_BARS, _SECONDS_BETWEEN_LINES_IN_A_FILE = 1, 60
 
 
 class Progress:
-    """One bar for all the jobs, and a line for each that ends."""
+    """One bar for all the jobs, a line for each that ends, and each of their warnings once."""
 
     def __init__(self, jobs: Sequence[Job]) -> None:
         self._ended, self._total, self._shown_at = 0, len(jobs), time.monotonic()
+        self._warned: set[str] = set()
         self._bar = tqdm(
             total=len(jobs),
             initial=sum(job.share_done() for job in jobs),
@@ -32,6 +34,12 @@ class Progress:
         self._ended += 1
         outcome = f"FAILED, see {job.folder / LOG}: {failure}" if failure else _headline(job)
         self._write(f"[{self._ended}/{self._total}] {job.name}: {outcome}")
+        with suppress(OSError):
+            log = (job.folder / LOG).read_text(encoding="utf-8", errors="replace")
+            for warning in re.findall(r"\bwarning: (.*)", log):
+                if warning not in self._warned:
+                    self._warned.add(warning)
+                    self._write(f"warning: {job.name}: {warning}")
 
     def show(self, running: Sequence[Job]) -> None:
         in_file = self._bar.disable

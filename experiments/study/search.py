@@ -49,7 +49,7 @@ class Search:
         self.steps = planner.configure(entry, {})[RunSettings].num_env_steps
         """Of a scored run."""
         self.trial_steps = steps_of(tuning.steps, self.steps)
-        self._untuned_trial = planner.configure(entry, {}, self.trial_steps, check_files=False)
+        self.untuned_trial = planner.configure(entry, {}, self.trial_steps, check_files=False)
         self._corners = self._check_space()
         self._file = planner.folder / "tuning" / f"{folder_name(self.name)}.json"
         self._terms = self._describe_terms()
@@ -146,21 +146,6 @@ class Search:
         assert self.chosen is not None
         return self._planner.method(self.entry, self._values(self.chosen))
 
-    def leaks(self) -> list[str]:
-        """A warning, if trials meet peers that also score."""
-        pools = self._untuned_trial.task().pools
-        met, held_out = (
-            [*zip([each.name for each in pool], describe_pool(pool), strict=True)]
-            for pool in (pools.validation, pools.eval)
-        )
-        shared = sum(each in met for each in held_out) if pools.eval[0].peers else 0
-        where = f"{self.entry.game.name}: " * bool(self.entry.game.name)
-        note = (
-            f"{where}{shared} of the {len(held_out)} evaluation peer sets are validation peers "
-            "too, so tuning has met them, and their scores are not held out."
-        )
-        return [note] * bool(shared)
-
     def _values(self, number: int) -> dict[str, Any]:
         params = self.trials[number].params
         return {
@@ -209,7 +194,7 @@ class Search:
 
     def _recipes_own_params(self) -> dict[str, float]:
         """The first trial keeps what the recipe has, wherever the space allows it."""
-        own, params = self._untuned_trial.to_dict(), {}
+        own, params = self.untuned_trial.to_dict(), {}
         for name, each in self.space.items():
             value = own.get(name)
             if isinstance(each, Range):
@@ -222,7 +207,7 @@ class Search:
     def _describe_terms(self) -> dict[str, Any]:
         """What the user chose and the trials' scores depend on, by its name in messages."""
         tuning, planner = self._tuning, self._planner
-        identity = planner.job(self.name, self._untuned_trial, 0, "tuning").identity
+        identity = planner.job(self.name, self.untuned_trial, 0, "tuning").identity
         given = {"env_name", "num_env_steps", *planner.given(self.entry, {})} - {"exp_name"}
         space = {
             name: asdict(each)

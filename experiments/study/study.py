@@ -12,6 +12,7 @@ from evaluation.text import aligned, counted
 from experiments.jobs import Job
 from experiments.jobs.runner import describe_failures, describe_jobs
 from experiments.study.file import Tuning
+from experiments.study.leaks import leak_notes
 from experiments.study.plan import Planner, StudyRun
 from experiments.study.results import conclude_study
 from experiments.study.search import Search
@@ -39,8 +40,9 @@ class Study:
         self._planner, tuning = planner, planner.file.tuning
         self._searches = _plan_searches(planner, tuning) if tuning else []
         self._runs = [] if tuning else planner.runs(planner.grid_methods())
-        games = {search.entry.game.name: search for search in self._searches}
-        self._leaks = [note for search in games.values() for note in search.leaks()]
+        games = {search.entry.game.name: search.untuned_trial for search in self._searches}
+        games |= {run.method.game: run.method.config for run in self._runs if run.method.point}
+        self._leaks = leak_notes(games)
         for note in self._leaks:
             warn(note)
 

@@ -28,6 +28,13 @@ def test_makers_find_every_convention_and_self_play_only_the_best(method, places
     assert sorted(conventions_found(method, 1, tmp_path)) == places
 
 
+def test_a_maker_for_shared_rewards_warns_once_in_a_zero_sum_game(tmp_path, capsys):
+    words = "population --method brdiv --validation-seeds --members 2 --num-env-steps 2560"
+    for game, warnings in (("KuhnPoker", 1), ("Conventions", 0)):
+        assert run(words, "--env-name", game, "--recipe", RECIPE, "--run-dir", tmp_path / game) == 0
+        assert capsys.readouterr().err.count("share a reward") == warnings
+
+
 def test_comedi_adds_members_in_turn_and_writes_a_pool_with_its_diversity(tmp_path, capsys):
     words = (
         QUICK,

@@ -218,6 +218,15 @@ def test_validation_peers_that_also_score_are_named(pretend, capsys):
         assert ("3 of the 3 evaluation peer sets" in capsys.readouterr().err) == warns
 
 
+def test_a_grid_warns_of_a_peer_that_chooses_and_scores_under_two_names(tmp_path, capsys):
+    pool = {"train": ["random"], "validation": [{"random": True, "name": "one"}]}
+    pool["eval"] = [{"random": True, "name": "other"}]
+    for grid in ({"lr": [0.1, 0.2]}, {}):
+        file = study_file(tmp_path, settings={"pool_file": pool}, grid=grid)
+        assert run("study", file, "--run-dir", tmp_path / "out", "--dry-run") == 0
+        assert ("1 of the 1 evaluation peer sets" in capsys.readouterr().err) == bool(grid)
+
+
 def test_a_range_is_read_as_its_setting_is_and_drawn_values_are_short():
     steps = {"low": "1k", "high": "2M", "log": True}
     space = read_space({"ent_coef_decay_steps": steps, "gamma": {"low": 0, "high": 1}})

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from environment import EnvSpec, GameSettings
 from environment.common.arrays import Array, Rows
+from environment.common.output import warn
 from learning.algo.makers.settings import MakerSettings
 from learning.algo.parts import Callback, RewardShaper, Setup
 from learning.settings import Config, ModeSettings
@@ -32,6 +33,7 @@ class Maker(RewardShaper, Callback):
     name: ClassVar[str]
     _saved: ClassVar[tuple[str, ...]] = ("record", "_open")
     """Arrays, and not buffers, since the environment reads them on the host."""
+    _has_warned = False
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -65,6 +67,10 @@ class Maker(RewardShaper, Callback):
 
     def reward(self, rollout: RolloutStorage, reward: Tensor) -> Tensor:
         signs = torch.from_numpy(np.sign(self.coefficients())).to(reward)
+        own = self.by_seat(rollout["reward"])
+        if (signs < 0).any() and not self._has_warned and (own != own[..., :1]).any():
+            warn(f"{self.name} is for seats that share a reward, and these are paid differently.")
+            self._has_warned = True
         return (self.by_seat(reward) * signs[self.pairs(rollout)][..., None]).flatten(1)
 
     def after_update(self, rollout: RolloutStorage) -> None:
