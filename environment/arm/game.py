@@ -18,6 +18,8 @@ from environment.physics import Physics, import_mujoco
 from environment.pools.peers import Pools
 from environment.time_aware.bounds import as_start
 
+RESTING_DEPTH = 2e-4
+"""Of a body in the table. One that only touched it would fall for a step, and count as unstable."""
 SUCCESS_REWARD, FASTEST_OBJECT = 1000.0, 10.0
 TABLE_FORCES = (100.0, 20.0)
 """The most that the table may bear at level 0 and at level 1, in newtons."""
@@ -226,7 +228,7 @@ class ArmGame(Game):
     def _stand(self, rows: Rows, body: str, place: Array, height: float, yaw: Array) -> None:
         """Put a free body upright at [rows, 2] places."""
         first, zero = self.model.jnt_qposadr[self.model.body(body).jntadr[0]], 0 * yaw
-        pose = [place, zero + height, np.cos(yaw / 2), zero, zero, np.sin(yaw / 2)]
+        pose = [place, zero + height - RESTING_DEPTH, np.cos(yaw / 2), zero, zero, np.sin(yaw / 2)]
         self.physics.qpos[rows, first : first + 7] = np.column_stack(pose)
 
     def _read(self, rows: Rows) -> None:

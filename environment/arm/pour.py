@@ -69,7 +69,7 @@ class Pour(ArmGame):
     def _arrange(self, rows: Rows, starts: Array) -> Array:
         place, zero = np.tile(_CUP, (len(rows), 1)), np.zeros(len(rows))
         self._stand(rows, "object", place, HEIGHT / 2, zero)
-        self._stand(rows, "bead", place, _BASE + BEAD_RADIUS, zero)
+        self._stand(rows, "bead", place, _BASE + BEAD_RADIUS - 1e-5, zero)  # Just in contact.
         self._stand(rows, "target", starts[:, :2], HEIGHT / 2, starts[:, 2])
         self.held_steps[rows] = 0
         return np.zeros(1)

@@ -221,3 +221,8 @@ def test_the_picture_follows_the_object(name):
     move(game, game.advise, 55)
     moved = (game.position(ROW, "object") - start)[0] @ painter.view.matrix / 2
     assert np.linalg.norm(moved) > 10 and orange() - before == pytest.approx(moved[::-1], abs=9)
+
+
+@pytest.mark.parametrize("name", ["Drawer", "CubeStack"])
+def test_what_the_hand_has_not_touched_starts_at_rest(name):
+    assert move(arm(name), OPEN).signals["instability"] < 0.005
