@@ -19,10 +19,9 @@ def leak_notes(games: Mapping[str, Config]) -> list[str]:
             for pool in (pools.validation, pools.eval)
         )
         if pools.eval[0].peers and (shared := sum(each in met for each in held_out)):
+            where = f"{name}: " if name else ""
             notes.append(
-                f"{name}: "
-                * bool(name)
-                + f"{shared} of the {len(held_out)} evaluation peer sets are validation peers "
+                f"{where}{shared} of the {len(held_out)} evaluation peer sets are validation peers "
                 "too, so tuning has met them, and their scores are not held out."
             )
     return notes
