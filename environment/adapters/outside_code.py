@@ -1,12 +1,11 @@
 """Running the user's code, and saying what went wrong inside it."""
 
-import functools
 import traceback
 from typing import Any
 
 from environment.common import errors
 from environment.common.errors import ExitGuard, UserError, missing_extra
-from environment.common.output import warn
+from environment.common.output import warn_once
 
 EXTRAS = {
     "mujoco": "mujoco",
@@ -46,7 +45,4 @@ def close_or_warn(env: Any) -> None:
         with ExitGuard():
             env.close()
     except FAILURES as error:
-        _warn_once(str(failure("The environment's close()", error)))
-
-
-_warn_once = functools.cache(warn)
+        warn_once(str(failure("The environment's close()", error)))

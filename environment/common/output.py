@@ -1,6 +1,7 @@
 """Printing that cannot end a run: whatever the text, and when nobody reads it any more."""
 
 import errno
+import functools
 import io
 import os
 import stat
@@ -69,3 +70,6 @@ def escape_unencodable_output() -> None:
 
 def warn(message: str) -> None:
     tqdm.write(f"warning: {message}", file=sys.stderr)
+
+
+warn_once = functools.cache(warn)

@@ -1,6 +1,5 @@
 """A robot in its scene: how it stands, how it is driven, and what its parts are."""
 
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from environment.common.arrays import Array
 from environment.common.errors import UserError, did_you_mean, missing_extra
-from environment.common.output import warn
+from environment.common.output import warn_once
 from environment.common.settings import flag
 from environment.legged import terrain
 from environment.legged.height_map import HeightMap
@@ -23,7 +22,6 @@ _MENAGERIE = {
 _ANYMAL_BENDS = {"F_HFE": 0.4, "F_KFE": -0.8, "H_HFE": -0.4, "H_KFE": 0.8}
 """By the ends of its joints' names. Its file has straight legs, and faces -x."""
 _HOW = "Match their contype and conaffinity, or add a <pair>."
-_warn_once = functools.cache(warn)
 
 
 class Robot:
@@ -103,7 +101,7 @@ class Robot:
         if ghosts:
             name = model.geom(ghosts[0]).name or f"geom {ghosts[0]}"
             more = f" and {len(ghosts) - 1} more" * (len(ghosts) > 1)
-            _warn_once(f"{self._name}: it passes through {name}{more}, and is blind to it. {_HOW}")
+            warn_once(f"{self._name}: it passes through {name}{more}, and is blind to it. {_HOW}")
         return HeightMap(model, np.array(geoms)) if geoms else None
 
     def _stand(self, settings: LeggedSettings) -> Any:
