@@ -130,6 +130,8 @@ class Player:
                 if peers and not self._tokens.self_action_mode
                 else encode_action(action, policy.spec.action),
             ]
+            if self._tokens.has_next_obs:
+                parts.append(self.normalise(step.final.obs))
             if self._tokens.has_rew_done:
                 reward, moments = step.reward[:, None], policy.reward_moments
                 parts += [moments(reward) if moments else reward, step.done[:, None]]
@@ -145,7 +147,8 @@ class Player:
             if step.peers and not self._tokens.self_obs_mode:
                 obs = ended.take(step.peers.final_obs)
             blank = self._tokens.size(self.policy.spec) - obs.shape[1]
-            rest = obs.new_zeros(len(obs), blank - self._tokens.has_meta_time_step)
+            times = self._tokens.has_time_step + self._tokens.has_meta_time_step
+            rest = obs.new_zeros(len(obs), blank - times)
             if self._tokens.has_rew_done:
                 rest[:, -1] = 1
             self._add_tokens(ended, [obs, rest])
@@ -220,6 +223,8 @@ class Player:
 
     def _add_tokens(self, rows: Selection, parts: list[Tensor]) -> None:
         assert self.history
+        if self._tokens.has_time_step:
+            parts.append(rows.take(self._recent.episode_fraction()))
         if self._tokens.has_meta_time_step:
             parts.append(rows.take(self._recent.period_fraction()))
         if rows:

@@ -42,6 +42,10 @@ class RecentPast:
     def extend(self, obs: Tensor) -> Tensor:
         return torch.cat([obs, *self._parts.values()], 1) if self._parts else obs
 
+    def episode_fraction(self) -> Tensor:
+        """[rows, 1]: the episode's steps so far, as a share of the horizon."""
+        return self._parts["times"][:, :1]
+
     def period_fraction(self) -> Tensor:
         """[rows, 1]: the finished episodes, as a share of a training period. It goes no higher
         than it did in training."""

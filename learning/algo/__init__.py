@@ -2,7 +2,7 @@
 
 from learning.algo import dqn, pace, ppo, random_policy, reward_shapers, soft_imitation, vbpe
 from learning.algo.callbacks import critic_warmup, curriculum, matchmaking, milestones
-from learning.algo.losses import advice, beliefs, bounds, constraints, latent, prediction
+from learning.algo.losses import advice, beliefs, bounds, constraints, evidence, latent, prediction
 from learning.algo.makers import brdiv, comedi, fcp, hsp, mep
 from learning.algo.parts import OBJECTIVES, Part
 
@@ -38,6 +38,7 @@ _BUILT_IN: dict[str, type[Part]] = {
     "plastic": beliefs.PlasticLoss,
     "meliba": beliefs.MelibaLoss,
     "gscu": beliefs.GSCULoss,
+    "evidence": evidence.Evidence,
 }
 for _name, _part in _BUILT_IN.items():
     OBJECTIVES.register(_name)(_part)

@@ -170,6 +170,8 @@ def _encoder_widths(config: Config, spec: EnvSpec) -> list[int]:
     settings = config[EncoderSettings]
     inputs = _after_cnn(config, config[TokenSettings].size(spec), token_pictures(config, spec))
     widths = [inputs, *settings.pre_hidden_dims]
+    if settings.sums_evidence:
+        widths.append(spec.pool_size)
     if settings.encoder_base == "tf":
         transformer = config[TransformerSettings]
         block = [*[transformer.tf_hidden_dim] * 5, transformer.tf_ff_dim]

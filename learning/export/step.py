@@ -77,7 +77,7 @@ class AgentStep(nn.Module):
         if state is not None:
             parts = dict(zip(self._sizes, state.split([*self._sizes.values()], 1), strict=True))
             peers = peer_obs, peer_action, final_peer_obs
-            observed = self._observe(parts, last_action, reward, done, final_obs, peers)
+            observed = self._observe(parts, obs, last_action, reward, done, final_obs, peers)
             parts = _where(parts["has_acted"] > 0, observed, parts)
         zeros = torch.zeros_like(obs[:, 0], dtype=torch.int64)
         given = {
@@ -104,6 +104,7 @@ class AgentStep(nn.Module):
     def _observe(
         self,
         before: State,
+        obs: Tensor,
         action: Tensor,
         reward: Tensor,
         done: Tensor,
@@ -135,11 +136,15 @@ class AgentStep(nn.Module):
             token = [before["obs"] if tokens.self_obs_mode else peer_obs, action]
             last = [final_obs if tokens.self_obs_mode else final_peer_obs]
             last.append(torch.zeros_like(action))
+            if tokens.has_next_obs:
+                token.append(torch.where(done, final_obs, obs))
+                last.append(torch.zeros_like(obs))
             if tokens.has_rew_done:
                 moments = self.policy.reward_moments
                 token += [moments(reward) if moments else reward, done.float()]
                 last += [zero, zero + 1]
-            time = [self._period_fraction(before["episodes"])] * tokens.has_meta_time_step
+            time = [going_on["times"][:, :1]] if tokens.has_time_step else []
+            time += [self._period_fraction(before["episodes"])] * tokens.has_meta_time_step
             going_on |= self._history.add(before, torch.cat([*token, *time], 1))
             ended |= self._history.add(going_on, torch.cat([*last, *time], 1))
             ended |= self._history.end_episode(ended)

@@ -28,10 +28,14 @@ class TokenSettings(CheckedSettings):
     """Tokens hold the ego's observation, not the peers'."""
     self_action_mode: bool = False
     """Tokens hold the ego's action, not the peers' (which the ego may be unable to see)."""
+    has_next_obs: bool = False
+    """Tokens also hold the ego's next observation."""
     has_rew_done: bool = False
     """Tokens also hold the reward and whether the episode ended."""
     normalize_token_reward: bool = False
     """Standardise that reward by running statistics."""
+    has_time_step: bool = False
+    """Tokens also hold the episode's steps so far, as a fraction of the horizon."""
     has_meta_time_step: bool = False
     """Tokens also hold the episode's number, as a fraction of the period."""
 
@@ -41,17 +45,25 @@ class TokenSettings(CheckedSettings):
         elif not spec.peer_actions and not (self.self_obs_mode and self.self_action_mode):
             raise UserError("This task has no peers: add --self-obs-mode --self-action-mode.")
         elif not self.self_obs_mode:
-            self.needs("--self-obs-mode", "self_action_mode")
+            self.needs("--self-obs-mode", "self_action_mode", "has_next_obs")
         if spec.waits:
-            self.needs(_NEVER_WAITS, "has_rew_done")
+            self.needs(_NEVER_WAITS, "has_rew_done", "has_next_obs")
+        if token_pictures(config, spec):
+            self.needs("--no-history-cnn", "has_next_obs")
+        if not config[InputSettings].all_has_all_time_steps:
+            self.needs("--all-has-all-time-steps", "has_time_step")
         if not self.has_rew_done:
             self.needs("--has-rew-done", "normalize_token_reward")
 
     def size(self, spec: EnvSpec) -> int:
         obs = spec.obs_size if self.self_obs_mode else sum(spec.peer_obs_sizes)
         actions = [spec.action] if self.self_action_mode else spec.peer_actions
-        extras = 2 * self.has_rew_done + self.has_meta_time_step
-        return obs + sum(action.width for action in actions) + extras
+        times = self.has_time_step + self.has_meta_time_step
+        return obs + sum(action.width for action in actions) + self.outcome_size(spec) + times
+
+    def outcome_size(self, spec: EnvSpec) -> int:
+        """A token is an observation, an action, what that led to, and the times."""
+        return spec.obs_size * self.has_next_obs + 2 * self.has_rew_done
 
 
 class InputSettings(CheckedSettings):

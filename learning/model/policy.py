@@ -20,6 +20,7 @@ from learning.model.costs import CostSettings
 from learning.model.distributions import ActionSettings, Distribution
 from learning.model.encoder import batched as encoders
 from learning.model.encoder.batched import Encoder, EncoderSettings, HistoryEncoder
+from learning.model.encoder.evidence import EvidenceEncoder
 from learning.model.encoder.latents import Latent, LatentSettings, make_latent
 from learning.model.inputs import (
     InputSettings,
@@ -370,6 +371,8 @@ def _make_encoder(config: Config, spec: EnvSpec) -> tuple[Encoder | None, Latent
         return encoders.EmbeddingEncoder(spec.pool_size, latent.input_size), latent
     if not config[HistorySettings].use_history:
         return encoders.BlindEncoder(latent.size), Latent(latent.size)
+    if settings.sums_evidence:
+        return EvidenceEncoder(config, spec, latent.input_size), latent
     cnn, token_size = None, config[TokenSettings].size(spec)
     if pictures := token_pictures(config, spec):
         networks = config[NetworkSettings]

@@ -27,6 +27,7 @@ ADDITIONS = dict.fromkeys(
 )
 RECURRENT = {"recurrent_policy": True, "rnn_hidden_dim": 4, **ADDITIONS}
 TOKENS = {"has_rew_done": True, "normalize_token_reward": True, "has_meta_time_step": True}
+EVIDENCE = {"agg_func": "evidence", "has_next_obs": True, "has_time_step": True}
 CNN = {"hidden_channels": [2], "kernel_sizes": [2]}
 EVERYTHING = HISTORY | RECURRENT | TOKENS | CNN | {"normalize_obs": True, "obs_clip": 1}
 
@@ -45,6 +46,7 @@ CASES = {
     "max": HISTORY | {"agg_func": "max", "quantize_latent": 50},
     "attention": HISTORY | {"agg_func": "attn", "window": 3},
     "mean and max": HISTORY | {"agg_func": "mean_max", "window": 6},
+    "evidence": HISTORY | TOKENS | ADDITIONS | EVIDENCE | {"normalize_obs": True, "window": 3},
     "window of one": HISTORY | {"window": 1},
     "last episode": HISTORY | {"last_episode_only": True},
     "refresh": HISTORY | {"history_refresh_interval": 3},
@@ -98,12 +100,16 @@ def random_play(trained, options, seed, steps=24):
     # What is said of the step before the first must count for nothing.
     given = {name: torch.ones(size, dtype=kind).numpy() for name, (size, kind) in sizes.items()}
     given.pop("state", None)
-    inputs, outputs = [], []
-    for _ in range(steps):
-        obs, given["obs"] = random_observation(spec.observation, random)
+
+    def draw_obs():
         if spec.one_hot_blocks and spec.observation["kind"] == "box":
             blocks = [np.eye(size)[random.integers(size)] for size in spec.one_hot_blocks]
-            obs = given["obs"] = np.concatenate(blocks, dtype=np.float32)
+            return [np.concatenate(blocks, dtype=np.float32)] * 2
+        return random_observation(spec.observation, random)
+
+    inputs, outputs = [], []
+    obs, given["obs"] = draw_obs()
+    for _ in range(steps):
         mask = None
         if len(spec.action.choices) == 1:
             mask = given["mask"] = random.permutation(spec.action.width) != random.integers(9)
@@ -120,7 +126,9 @@ def random_play(trained, options, seed, steps=24):
         given |= {"reward": random.normal(size=1).astype("f"), "done": random.random(1) < 1 / 3}
         peers = {name: random.random(4, "f") for name in ("peer_obs", "final_peer_obs")}
         given |= peers | {"peer_action": np.eye(3, dtype="f")[move := int(random.integers(3))]}
-        agent.observe(final_obs, given["reward"][0], given["done"][0], peer_action=move, **peers)
+        obs, given["obs"] = draw_obs()
+        reached = final_obs if given["done"][0] else obs
+        agent.observe(reached, given["reward"][0], given["done"][0], peer_action=move, **peers)
     return stacked(inputs), stacked(outputs)
 
 

@@ -16,6 +16,7 @@ from tests.tiny_games import LATENT, trainer_for, weights
 REMEMBERS = LATENT | {"history_size": 2, "deterministic_latent": True}
 EVERYTHING = REMEMBERS | {"has_rew_done": True, "has_meta_time_step": True, "agg_func": "mean_max"}
 EVERYTHING |= {"all_has_all_time_steps": True, "all_has_final_obs": True, "stranger_weight": 1}
+EVIDENCE = {"agg_func": "evidence", "has_next_obs": True, "has_time_step": True}
 SHORT = {"num_processes": 18, "num_steps": 7, "num_mini_batch": 2, "hidden_dims": [8]}
 TAUGHT = SHORT | {"teacher_steps": 252, "max_teachers": 1, "policy_cls_warmup_steps": 0}
 
@@ -41,6 +42,7 @@ def test_the_pretend_device_refuses_and_counts(device):
     ("game", "recipe", "flags"),
     [
         ("Ragged", None, EVERYTHING),
+        ("Ragged", None, EVERYTHING | EVIDENCE),
         ("Ragged", None, {"joint_training": True, "recurrent_policy": True}),
         ("KuhnPoker", "paper", SHORT),
         ("Overcooked", "rapport", TAUGHT),

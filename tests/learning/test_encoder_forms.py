@@ -28,6 +28,8 @@ CASES = [
     TRANSFORMER | {"agg_func": "attn", "tf_pos_emb": "none"},
     {"agg_func": "max", "pop_oldest_episode": True},
     {"act_after_agg": True, "has_rew_done": True, "has_meta_time_step": True},
+    {"has_next_obs": True, "has_rew_done": True, "has_meta_time_step": True},
+    {"has_time_step": True, "all_has_all_time_steps": True, "has_rew_done": True},
 ]
 
 
@@ -51,17 +53,21 @@ class Diary:
                 done = bool(result.done[n])
                 if result.valid[n]:
                     one_hot = torch.eye(3)[action[n, 0]]
-                    self.write(row, seen[0].obs[n], one_hot, float(result.reward[n]), done)
+                    outcome = result.final.obs[n], float(result.reward[n]), done
+                    self.write(row, seen[0].obs[n], one_hot, *outcome, len(row[-1]) + 1)
                 if done:
-                    self.write(row, result.final.obs[n], torch.zeros(3), 0.0, True)
+                    blank = torch.zeros(3), torch.zeros(4), 0.0
+                    self.write(row, result.final.obs[n], *blank, True, len(row[-1]))
                     row.append([])
             seen[0] = result.next
             return result
 
         env.step = step
 
-    def write(self, row, obs, action, reward, done):
-        extras = [reward, float(done)] if self.flags.get("has_rew_done") else []
+    def write(self, row, obs, action, next_obs, reward, done, steps):
+        extras = next_obs.tolist() if self.flags.get("has_next_obs") else []
+        extras += [reward, float(done)] if self.flags.get("has_rew_done") else []
+        extras += [steps / 4] if self.flags.get("has_time_step") else []
         if self.flags.get("has_meta_time_step"):
             extras.append((len(row) - 1) % PERIOD / PERIOD)
         row[-1].append(torch.cat([obs, action, torch.tensor(extras)]))

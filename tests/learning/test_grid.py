@@ -64,6 +64,7 @@ SWITCHES = {
     "matchmaking": {"peer_priority": 1},
     "strangers": {"stranger_weight": 3},
     "imitation": {"auxiliary_policy_cls_coef": 1, "teacher_steps": 54, "max_teachers": 1},
+    "evidence": {"agg_func": "evidence", "has_next_obs": True},
     "milestones": {"milestones": True, "score_window": 5},
 }
 NEED_ANOTHER_GAME = {"bounds", "curriculum", "distillation"}
@@ -105,6 +106,7 @@ REFUSED = {
     "constraints": {"--costs": DQN | VBPE, "--normalize-costs": INDIVIDUAL},
     "critic_warmup": {"--critic-warmup-updates": DQN | VBPE},
     "matchmaking": {"--peer-priority": INDIVIDUAL},
+    "evidence": {"--has-next-obs": NO_LATENT},
     "strangers": {"--stranger-weight": NO_LATENT},
     "imitation": {
         "--auxiliary-policy-cls-coef": NO_LATENT,
@@ -134,9 +136,9 @@ def combinations(refused):
         if flags.get("latent_training"):
             flags |= draw.choice([{}, {"pop_oldest_episode": True}, {"sample_size": 1}])
             flags |= {} if "kl_coef" in extra else draw.choice(LATENTS)
-            if draw.random() < 0.2:  # A transformer's case takes three times as long.
+            if draw.random() < 0.2 and name != "evidence":  # A transformer's case is slow.
                 flags |= {"encoder_base": "tf", "tf_hidden_dim": 8, "tf_ff_dim": 8}
-            flags["agg_func"] = draw.choice(sorted(built_in(AGGREGATIONS)))
+            flags["agg_func"] = draw.choice(sorted({*built_in(AGGREGATIONS)} - {"evidence"}))
         at_fault = [flag for flag, those in REFUSED.get(name, {}).items() if learner in those]
         if refused and at_fault:
             yield pytest.param(flags | extra, at_fault, id=case)

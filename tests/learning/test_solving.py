@@ -47,6 +47,7 @@ def without_history(flags):
         {"agg_func": "max"},
         {"agg_func": "mean_max", "deterministic_latent": True, "normalize_latent": True},
         {"agg_func": "attn"},
+        {"agg_func": "evidence", "has_next_obs": True},
         {"encoder_base": "tf", "tf_hidden_dim": 8, "tf_ff_dim": 8, "tf_n_heads": 2},
         {"last_episode_only": True},
         {"sample_size": 1},

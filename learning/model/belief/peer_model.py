@@ -22,6 +22,20 @@ RATIO_DECAY = 1e-3
 """Where a step's start already rules a peer out, only this keeps its log-ratio from drifting."""
 
 
+def likelihood_ratio_loss(before: Tensor, ratio: Tensor, peer: Tensor) -> Tensor:
+    """[steps], from two classifiers' [steps, peers] logits: `before` and `before + ratio`.
+
+    A density of any game's observations is hard to fit, and a classifier is not. By Bayes' rule
+    q(i | o, a, o', r) ∝ q(i | o, a) · P_i(o', r | o, a), so what the second classifier must add to
+    the logits of the first is the log-likelihood.
+    """
+    return (
+        functional.cross_entropy(before, peer, reduction="none")
+        + functional.cross_entropy(before.detach() + ratio, peer, reduction="none")
+        + RATIO_DECAY * ratio.square().mean(1)
+    )
+
+
 class PeerModel(nn.Module, ABC):
     feature_size: int
     reads: frozenset[str]
@@ -45,12 +59,7 @@ class PeerModel(nn.Module, ABC):
 
 
 class OutcomeModel(PeerModel):
-    """P_i(o', r | o, a), from what the ego itself sees, up to a factor that all peers share.
-
-    A density of any game's observations is hard to fit, and a classifier is not. By Bayes' rule
-    q(i | o, a, o', r) ∝ q(i | o, a) · P_i(o', r | o, a), so what the second classifier must add to
-    the logits of the first is the log-likelihood.
-    """
+    """P_i(o', r | o, a), from what the ego itself sees, up to a factor that all peers share."""
 
     feature_size, reads = CODE_SIZE, Belief.reads
 
@@ -74,11 +83,7 @@ class OutcomeModel(PeerModel):
         # its own, or the log-ratio would make up for this one while it unlearns them.
         before = self.before(torch.cat([parts.obs, parts.action], 1)).chunk(2, 1)[is_told]
         ratio = self.log_likelihood(self.after(torch.cat(parts, 1)), codes)
-        return (
-            functional.cross_entropy(before, peer, reduction="none")
-            + functional.cross_entropy(before.detach() + ratio, peer, reduction="none")
-            + RATIO_DECAY * ratio.square().mean(1)
-        )
+        return likelihood_ratio_loss(before, ratio, peer)
 
     def probabilities(self, log_likelihood: Tensor) -> Tensor:
         """The shared factor is unknown, so the likeliest candidate's counts as 1."""

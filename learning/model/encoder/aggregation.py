@@ -55,6 +55,11 @@ class Sum(Aggregation):
     pass
 
 
+@AGGREGATIONS.register("evidence")
+class SumOfEvidence(Sum):
+    """Its name chooses the `EvidenceEncoder`, whose elements are log-likelihoods."""
+
+
 @AGGREGATIONS.register("max")
 class Max(Aggregation):
     combine = staticmethod(larger)

@@ -29,7 +29,7 @@ class EncoderSettings(CheckedSettings):
     """`mlp`, or `tf` for a causal transformer before each aggregation."""
     agg_func: str = "mean"
     """`mean`, `sum`, `max`, `mean_max` (half of the features each) or `attn` (a learned query):
-    over steps, then over episodes."""
+    over steps, then over episodes. `evidence` sums learned log-likelihoods, by Bayes' rule."""
     pre_hidden_dims: tuple[Count, ...] = (64, 64)
     """Widths of the layers that each token passes through."""
     post_hidden_dims: tuple[Count, ...] = (64,)
@@ -46,6 +46,10 @@ class EncoderSettings(CheckedSettings):
     @property
     def knows_peer(self) -> bool:
         return self.identity_encoder or self.emb_encoder
+
+    @property
+    def sums_evidence(self) -> bool:
+        return self.agg_func == "evidence"
 
     def check(self, config: Config, spec: EnvSpec) -> None:
         AGGREGATIONS.find(self.agg_func)

@@ -9,11 +9,10 @@ max_teachers: 1
 # The prey show their paths in ordinary play, so no episode need be given over to finding out.
 policy_cls_reward_coef: 1.2
 policy_cls_reward_decay_steps: 80%
-# They show them faintly, in the reward at each place and time, which takes a stronger encoder.
+# They show them faintly, in the reward at each place and time, which has to be added up.
+agg_func: evidence
 all_has_all_time_steps: true
+has_time_step: true
 pre_hidden_dims: [64, 64]
 latent_dim: 32
 auxiliary_policy_cls_coef: 1
-# A period has one peer set, so a smaller minibatch holds too few labels.
-num_mini_batch: 10
-num_epochs: 3

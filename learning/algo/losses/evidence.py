@@ -1,0 +1,77 @@
+"""The loss that teaches `--agg-func evidence` what one step says about the peer."""
+
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from environment import EnvSpec
+from learning.algo.pace import ClassificationSettings
+from learning.algo.parts import Loss, Setup
+from learning.algo.pretrained import PretrainedSettings
+from learning.model.belief.peer_model import likelihood_ratio_loss
+from learning.model.encoder.batched import EncoderSettings
+from learning.model.encoder.evidence import EvidenceEncoder, StepEvidence, peer_classifier
+from learning.model.inputs import TokenSettings, token_pictures
+from learning.model.policy import PolicyOutput
+from learning.settings import CheckedSettings, Config
+
+
+class EvidenceSettings(CheckedSettings):
+    """What `--agg-func evidence` needs. It has no settings of its own."""
+
+    def check(self, config: Config, spec: EnvSpec) -> None:
+        encoder = config[EncoderSettings]
+        if encoder.sums_evidence and (lack := self._lack(config, spec)):
+            encoder.needs(f"{lack}, which evidence needs", "agg_func")
+
+    def _lack(self, config: Config, spec: EnvSpec) -> str | None:
+        tokens, encoder = config[TokenSettings], config[EncoderSettings]
+        if spec.pool_size < 2 or spec.learning_seats:
+            return "two or more training peer sets"
+        if not (tokens.self_obs_mode and tokens.self_action_mode):
+            return "--self-obs-mode and --self-action-mode"
+        if not tokens.outcome_size(spec):
+            return "--has-rew-done or --has-next-obs"
+        if encoder.encoder_base != "mlp" or encoder.act_after_agg:
+            return "--encoder-base mlp and --no-act-after-agg"
+        if token_pictures(config, spec):
+            return "--no-history-cnn"
+        if config[ClassificationSettings].apart:
+            return "a finite --auxiliary-policy-cls-coef"
+        return None
+
+
+class Evidence(Loss):
+    """Two classifiers name the peer set from a step: one before its outcome, and one after it."""
+
+    Settings = EvidenceSettings
+    reads_only_z = True
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.before = peer_classifier(setup.config, setup.spec).to(setup.policy.device)
+
+    @classmethod
+    def is_wanted(cls, config: Config, spec: EnvSpec) -> bool:
+        is_frozen = config[PretrainedSettings].pretrained_encoder_dir
+        return config[EncoderSettings].sums_evidence and not is_frozen
+
+    @property
+    def evidence(self) -> StepEvidence:
+        """Not a submodule, since its weights are the policy's."""
+        return cast(EvidenceEncoder, self.setup.policy.encoder).pre
+
+    def trains_alone(self) -> bool:
+        """It never waits, since z says nothing without it."""
+        return any(part.trains_alone() for part in self.setup.parts(Loss) if part is not self)
+
+    def loss(self, out: PolicyOutput) -> Tensor:
+        batch, history = out.batch, out.batch.history
+        own = history.episodes.starts[history.episode] + history.tokens_seen
+        tokens = history.tokens.index_select(0, torch.as_tensor(own, device=history.tokens.device))
+        before = self.before(tokens.masked_fill(self.evidence.is_outcome, 0))
+        ratio = self.evidence.log_ratio(tokens)
+        loss = batch.mean(likelihood_ratio_loss(before, ratio, batch["peer_id"]))
+        self.setup.logger.add("loss/peer_model", loss)
+        return loss
