@@ -16,3 +16,5 @@ has_time_step: true
 pre_hidden_dims: [64, 64]
 latent_dim: 32
 auxiliary_policy_cls_coef: 1
+# With two, a short run ends before the actor has learned to use the posterior.
+num_epochs: 4
