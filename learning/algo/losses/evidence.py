@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from environment import EnvSpec
+from environment.common.errors import NoEffect
 from learning.algo.pace import ClassificationSettings
 from learning.algo.parts import Loss, Setup
 from learning.algo.pretrained import PretrainedSettings
@@ -21,9 +22,8 @@ class EvidenceSettings(CheckedSettings):
     """What `--agg-func evidence` needs. It has no settings of its own."""
 
     def check(self, config: Config, spec: EnvSpec) -> None:
-        encoder = config[EncoderSettings]
-        if encoder.sums_evidence and (lack := self._lack(config, spec)):
-            encoder.needs(f"{lack}, which evidence needs", "agg_func")
+        if config[EncoderSettings].sums_evidence and (lack := self._lack(config, spec)):
+            raise NoEffect("agg_func", f"--agg-func evidence needs {lack}.")
 
     def _lack(self, config: Config, spec: EnvSpec) -> str | None:
         tokens, encoder = config[TokenSettings], config[EncoderSettings]
@@ -33,8 +33,10 @@ class EvidenceSettings(CheckedSettings):
             return "--self-obs-mode and --self-action-mode"
         if not tokens.outcome_size(spec):
             return "--has-rew-done or --has-next-obs"
-        if encoder.encoder_base != "mlp" or encoder.act_after_agg:
-            return "--encoder-base mlp and --no-act-after-agg"
+        if encoder.encoder_base != "mlp":
+            return "--encoder-base mlp"
+        if encoder.act_after_agg:
+            return "--no-act-after-agg"
         if token_pictures(config, spec):
             return "--no-history-cnn"
         if config[ClassificationSettings].apart:
