@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from environment import EnvSpec, GameSettings, Settings, Task, UserError
+from environment.common.output import warn
 from environment.common.settings import flag
 from learning.algo.pace import Classifier
 from learning.algo.pretrained import OPPONENT_ID, BestResponses
@@ -76,6 +77,8 @@ def adopt_encoder(policy: LatentPolicy, classifier: Classifier | None, path: str
     _require_same_settings(run.policy, policy, path, NetworkSettings, only="act_func")
     for name in ("normalize_obs", "obs_clip"):
         _require_same_settings(run.policy, policy, path, InputSettings, only=name)
+    if mismatch := _other_evidence(run.policy, policy, path):
+        raise UserError(f"{mismatch}, so its encoder does not fit.")
     for part in ("encoder", "latent", "obs_moments", "reward_moments"):
         if own := getattr(policy, part):
             _copy_weights(own, getattr(run.policy, part), path)
@@ -93,11 +96,21 @@ def adopt_policy(policy: LatentPolicy, classifier: Classifier | None, path: str)
         _require_same_settings(run.policy, policy, path, NetworkSettings, only="critic_act_func")
     if run.config[CostSettings].costs != policy.config[CostSettings].costs:
         fresh += ("cost_critics.",)
+    if mismatch := _other_evidence(run.policy, policy, path):
+        warn(f"{mismatch}, so the encoder starts afresh.")
+        fresh += ("encoder.",)
     try:
         _copy_weights(policy, run.policy, path, fresh)
     except UserError as error:
         raise UserError(f"{error}{_differences(run.policy, policy)}") from None
     _adopt_classifier(classifier, policy, run)
+
+
+def _other_evidence(saved: LatentPolicy, own: LatentPolicy, path: str) -> str | None:
+    there, here = saved.spec.pool_size, own.spec.pool_size
+    if there != here and all(each.config[EncoderSettings].sums_evidence for each in (saved, own)):
+        return f"{path} sums evidence over {there} training peer sets, and this run has {here}"
+    return None
 
 
 def _differences(saved: LatentPolicy, own: LatentPolicy) -> str:

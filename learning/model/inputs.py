@@ -62,7 +62,7 @@ class TokenSettings(CheckedSettings):
         return obs + sum(action.width for action in actions) + self.outcome_size(spec) + times
 
     def outcome_size(self, spec: EnvSpec) -> int:
-        """A token is an observation, an action, what that led to, and the times."""
+        """The entries that say what the action led to. They follow it, and precede the times."""
         return spec.obs_size * self.has_next_obs + 2 * self.has_rew_done
 
 

@@ -8,7 +8,7 @@ import torch
 from gymnasium import spaces
 
 from environment import GAMES, Outcome, UserError
-from learning import configure
+from learning import Trained, configure
 from learning.model.encoder import definition
 from learning.model.encoder.evidence import POSTERIOR_SCALE
 from tests.learning.test_encoder_forms import CONTEXTS
@@ -104,6 +104,27 @@ def test_it_learns_during_the_classifiers_warm_up_and_the_actor_still_waits():
     )
 
 
+def test_a_new_run_takes_both_classifiers_and_a_pretrained_encoder_has_no_loss(tmp_path):
+    source, path = trained_for(1, "Ragged", **EVIDENCE), str(tmp_path / "agent.pt")
+    Trained.from_state(source.state_dict(), "source").save(path)
+    started = trainer_for("Ragged", **EVIDENCE, init_from=path, seed=5)
+    for name in ("before", "log_ratio"):
+        theirs, own = (getattr(each.policy.encoder.pre, name) for each in (source, started))
+        torch.testing.assert_close(own.state_dict(), theirs.state_dict())
+    frozen = trained_for(1, "Ragged", **EVIDENCE, pretrained_encoder_dir=path)
+    assert "loss/peer_model" not in frozen.setup.logger.take()
+
+
+def test_with_another_size_of_pool_only_the_actor_and_critic_are_taken(capsys):
+    flags = {"train_pool_size": 8, "teacher_steps": 0, "num_processes": 8}
+    started = trainer_for("MPE", "rapport", init_from="mpe", **flags).policy
+    assert "over 16 training peer sets, and this run has 8" in capsys.readouterr().err
+    shipped = Trained.load("mpe").policy
+    torch.testing.assert_close(started.actor.state_dict(), shipped.actor.state_dict())
+    with pytest.raises(UserError, match="over 16 training peer sets, and this run has 8"):
+        trainer_for("MPE", "rapport", pretrained_encoder_dir="mpe", **flags)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -115,6 +136,8 @@ def test_it_learns_during_the_classifiers_warm_up_and_the_actor_still_waits():
         ({"auxiliary_policy_cls_coef": "inf"}, "finite"),
         ({"hidden_channels": [2], "kernel_sizes": [2]}, "--no-history-cnn"),
         ({"has_time_step": True}, "--all-has-all-time-steps"),
+        ({"has_next_obs": True, "self_obs_mode": False, "self_action_mode": False}, "^--has-next"),
+        ({"has_next_obs": True, "hidden_channels": [2], "kernel_sizes": [2]}, "^--has-next-obs"),
     ],
     ids=str,
 )

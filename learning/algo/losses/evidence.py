@@ -8,11 +8,10 @@ from torch import Tensor
 from environment import EnvSpec
 from environment.common.errors import NoEffect
 from learning.algo.pace import ClassificationSettings
-from learning.algo.parts import Loss, Setup
+from learning.algo.parts import Loss
 from learning.algo.pretrained import PretrainedSettings
-from learning.model.belief.peer_model import likelihood_ratio_loss
 from learning.model.encoder.batched import EncoderSettings
-from learning.model.encoder.evidence import EvidenceEncoder, StepEvidence, peer_classifier
+from learning.model.encoder.evidence import EvidenceEncoder
 from learning.model.inputs import TokenSettings, token_pictures
 from learning.model.policy import PolicyOutput
 from learning.settings import CheckedSettings, Config
@@ -45,35 +44,26 @@ class EvidenceSettings(CheckedSettings):
 
 
 class Evidence(Loss):
-    """Two classifiers name the peer set from a step: one before its outcome, and one after it."""
+    """`StepEvidence.loss`, on the token that each step added to the history."""
 
     Settings = EvidenceSettings
     reads_only_z = True
-
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
-        self.before = peer_classifier(setup.config, setup.spec).to(setup.policy.device)
 
     @classmethod
     def is_wanted(cls, config: Config, spec: EnvSpec) -> bool:
         is_frozen = config[PretrainedSettings].pretrained_encoder_dir
         return config[EncoderSettings].sums_evidence and not is_frozen
 
-    @property
-    def evidence(self) -> StepEvidence:
-        """Not a submodule, since its weights are the policy's."""
-        return cast(EvidenceEncoder, self.setup.policy.encoder).pre
-
     def trains_alone(self) -> bool:
-        """It never waits, since z says nothing without it."""
+        """It joins any loss that does, since z says nothing without it."""
         return any(part.trains_alone() for part in self.setup.parts(Loss) if part is not self)
 
     def loss(self, out: PolicyOutput) -> Tensor:
         batch, history = out.batch, out.batch.history
+        # A step's own token is the first that it had not seen.
         own = history.episodes.starts[history.episode] + history.tokens_seen
         tokens = history.tokens.index_select(0, torch.as_tensor(own, device=history.tokens.device))
-        before = self.before(tokens.masked_fill(self.evidence.is_outcome, 0))
-        ratio = self.evidence.log_ratio(tokens)
-        loss = batch.mean(likelihood_ratio_loss(before, ratio, batch["peer_id"]))
+        evidence = cast(EvidenceEncoder, out.policy.encoder).pre
+        loss = batch.mean(evidence.loss(tokens, batch["peer_id"]))
         self.setup.logger.add("loss/peer_model", loss)
         return loss

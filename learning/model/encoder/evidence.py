@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from environment import EnvSpec
+from learning.model.belief.peer_model import likelihood_ratio_loss
 from learning.model.encoder.batched import EncoderSettings, HistoryEncoder
 from learning.model.inputs import TokenSettings
 from learning.model.layers import MLP
@@ -33,12 +34,21 @@ class StepEvidence(nn.Module):
         is_outcome = torch.zeros(tokens.size(spec), dtype=torch.bool)
         is_outcome[self._action.stop :][: tokens.outcome_size(spec)] = True
         self.register_buffer("is_outcome", is_outcome, persistent=False)
-        self.log_ratio = peer_classifier(config, spec)
+        layers = config[EncoderSettings].pre_hidden_dims, config[NetworkSettings].act_func
+        # Only the loss uses `before`, but a run that starts from these weights needs the pair.
+        self.before, self.log_ratio = (
+            MLP(tokens.size(spec), *layers, spec.pool_size, output_gain=0.1) for _ in range(2)
+        )
 
     def forward(self, tokens: Tensor) -> Tensor:
         # An episode's last token has no action, and repeats the outcome of the one before.
         is_step = (tokens[:, self._action] != 0).any(1, keepdim=True)
         return self.log_ratio(tokens).detach() * is_step
+
+    def loss(self, tokens: Tensor, peer: Tensor) -> Tensor:
+        """[tokens]: the error of naming the peer set before each outcome, and after it."""
+        before = self.before(tokens.masked_fill(self.is_outcome, 0))
+        return likelihood_ratio_loss(before, self.log_ratio(tokens), peer)
 
 
 class EvidenceEncoder(HistoryEncoder):
@@ -53,9 +63,3 @@ class EvidenceEncoder(HistoryEncoder):
 
     def project(self, summary: Tensor) -> Tensor:
         return self.post(POSTERIOR_SCALE * summary.softmax(1))
-
-
-def peer_classifier(config: Config, spec: EnvSpec) -> MLP:
-    """From a token to a logit for each training peer set. At first they are nearly equal."""
-    layers = config[EncoderSettings].pre_hidden_dims, config[NetworkSettings].act_func
-    return MLP(config[TokenSettings].size(spec), *layers, spec.pool_size, output_gain=0.1)
