@@ -236,6 +236,7 @@ def test_a_desire_pays_only_for_its_own_foods():
         ("Signal", {"multi_agent": 2}, "--separate-model"),
         ("KuhnPoker", {"separate_model": True}, "--multi-agent"),
         ("KuhnPoker", {"multi_agent": 2, "algo": "dqn"}, "acts on every step"),
+        ("KuhnPoker", LATENT | {"multi_agent": 2, "has_next_obs": True}, "obs.* on every step"),
         ("KuhnPoker", SEPARATE | {"joint_training": True}, "--no-separate-model"),
         ("KuhnPoker", {"num_policies": 2}, "--multi-agent"),
         ("KuhnPoker", POPULATION | {"joint_training": True}, "--num-policies 1"),
