@@ -147,8 +147,7 @@ class Player:
             if step.peers and not self._tokens.self_obs_mode:
                 obs = ended.take(step.peers.final_obs)
             blank = self._tokens.size(self.policy.spec) - obs.shape[1]
-            times = self._tokens.has_time_step + self._tokens.has_meta_time_step
-            rest = obs.new_zeros(len(obs), blank - times)
+            rest = obs.new_zeros(len(obs), blank - self._tokens.time_size)
             if self._tokens.has_rew_done:
                 rest[:, -1] = 1
             self._add_tokens(ended, [obs, rest])

@@ -58,12 +58,17 @@ class TokenSettings(CheckedSettings):
     def size(self, spec: EnvSpec) -> int:
         obs = spec.obs_size if self.self_obs_mode else sum(spec.peer_obs_sizes)
         actions = [spec.action] if self.self_action_mode else spec.peer_actions
-        times = self.has_time_step + self.has_meta_time_step
-        return obs + sum(action.width for action in actions) + self.outcome_size(spec) + times
+        extras = self.outcome_size(spec) + self.time_size
+        return obs + sum(action.width for action in actions) + extras
 
     def outcome_size(self, spec: EnvSpec) -> int:
         """The entries that say what the action led to. They follow it, and precede the times."""
         return spec.obs_size * self.has_next_obs + 2 * self.has_rew_done
+
+    @property
+    def time_size(self) -> int:
+        """The entries at a token's end that say when it was made."""
+        return self.has_time_step + self.has_meta_time_step
 
 
 class InputSettings(CheckedSettings):
